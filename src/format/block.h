@@ -1,0 +1,49 @@
+/* Blocks: the checked, self-describing units that a run's binary files consist of. */
+#pragma once
+
+#include "base/buffer.h"
+
+enum pl_block_type {
+    PL_BLOCK_IDENTITY = 1,
+    PL_BLOCK_RECORDS,    /* whole records of `stream`, from `offset` on */
+    PL_BLOCK_PULSE,      /* a pl_pulse and the threads' marks */
+    PL_BLOCK_CHECKPOINT, /* `offset` grows from one to the next */
+    PL_BLOCK_SYMBOLS,
+};
+
+struct pl_block_header {
+    uint32_t magic;
+    uint32_t header_crc; /* of the fields after it */
+    uint32_t payload_crc;
+    uint16_t type;
+    uint16_t compressed;
+    uint32_t stored_size, size;
+    uint64_t offset;
+    uint32_t stream;
+    uint32_t unused;
+};
+_Static_assert(sizeof(struct pl_block_header) == 40, "part of the run format");
+
+/* A block and where its header lies in its file. */
+struct pl_block {
+    struct pl_block_header header;
+    uint64_t position;
+};
+
+typedef PL_ARRAY(struct pl_block) pl_blocks;
+
+/* Appends a block. `header` gives the type, stream and offset, and whether to try compression. */
+void pl_block_write(pl_buffer *out, struct pl_block_header header, const void *payload,
+                    size_t size);
+
+struct pl_scan_result {
+    uint64_t size;
+    uint64_t skipped; /* bytes inside the file that belong to no block */
+    bool torn;        /* the file ends in the middle of a block */
+};
+
+/* Lists a file's blocks by their headers, stepping over damage. */
+struct pl_scan_result pl_blocks_scan(int descriptor, pl_blocks *out);
+
+/* Replaces `out` with the payload. False if it cannot be read or fails its checksum. */
+bool pl_block_read(int descriptor, const struct pl_block *block, pl_buffer *out);

@@ -1,0 +1,121 @@
+/* Turns a thread's stream back into records. Every id in a record that it returns is valid, and
+ * calls are properly paired, whatever the bytes were. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/cursor.h"
+#include "base/map.h"
+#include "format/records.h"
+
+/* A node of the tree of stacks. Parents come before their children. */
+struct pl_stack_node {
+    uint64_t frame;
+    uint32_t parent; /* PL_NONE for an outermost frame */
+    uint32_t depth;
+};
+
+/* A stretch of pl_decoder.remembered. */
+struct pl_op_memory {
+    uint32_t first;
+    uint16_t count, capacity;
+};
+
+/* A kind of call at one call path. */
+struct pl_site_facts {
+    uint32_t name; /* an offset into pl_decoder.names */
+    uint32_t kind;
+    uint32_t stack; /* PL_NONE if it has no frames */
+    struct pl_op_memory entering, leaving;
+};
+
+struct pl_decoder_position {
+    uint64_t offset;       /* in the stream; the caller advances it */
+    uint64_t begin, time;  /* of the thread, and of its latest event */
+    uint64_t poll_records; /* how many there were */
+    uint32_t open_site;    /* 1 + the site of the call in progress, or 0 */
+    uint32_t stack;        /* 1 + the latest stack, or 0 */
+    uint32_t begun, ended;
+};
+
+/* A zeroed decoder stands at the start of a stream. */
+struct pl_decoder {
+    struct pl_decoder_position at;
+    PL_ARRAY(struct pl_site_facts) sites;
+    PL_ARRAY(struct pl_stack_node) stacks;
+    PL_ARRAY(struct pl_op) remembered;
+    pl_buffer names;
+    struct pl_map stack_index;
+    pl_buffer scratch;
+};
+
+/* Its pointers are valid until the decoder's next record. */
+struct pl_record {
+    enum pl_record_type type;
+    uint32_t id;    /* the site of a call, the stack of a sample or sleep, the cause of a pause */
+    uint64_t time;  /* that of the latest event, for records that have none */
+    uint64_t ticks; /* a sample's weight; the length of a sleep or pause */
+    size_t count;   /* of `ops` or `polls` */
+    const struct pl_op *ops;
+    const struct pl_polls *polls;
+};
+
+void pl_decoder_deinit(struct pl_decoder *decoder);
+
+static inline const char *pl_site_name(const struct pl_decoder *decoder, uint32_t site)
+{
+    return (const char *)decoder->names.at + decoder->sites.at[site].name;
+}
+
+static inline const struct pl_op *pl_remembered_ops(const struct pl_decoder *decoder,
+                                                    struct pl_op_memory memory)
+{
+    return memory.count ? decoder->remembered.at + memory.first : NULL;
+}
+
+/* Parts of pl_decode. They take and return the cursor by value, to keep it in registers. */
+struct pl_cursor pl_decode_ops(struct pl_decoder *decoder, struct pl_cursor cursor,
+                               struct pl_op_memory *memory);
+struct pl_cursor pl_decode_other(struct pl_decoder *decoder, struct pl_cursor cursor, uint64_t type,
+                                 struct pl_record *record);
+
+/* Reads one record. False if the bytes are no valid record; the decoder is of no use after that. */
+PL_HOT bool pl_decode(struct pl_decoder *decoder, struct pl_cursor *cursor,
+                      struct pl_record *record)
+{
+    uint64_t head = pl_cursor_varint(cursor);
+    struct pl_op_memory *memory;
+    bool new_ops;
+    if (!(head & 1)) {
+        uint64_t gap = pl_cursor_varint(cursor);
+        if (PL_UNLIKELY(head >> 2 >= decoder->sites.count || decoder->at.open_site))
+            return pl_cursor_fail(cursor);
+        record->type = PL_RECORD_ENTER;
+        record->id = (uint32_t)(head >> 2);
+        decoder->at.open_site = record->id + 1;
+        decoder->at.time += gap;
+        memory = &decoder->sites.at[record->id].entering;
+        new_ops = head & 2;
+    } else if (PL_LIKELY(!(head & 2))) {
+        if (PL_UNLIKELY(!decoder->at.open_site))
+            return pl_cursor_fail(cursor);
+        record->type = PL_RECORD_LEAVE;
+        record->id = decoder->at.open_site - 1;
+        decoder->at.open_site = 0;
+        decoder->at.time += head >> 3;
+        memory = &decoder->sites.at[record->id].leaving;
+        new_ops = head & 4;
+    } else {
+        struct pl_record other;
+        *cursor = pl_decode_other(decoder, *cursor, head >> 2, &other);
+        *record = other;
+        return !cursor->failed;
+    }
+    if (new_ops)
+        *cursor = pl_decode_ops(decoder, *cursor, memory);
+    record->time = decoder->at.time;
+    record->ticks = 0;
+    record->count = memory->count;
+    record->ops = pl_remembered_ops(decoder, *memory);
+    record->polls = NULL;
+    return !cursor->failed;
+}

@@ -1,0 +1,47 @@
+/* What a process's definition stream says: its modules, properties, figures and groups. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/cursor.h"
+#include "base/map.h"
+#include "format/records.h"
+
+struct pl_module_facts {
+    uint32_t number;
+    char *path;
+    char *build_id; /* in hexadecimal; empty if the file has none */
+};
+
+struct pl_property {
+    char *key, *value;
+};
+
+struct pl_group {
+    struct pl_group_facts facts;
+    PL_ARRAY(struct pl_member_run) members;
+};
+
+/* Zeroed, it is empty. */
+struct pl_definitions {
+    uint64_t offset; /* how much of the stream has been read */
+    uint64_t figures[PL_FIGURE_COUNT];
+    PL_ARRAY(struct pl_module_facts) modules;
+    PL_ARRAY(struct pl_property) properties;
+    PL_ARRAY(struct pl_group) groups;
+    struct pl_map module_index, group_index;
+    bool keeps_ended_groups; /* a trace needs them; a profile does not */
+};
+
+void pl_definitions_deinit(struct pl_definitions *definitions);
+
+/* Reads all the cursor's records. False at a bad one. */
+bool pl_definitions_read(struct pl_definitions *definitions, struct pl_cursor *cursor);
+
+/* Writes the records that would rebuild the definitions. */
+void pl_definitions_write(const struct pl_definitions *definitions, pl_buffer *out);
+
+/* Each gives NULL if there is none. Valid until more is read. */
+const struct pl_module_facts *pl_find_module(const struct pl_definitions *definitions,
+                                             uint32_t number);
+const struct pl_group *pl_find_group(const struct pl_definitions *definitions, uint32_t number);
+const char *pl_find_property(const struct pl_definitions *definitions, const char *key);

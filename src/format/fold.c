@@ -1,0 +1,357 @@
+#include "format/fold.h"
+
+void pl_fold_deinit(struct pl_fold *fold)
+{
+    PL_RELEASE(fold->sites);
+    PL_RELEASE(fold->gaps);
+    PL_RELEASE(fold->samples);
+    PL_RELEASE(fold->interval_samples);
+    PL_RELEASE(fold->traffic);
+    PL_RELEASE(fold->interval_ops);
+    PL_RELEASE(fold->recent_requests);
+    PL_RELEASE(fold->old_requests);
+    PL_RELEASE(fold->foreign_ends);
+    pl_map_deinit(&fold->gap_index);
+    pl_map_deinit(&fold->sample_index);
+    pl_map_deinit(&fold->traffic_index);
+    pl_map_deinit(&fold->old_request_index);
+    *fold = (struct pl_fold){0};
+}
+
+void pl_fold_index(struct pl_fold *fold)
+{
+    for (uint32_t i = 0; i < fold->gaps.count; i++)
+        pl_map_set(&fold->gap_index, fold->gaps.at[i].before, fold->gaps.at[i].after, i);
+    for (uint32_t i = 0; i < fold->samples.count; i++)
+        pl_map_set(&fold->sample_index, fold->samples.at[i].gap, fold->samples.at[i].stack, i);
+    for (uint32_t i = 0; i < fold->interval_samples.count; i++)
+        pl_map_set(&fold->sample_index, PL_NONE, fold->interval_samples.at[i].stack, i);
+    for (uint32_t i = 0; i < fold->traffic.count; i++) {
+        const struct pl_traffic_totals *row = &fold->traffic.at[i];
+        pl_map_set(&fold->traffic_index, pl_pair(row->site, (uint32_t)row->peer),
+                   pl_pair(row->code, row->size_class), i);
+    }
+    for (uint32_t i = 0; i < fold->old_requests.count; i++)
+        pl_map_set(&fold->old_request_index, fold->old_requests.at[i].number, 0, i);
+}
+
+/* Traffic */
+
+static struct pl_traffic_totals *find_traffic(struct pl_fold *fold, uint32_t site,
+                                              const struct pl_op *op)
+{
+    uint32_t size_class = pl_size_class(op->bytes);
+    struct pl_traffic_totals *row =
+        PL_FIND_OR_ADD(fold->traffic, fold->traffic_index, pl_pair(site, (uint32_t)op->peer),
+                       pl_pair(op->code, size_class));
+    row->site = site;
+    row->peer = op->peer;
+    row->code = op->code;
+    row->size_class = size_class;
+    fold->sites.at[site].likely_traffic = (uint32_t)(row - fold->traffic.at) + 1;
+    return row;
+}
+
+PL_HOT void count_message(struct pl_fold *fold, uint32_t site, const struct pl_op *op)
+{
+    uint32_t guess = fold->sites.at[site].likely_traffic - 1;
+    struct pl_traffic_totals *row = guess < fold->traffic.count ? &fold->traffic.at[guess] : NULL;
+    if (PL_UNLIKELY(!row || row->peer != op->peer || row->code != op->code ||
+                    row->size_class != pl_size_class(op->bytes)))
+        row = find_traffic(fold, site, op);
+    row->messages++;
+    row->bytes += op->bytes;
+}
+
+static void uncount_cancelled_send(struct pl_fold *fold, const struct pl_open_request *request)
+{
+    struct pl_traffic_totals *row = find_traffic(fold, (uint32_t)request->site, &request->op);
+    row->messages = pl_excess(row->messages, 1);
+    row->bytes = pl_excess(row->bytes, request->op.bytes);
+    uint64_t *sent = &fold->sites.at[request->site].bytes_sent;
+    *sent = pl_excess(*sent, request->op.bytes);
+}
+
+/* Requests */
+
+PL_COLD static void keep_old_request(struct pl_fold *fold, const struct pl_open_request *request)
+{
+    *PL_FIND_OR_ADD(fold->old_requests, fold->old_request_index, request->number, 0) = *request;
+}
+
+PL_HOT void open_request(struct pl_fold *fold, uint32_t site, const struct pl_op *op)
+{
+    PL_EXTEND(fold->recent_requests, PL_RECENT_REQUESTS);
+    uint64_t number = ++fold->now.requests;
+    struct pl_open_request *place = &fold->recent_requests.at[number % PL_RECENT_REQUESTS];
+    if (PL_UNLIKELY(place->number))
+        keep_old_request(fold, place);
+    *place = (struct pl_open_request){number, fold->now.start, site, *op};
+}
+
+static bool take_request(struct pl_fold *fold, uint64_t number, struct pl_open_request *out)
+{
+    size_t place = number % PL_RECENT_REQUESTS;
+    if (number && fold->recent_requests.count && fold->recent_requests.at[place].number == number) {
+        *out = fold->recent_requests.at[place];
+        fold->recent_requests.at[place].number = 0;
+        return true;
+    }
+    uint32_t index = pl_map_take(&fold->old_request_index, number, 0);
+    if (index >= fold->old_requests.count)
+        return false;
+    *out = fold->old_requests.at[index];
+    fold->old_requests.at[index] = PL_LAST(fold->old_requests);
+    if (index < --fold->old_requests.count)
+        pl_map_set(&fold->old_request_index, fold->old_requests.at[index].number, 0, index);
+    return true;
+}
+
+bool pl_fold_end_request(struct pl_fold *fold, uint64_t number, unsigned flags)
+{
+    struct pl_open_request request;
+    if (!take_request(fold, number, &request))
+        return false;
+    if (flags & PL_CANCELLED && request.op.code == PL_OP_SEND)
+        uncount_cancelled_send(fold, &request);
+    return true;
+}
+
+PL_HOT void end_request(struct pl_fold *fold, const struct pl_op *op)
+{
+    if (PL_UNLIKELY(op->flags & PL_OTHER_THREAD)) {
+        PL_PUSH(fold->foreign_ends, (struct pl_foreign_end){op->extra, op->group, op->flags});
+        return;
+    }
+    if (!op->extra || !fold->recent_requests.count)
+        return;
+    uint64_t number = fold->now.requests + 1 - op->extra;
+    struct pl_open_request *place = &fold->recent_requests.at[number % PL_RECENT_REQUESTS];
+    if (PL_LIKELY(place->number == number && !(op->flags & PL_CANCELLED)))
+        place->number = 0;
+    else
+        pl_fold_end_request(fold, number, op->flags);
+}
+
+/* Calls */
+
+PL_HOT void apply_ops(struct pl_fold *fold, uint32_t site, const struct pl_op *ops, size_t count)
+{
+    struct pl_site_totals *totals = &fold->sites.at[site];
+    for (size_t i = 0; i < count; i++) {
+        const struct pl_op *op = &ops[i];
+        if (op->code == PL_OP_SEND) {
+            totals->bytes_sent += op->bytes;
+            count_message(fold, site, op);
+        } else if (op->code == PL_OP_RECEIVED) {
+            totals->bytes_received += op->bytes;
+            count_message(fold, site, op);
+            end_request(fold, op);
+        } else if (op->code == PL_OP_COMPLETED) {
+            end_request(fold, op);
+        } else if (op->code == PL_OP_COLLECTIVE) {
+            totals->bytes_sent += op->bytes;
+            totals->bytes_received += op->extra;
+        }
+        if (op->flags & PL_NONBLOCKING)
+            open_request(fold, site, op);
+    }
+}
+
+/* The requests of a failed call keep their numbers. */
+static void skip_ops(struct pl_fold *fold, const struct pl_op *ops, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        fold->now.requests += (ops[i].flags & PL_NONBLOCKING) != 0;
+}
+
+/* Adds the interval's pauses to `totals`. Together they cannot exceed its length. */
+static void take_pauses(struct pl_fold *fold, uint64_t length, uint64_t *totals)
+{
+    for (int cause = PL_PAUSE_COUNT - 1; cause >= 0; cause--) {
+        uint64_t ticks = PL_MIN(fold->now.pauses[cause], length);
+        totals[cause] += ticks;
+        length -= ticks;
+        fold->now.pauses[cause] = 0;
+    }
+    fold->now.annotated = 0;
+}
+
+PL_HOT void count_call(struct pl_fold *fold, uint32_t site, uint64_t end)
+{
+    struct pl_site_totals *totals = &fold->sites.at[site];
+    uint64_t ticks = pl_excess(end, fold->now.start);
+    if (PL_UNLIKELY(!totals->calls++ || ticks < totals->shortest.ticks))
+        totals->shortest = (struct pl_extreme){ticks, totals->calls, fold->now.start};
+    if (PL_UNLIKELY(totals->calls == 1 || ticks > totals->longest.ticks))
+        totals->longest = (struct pl_extreme){ticks, totals->calls, fold->now.start};
+    totals->ticks += ticks;
+    totals->squares += (double)(int64_t)ticks * (double)(int64_t)ticks;
+    if (PL_UNLIKELY(fold->now.annotated))
+        take_pauses(fold, ticks, totals->pauses);
+    fold->now.start = end;
+    fold->now.previous = site + 1;
+}
+
+PL_HOT void leave_call(struct pl_fold *fold, const struct pl_decoder *decoder,
+                       const struct pl_record *record)
+{
+    uint32_t site = record->id;
+    struct pl_op_memory entering = decoder->sites.at[site].entering;
+    unsigned outcome = record->count ? record->ops[0].code : 0;
+    if (PL_UNLIKELY(pl_is_mishap(outcome))) {
+        fold->sites.at[site].errors += outcome == PL_OP_FAILED;
+        fold->sites.at[site].abandoned += outcome == PL_OP_ABANDONED;
+        skip_ops(fold, pl_remembered_ops(decoder, entering), entering.count);
+        skip_ops(fold, fold->interval_ops.at, fold->interval_ops.count);
+    } else {
+        apply_ops(fold, site, pl_remembered_ops(decoder, entering), entering.count);
+        if (PL_UNLIKELY(fold->interval_ops.count))
+            apply_ops(fold, site, fold->interval_ops.at, fold->interval_ops.count);
+        apply_ops(fold, site, record->ops, record->count);
+    }
+    fold->interval_ops.count = 0;
+    count_call(fold, site, record->time);
+}
+
+/* Gaps */
+
+static struct pl_gap_totals *find_gap(struct pl_fold *fold, uint32_t before, uint32_t after)
+{
+    struct pl_gap_totals *gap = PL_FIND_OR_ADD(fold->gaps, fold->gap_index, before, after);
+    gap->before = before;
+    gap->after = after;
+    if (before != PL_NONE)
+        fold->sites.at[before].likely_gap = (uint32_t)(gap - fold->gaps.at) + 1;
+    return gap;
+}
+
+/* Moves what fell into the interval to its gap, and returns the length that is left for work. */
+static uint64_t take_annotations(struct pl_fold *fold, struct pl_gap_totals *gap, uint64_t length)
+{
+    uint32_t index = (uint32_t)(gap - fold->gaps.at);
+    PL_EACH (sample, fold->interval_samples) {
+        pl_map_take(&fold->sample_index, PL_NONE, sample->stack);
+        struct pl_sample_totals *totals =
+            PL_FIND_OR_ADD(fold->samples, fold->sample_index, index, sample->stack);
+        *totals = (struct pl_sample_totals){index, sample->stack, totals->count + sample->count,
+                                            totals->weight + sample->weight,
+                                            totals->slept + sample->slept};
+    }
+    fold->interval_samples.count = 0;
+    length = pl_excess(length, fold->now.explained);
+    fold->now.explained = 0;
+    take_pauses(fold, length, gap->pauses);
+    return length;
+}
+
+PL_HOT void close_gap(struct pl_fold *fold, uint32_t after, uint64_t end)
+{
+    uint32_t before = fold->now.previous - 1;
+    uint32_t guess = before == PL_NONE ? PL_NONE : fold->sites.at[before].likely_gap - 1;
+    struct pl_gap_totals *gap = guess < fold->gaps.count ? &fold->gaps.at[guess] : NULL;
+    if (PL_UNLIKELY(!gap || gap->after != after))
+        gap = find_gap(fold, before, after);
+    uint64_t length = pl_excess(end, fold->now.start);
+    if (PL_UNLIKELY(fold->now.annotated))
+        length = take_annotations(fold, gap, length);
+    gap->count++;
+    gap->ticks += length;
+    fold->now.start = end;
+}
+
+static void count_polls(struct pl_fold *fold, const struct pl_polls *polls, bool spinning)
+{
+    struct pl_site_totals *totals = &fold->sites.at[polls->site];
+    if (!polls->count)
+        return;
+    uint64_t inside = pl_polls_inside(polls);
+    if (!totals->calls || polls->min_ticks < totals->shortest.ticks)
+        totals->shortest = (struct pl_extreme){polls->min_ticks, 0, polls->first_start};
+    if (!totals->calls || polls->max_ticks > totals->longest.ticks)
+        totals->longest = (struct pl_extreme){polls->max_ticks, 0, polls->first_start};
+    totals->calls += polls->count;
+    totals->failed_polls += polls->count;
+    totals->spinning_polls += spinning ? polls->count : 0;
+    totals->ticks += inside;
+    totals->poll_ticks += inside;
+    totals->squares += (double)inside * (double)inside / (double)polls->count;
+    totals->pauses[PL_PAUSE_SWITCHED_OUT] += PL_MIN(polls->off_cpu_ticks, inside);
+    fold->now.explained += inside;
+    fold->now.latest_sign = PL_MAX(fold->now.latest_sign, polls->last_start);
+}
+
+static void count_sample(struct pl_fold *fold, const struct pl_record *record)
+{
+    struct pl_sample_totals *totals =
+        PL_FIND_OR_ADD(fold->interval_samples, fold->sample_index, PL_NONE, record->id);
+    totals->stack = record->id;
+    if (record->type == PL_RECORD_SAMPLE) {
+        totals->count++;
+        totals->weight += record->ticks;
+    } else {
+        totals->slept += record->ticks;
+        fold->now.explained += record->ticks;
+    }
+    fold->now.latest_sign = PL_MAX(fold->now.latest_sign, record->time);
+}
+
+static void fold_other(struct pl_fold *fold, const struct pl_decoder *decoder,
+                       struct pl_record record)
+{
+    switch (record.type) {
+    case PL_RECORD_BEGIN:
+        fold->now.start = record.time;
+        return;
+    case PL_RECORD_END:
+        close_gap(fold, PL_NONE, record.time);
+        return;
+    case PL_RECORD_SITE:
+        PL_EXTEND(fold->sites, decoder->sites.count);
+        return;
+    case PL_RECORD_OPS:
+        for (size_t i = 0; i < record.count; i++)
+            PL_PUSH(fold->interval_ops, record.ops[i]);
+        return;
+    case PL_RECORD_POLLS:
+        for (size_t i = 0; i < record.count; i++)
+            count_polls(fold, &record.polls[i], pl_polls_spin(record.polls, record.count));
+        break;
+    case PL_RECORD_PAUSE:
+        fold->now.pauses[record.id] += record.ticks;
+        break;
+    default:
+        count_sample(fold, &record);
+        break;
+    }
+    fold->now.annotated = 1;
+}
+
+PL_HOT void fold_record(struct pl_fold *fold, const struct pl_decoder *decoder,
+                        const struct pl_record *record)
+{
+    if (record->type == PL_RECORD_ENTER)
+        close_gap(fold, record->id, record->time);
+    else if (PL_LIKELY(record->type == PL_RECORD_LEAVE))
+        leave_call(fold, decoder, record);
+    else
+        fold_other(fold, decoder, *record);
+}
+
+void pl_fold_record(struct pl_fold *fold, const struct pl_decoder *decoder,
+                    const struct pl_record *record)
+{
+    fold_record(fold, decoder, record);
+}
+
+void pl_fold_bytes(struct pl_fold *fold, struct pl_decoder *decoder, struct pl_cursor *cursor,
+                   size_t goal)
+{
+    struct pl_cursor local = *cursor;
+    const uint8_t *stop = local.next + PL_MIN(goal, pl_cursor_left(&local));
+    struct pl_record record;
+    while (local.next < stop && pl_decode(decoder, &local, &record))
+        fold_record(fold, decoder, &record);
+    decoder->at.offset += (uint64_t)(local.next - cursor->next);
+    *cursor = local;
+}

@@ -1,0 +1,113 @@
+/* The fold of a thread's records: its profile, traffic and open requests. Its size follows the
+ * number of call paths, not of calls, so it stays exact past the trace limit. Times are ticks. */
+#pragma once
+
+#include "format/decoder.h"
+
+struct pl_extreme {
+    uint64_t ticks;
+    uint64_t instance; /* which of the site's calls, from 1; 0 if it was one of a run of polls */
+    uint64_t start;
+};
+
+struct pl_site_totals {
+    uint64_t calls, ticks;
+    double squares;
+    struct pl_extreme shortest, longest;
+    uint64_t bytes_sent, bytes_received;
+    /* Guesses that save a look-up, each 1 + an index. They are checked before use. */
+    uint32_t likely_gap, likely_traffic;
+    uint64_t pauses[PL_PAUSE_COUNT];
+    uint64_t failed_polls, poll_ticks; /* parts of `calls` and `ticks` */
+    uint64_t spinning_polls;           /* failed polls with no work between them */
+    uint64_t errors, abandoned;
+};
+
+/* All the time between calls at two sites. PL_NONE stands for the thread's start or end. */
+struct pl_gap_totals {
+    uint32_t before, after;
+    uint64_t count;
+    uint64_t ticks; /* without failed polls, and without sleeps whose stack is known */
+    uint64_t pauses[PL_PAUSE_COUNT];
+};
+
+struct pl_sample_totals {
+    uint32_t gap, stack;
+    uint64_t count, weight;
+    uint64_t slept; /* in calls of the sleep family, made at this stack */
+};
+
+struct pl_traffic_totals {
+    uint32_t site;
+    int32_t peer;
+    uint32_t code;       /* PL_OP_SEND or PL_OP_RECEIVED */
+    uint32_t size_class; /* 0 for an empty message; else 1 + the exponent of its class */
+    uint64_t messages, bytes;
+};
+
+struct pl_open_request {
+    uint64_t number; /* 0 marks an empty place */
+    uint64_t start;
+    uint64_t site;
+    struct pl_op op;
+};
+
+/* A request of another thread that this one ended. */
+struct pl_foreign_end {
+    uint64_t number;
+    uint32_t stream, flags;
+};
+
+/* The gap or call that is not over yet. */
+struct pl_fold_interval {
+    uint64_t start;
+    uint64_t explained; /* by failed polls and sleeps */
+    uint64_t pauses[PL_PAUSE_COUNT];
+    uint64_t latest_sign; /* the last time at which the thread is known to have run */
+    uint64_t requests;    /* how many the thread has made */
+    uint32_t previous;    /* 1 + the site of the last call, or 0 */
+    uint32_t annotated;   /* whether a pause, sample or poll fell into the interval */
+};
+
+enum {
+    PL_RECENT_REQUESTS = 16
+};
+
+/* A zeroed fold is empty. */
+struct pl_fold {
+    struct pl_fold_interval now;
+    PL_ARRAY(struct pl_site_totals) sites;
+    PL_ARRAY(struct pl_gap_totals) gaps;
+    PL_ARRAY(struct pl_sample_totals) samples;
+    PL_ARRAY(struct pl_sample_totals) interval_samples;
+    PL_ARRAY(struct pl_traffic_totals) traffic;
+    PL_ARRAY(struct pl_op) interval_ops;
+    /* Most requests end soon, in a place chosen by their number. The rest move to `old_requests`.
+     */
+    PL_ARRAY(struct pl_open_request) recent_requests;
+    PL_ARRAY(struct pl_open_request) old_requests;
+    PL_ARRAY(struct pl_foreign_end) foreign_ends;
+    struct pl_map gap_index, sample_index, traffic_index, old_request_index;
+};
+
+void pl_fold_deinit(struct pl_fold *fold);
+
+/* Rebuilds the maps from the arrays. */
+void pl_fold_index(struct pl_fold *fold);
+
+/* `record` must be the decoder's latest, though its time may have been moved. */
+void pl_fold_record(struct pl_fold *fold, const struct pl_decoder *decoder,
+                    const struct pl_record *record);
+
+/* Decodes and folds whole records until at least `goal` bytes are used, or all of them. Advances
+ * the cursor, which fails at a bad record, and the decoder's offset. */
+void pl_fold_bytes(struct pl_fold *fold, struct pl_decoder *decoder, struct pl_cursor *cursor,
+                   size_t goal);
+
+/* Ends one of this thread's requests. False if it is not open. */
+bool pl_fold_end_request(struct pl_fold *fold, uint64_t number, unsigned flags);
+
+static inline uint32_t pl_size_class(uint64_t bytes)
+{
+    return bytes <= 1 ? (uint32_t)bytes : 65 - (uint32_t)__builtin_clzll(bytes - 1);
+}

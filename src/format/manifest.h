@@ -1,0 +1,25 @@
+/* The manifest: the text file that makes a directory a run, and says what was run. */
+#pragma once
+
+#include "base/error.h"
+
+#define PL_MANIFEST_FILE "manifest"
+#define PL_PROCESS_DIRECTORY "processes"
+#define PL_SYMBOL_FILE "symbols"
+#define PL_TABLE_FILE "tables.sqlite"
+
+struct pl_manifest {
+    char *command;
+    uint64_t job; /* of the launcher that started `parlens run` once a rank; else 0 */
+    uint64_t trace_limit;
+    int64_t started_ns; /* real time */
+    bool has_status;
+    int status; /* the first that is not 0, where several copies of `parlens run` gave one */
+};
+
+void pl_manifest_deinit(struct pl_manifest *manifest);
+struct pl_error *pl_manifest_read(const char *run, struct pl_manifest *out);
+
+/* Makes an existing directory a run. Of several callers one wins, and the rest get EEXIST. */
+struct pl_error *pl_manifest_create(const char *run, const struct pl_manifest *manifest);
+struct pl_error *pl_manifest_add_status(const char *run, int status);

@@ -1,0 +1,78 @@
+#include "format/settings.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/parse.h"
+
+const struct pl_setting pl_settings[PL_SETTING_COUNT] = {
+    [PL_SETTING_RUN] = {.name = "PARLENS_RUN",
+                        .fallback = "",
+                        .help = "The run directory; set by parlens run",
+                        .expects = "a path",
+                        .type = PL_TYPE_TEXT},
+    [PL_SETTING_TRACE_LIMIT] = {.name = "PARLENS_TRACE_LIMIT",
+                                .fallback = "1G",
+                                .help = "The most trace to keep for each process",
+                                .expects = "a size such as 500M",
+                                .type = PL_TYPE_SIZE},
+    [PL_SETTING_SAMPLE_RATE] = {.name = "PARLENS_SAMPLE_RATE",
+                                .fallback = "1000",
+                                .help = "Samples a second of processor time; 0 for none",
+                                .expects = "a whole number from 0 to 20000",
+                                .type = PL_TYPE_COUNT,
+                                .most = 20000},
+    [PL_SETTING_SAMPLER] = {.name = "PARLENS_SAMPLER",
+                            .fallback = "auto",
+                            .help = "timer: sample without perf events, at the kernel's tick rate",
+                            .expects = "auto|timer",
+                            .type = PL_TYPE_CHOICE},
+    [PL_SETTING_STORAGE] = {.name = "PARLENS_STORAGE",
+                            .fallback = "auto",
+                            .help = "network: never map a file of the run directory",
+                            .expects = "auto|local|network",
+                            .type = PL_TYPE_CHOICE},
+    [PL_SETTING_CLOCK] = {.name = "PARLENS_CLOCK",
+                          .fallback = "auto",
+                          .help = "monotonic: do not use the processor's cycle counter",
+                          .expects = "auto|monotonic",
+                          .type = PL_TYPE_CHOICE},
+};
+
+static bool parse_choice(const char *words, const char *text, uint64_t *out)
+{
+    for (uint64_t position = 0; *words; position++) {
+        size_t length = strcspn(words, "|");
+        if (strlen(text) == length && strncmp(text, words, length) == 0) {
+            *out = position;
+            return true;
+        }
+        words += length + (words[length] == '|');
+    }
+    return false;
+}
+
+bool pl_setting_parse(enum pl_setting_id id, const char *text, uint64_t *out)
+{
+    const struct pl_setting *setting = &pl_settings[id];
+    switch (setting->type) {
+    case PL_TYPE_SIZE:
+        return pl_parse_size(text, out);
+    case PL_TYPE_COUNT:
+        return pl_parse_count(text, out) && *out <= setting->most;
+    case PL_TYPE_CHOICE:
+        return parse_choice(setting->expects, text, out);
+    default:
+        *out = 0;
+        return true;
+    }
+}
+
+uint64_t pl_setting_value(enum pl_setting_id id)
+{
+    const char *text = getenv(pl_settings[id].name);
+    uint64_t value = 0;
+    if (!text || !pl_setting_parse(id, text, &value))
+        pl_setting_parse(id, pl_settings[id].fallback, &value);
+    return value;
+}

@@ -1,0 +1,51 @@
+/* The environment variables that reach the recorder. Nothing here allocates. */
+#pragma once
+
+#include "base/compiler.h"
+
+enum pl_setting_id {
+    PL_SETTING_RUN,
+    PL_SETTING_TRACE_LIMIT,
+    PL_SETTING_SAMPLE_RATE,
+    PL_SETTING_SAMPLER,
+    PL_SETTING_STORAGE,
+    PL_SETTING_CLOCK,
+    PL_SETTING_COUNT
+};
+
+enum pl_setting_type {
+    PL_TYPE_TEXT,
+    PL_TYPE_SIZE,
+    PL_TYPE_COUNT,
+    PL_TYPE_CHOICE
+};
+
+struct pl_setting {
+    const char *name, *fallback, *help;
+    const char *expects; /* for a choice: the words, separated by '|' */
+    enum pl_setting_type type;
+    uint64_t most;
+};
+
+extern const struct pl_setting pl_settings[PL_SETTING_COUNT];
+
+/* The values of the choices. */
+enum {
+    PL_SAMPLER_AUTO,
+    PL_SAMPLER_TIMER
+};
+enum {
+    PL_STORAGE_AUTO,
+    PL_STORAGE_LOCAL,
+    PL_STORAGE_NETWORK
+};
+enum {
+    PL_CLOCK_AUTO,
+    PL_CLOCK_MONOTONIC
+};
+
+/* A choice gives its position among the words; a text gives 0. */
+bool pl_setting_parse(enum pl_setting_id id, const char *text, uint64_t *out);
+
+/* The variable's value, or the fallback's if it is unset or wrong. */
+uint64_t pl_setting_value(enum pl_setting_id id);

@@ -1,0 +1,9 @@
+#include "format/vocabulary.h"
+
+#define KIND_NAME(id, name) name,
+
+const char *pl_kind_name(enum pl_kind kind)
+{
+    static const char *const names[] = {PL_KINDS(KIND_NAME)};
+    return (size_t)kind < PL_COUNT(names) ? names[kind] : "unknown";
+}

@@ -1,0 +1,172 @@
+/* The generic operations. Adapters map each programming model onto these, and nothing after the
+ * adapters knows a model. All numbers here are stored in runs: add at the end, never renumber. */
+#pragma once
+
+#include "base/compiler.h"
+
+/* What a call, or a node of a call path, is. */
+#define PL_KINDS(X)                 \
+    X(FUNCTION, "function")         \
+    X(LOOP, "loop")                 \
+    X(REGION, "region")             \
+    X(SEND, "send")                 \
+    X(RECEIVE, "receive")           \
+    X(PROBE, "probe")               \
+    X(START, "start")               \
+    X(COMPLETION, "completion")     \
+    X(BARRIER, "barrier")           \
+    X(COLLECTIVE, "collective")     \
+    X(PUT, "put")                   \
+    X(GET, "get")                   \
+    X(ATOMIC, "atomic")             \
+    X(LOCK, "lock")                 \
+    X(SIGNAL, "signal")             \
+    X(WAIT, "wait")                 \
+    X(FORK, "fork")                 \
+    X(JOIN, "join")                 \
+    X(WORK_SHARING, "work_sharing") \
+    X(TASK, "task")                 \
+    X(IO, "io")                     \
+    X(MEMORY, "memory")             \
+    X(SETUP, "setup")               \
+    X(STARTUP, "startup")           \
+    X(SHUTDOWN, "shutdown")         \
+    X(ASLEEP, "asleep")             \
+    X(SWITCHED_OUT, "switched_out")
+
+#define PL_KIND_ID(id, name) PL_KIND_##id,
+enum pl_kind {
+    PL_KINDS(PL_KIND_ID) PL_KIND_COUNT
+};
+
+const char *pl_kind_name(enum pl_kind kind);
+
+/* What a call did. Fields that a code does not mention are 0. Peers are ranks of the whole job. */
+enum pl_op_code {
+    PL_OP_SEND = 1,   /* group, peer, tag, bytes */
+    PL_OP_RECEIVE,    /* posts one: group, peer and tag or PL_ANY, bytes of room */
+    PL_OP_RECEIVED,   /* ends one: peer, tag, bytes, and a request, or 0 for the call's own */
+    PL_OP_COMPLETED,  /* ends any other request */
+    PL_OP_PROBE,      /* looks for a message: group, peer and tag or PL_ANY */
+    PL_OP_PROBED,     /* found one, and left it: group, peer, tag, bytes */
+    PL_OP_COLLECTIVE, /* group, detail (a pl_shape), peer (the root), bytes sent, extra (received)
+                       */
+    PL_OP_NEIGHBOUR,  /* one edge of the collective before it: peer, bytes; perhaps PL_INCOMING */
+    PL_OP_FAILED,     /* the call returned an error, and its other operations did not happen */
+    PL_OP_ABANDONED,  /* an exception or a long jump left the call */
+    PL_OP_UNFINISHED, /* the call never returned; only readers make this one */
+    PL_OP_PUT,        /* group, peer, bytes, extra (the address or offset) */
+    PL_OP_GET,        /* as PL_OP_PUT */
+    PL_OP_ATOMIC,     /* as PL_OP_PUT */
+    PL_OP_ACQUIRE,    /* extra names a lock */
+    PL_OP_RELEASE,    /* as PL_OP_ACQUIRE */
+    PL_OP_SIGNAL,     /* extra names a condition; peer, if it is for one rank */
+    PL_OP_AWAIT,      /* as PL_OP_SIGNAL */
+    PL_OP_SPAWN,      /* extra names a new thread or task */
+    PL_OP_RUN,        /* starts the thread or task that extra names */
+    PL_OP_JOIN,       /* waits for the end of the thread or task that extra names */
+};
+
+enum pl_op_flag {
+    /* The operation outlasts the call, as the thread's next request. They count from 1. */
+    PL_NONBLOCKING = 1 << 0,
+    /* The send cannot end before its receive is posted, or the collective before those whom it
+     * needs have entered. Without this flag, either may. */
+    PL_SYNCHRONOUS = 1 << 1,
+    PL_BUFFERED = 1 << 2, /* the send never waits for its receive */
+    PL_INCOMING = 1 << 3,
+    PL_CANCELLED = 1 << 4,
+    PL_DETACHED = 1 << 5, /* the request was given up, and its end not waited for */
+    /* A request is named in `extra` by its age: 1 is the thread's latest. With this flag, `group`
+     * is instead the stream of another thread, and `extra` the request's number there. */
+    PL_OTHER_THREAD = 1 << 6,
+};
+
+/* Who needs whom in a collective. */
+enum pl_shape {
+    PL_SHAPE_BARRIER,
+    PL_SHAPE_ALL_TO_ALL,
+    PL_SHAPE_FROM_ROOT,
+    PL_SHAPE_TO_ROOT,
+    PL_SHAPE_PREFIX,     /* each member needs those before it */
+    PL_SHAPE_NEIGHBOURS, /* each member needs its incoming neighbours */
+    PL_SHAPE_COUNT
+};
+
+enum {
+    PL_ANY = -1,
+    PL_NO_PEER = -2,
+    PL_OUTSIDE = -3, /* a process of another job */
+};
+
+struct pl_op {
+    uint8_t code, flags;
+    uint16_t detail;
+    uint32_t group; /* the process's own number for a communicator or team, from 1 */
+    int32_t peer, tag;
+    uint64_t bytes, extra;
+};
+_Static_assert(sizeof(struct pl_op) == 32, "operations are stored in checkpoints");
+
+/* Whether an operation says that its call did not end normally. It is then the exit's first. */
+static inline bool pl_is_mishap(unsigned code)
+{
+    return code >= PL_OP_FAILED && code <= PL_OP_UNFINISHED;
+}
+
+/* Why a thread was not doing the program's work. */
+enum pl_pause {
+    PL_PAUSE_ASLEEP,
+    PL_PAUSE_SWITCHED_OUT,
+    PL_PAUSE_MEASURING,
+    PL_PAUSE_COUNT
+};
+
+/* What the recorder could not record as it was. Each becomes a notice. */
+#define PL_LOSSES(X)                                                                              \
+    X(CUT_PATHS, "incomplete_call_paths",                                                         \
+      "# stack(s) could not be followed to the top, being too deep or in code without unwind "    \
+      "tables; see the paths under (unknown callers)")                                            \
+    X(THREADS, "unmeasured_threads",                                                              \
+      "# thread(s) could not be measured, for lack of memory or disk")                            \
+    X(UNKNOWN_RUNTIME, "unsupported_runtime",                                                     \
+      "this build has no back end for the program's MPI, so it was only sampled; see parlens "    \
+      "doctor")                                                                                   \
+    X(NO_WORLD, "calls_without_peers",                                                            \
+      "# call(s) reached beyond MPI_COMM_WORLD, to a session or a spawned or connected job; "     \
+      "they are timed, but have no traffic or waits")                                             \
+    X(TIMED_ONLY, "timed_only_calls",                                                             \
+      "# one-sided or partitioned transfer(s) could only be timed, and have no traffic or waits") \
+    X(NO_SAMPLER, "unsampled_threads",                                                            \
+      "# thread(s) could not be sampled: the system refused a timer, or the program blocks "      \
+      "SIGURG")
+
+#define PL_LOSS_ID(id, name, text) PL_LOSS_##id,
+enum pl_loss {
+    PL_LOSSES(PL_LOSS_ID) PL_LOSS_COUNT
+};
+
+/* A frame is a module's number and an address in its ELF file. The address of a caller's frame is
+ * the last byte of its call instruction. Module 0 stands for code that belongs to no file. */
+enum {
+    PL_FRAME_ADDRESS_BITS = 44
+};
+
+static inline uint64_t pl_frame(uint32_t module, uint64_t address)
+{
+    return (uint64_t)module << PL_FRAME_ADDRESS_BITS |
+           (address & ((1ULL << PL_FRAME_ADDRESS_BITS) - 1));
+}
+
+static inline uint32_t pl_frame_module(uint64_t frame)
+{
+    return (uint32_t)(frame >> PL_FRAME_ADDRESS_BITS);
+}
+
+static inline uint64_t pl_frame_address(uint64_t frame)
+{
+    return frame & ((1ULL << PL_FRAME_ADDRESS_BITS) - 1);
+}
+
+/* The outermost frame of a stack that could not be followed to its end. */
+#define PL_FRAME_CUT pl_frame(0, 1)
