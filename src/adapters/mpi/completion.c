@@ -1,0 +1,167 @@
+#include "adapters/mpi/completion.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+static pthread_key_t arrays_key;
+
+static void create_arrays_key(void)
+{
+    pthread_key_create(&arrays_key, free);
+}
+
+void pl_mpi_batch_enlarge(struct pl_mpi_batch *batch)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    static PL_TLS size_t capacity;
+    PL_KEEP_ERRNO;
+    pthread_once(&once, create_arrays_key);
+    MPI_Request *arrays = pthread_getspecific(arrays_key);
+    if (!arrays || batch->count > capacity) {
+        free(arrays);
+        capacity = 2 * batch->count;
+        arrays = malloc(capacity * (sizeof(MPI_Request) + sizeof(MPI_Status)));
+        pthread_setspecific(arrays_key, arrays);
+    }
+    if (!arrays) {
+        pl_process_stop(ENOMEM);
+        batch->count = 0;
+        return;
+    }
+    batch->handles = arrays;
+    batch->statuses = (MPI_Status *)(arrays + capacity);
+}
+
+static size_t describe_end(const struct pl_call *call, const struct pl_mpi_request *request,
+                           struct pl_op end, struct pl_op *ops)
+{
+    if (request->inactive)
+        return 0;
+    ops[0] = end;
+    pl_refer_to_request(call, request->name, &ops[0]);
+    if (!request->also_sends)
+        return 1;
+    ops[1] = (struct pl_op){.code = PL_OP_COMPLETED, .flags = end.flags};
+    pl_refer_to_request(
+        call, (struct pl_request_name){request->name.number - 1, request->name.stream}, &ops[1]);
+    return 2;
+}
+
+/* Ends a request whose outcome is not known. A receive still takes a message. */
+static size_t describe_detached(const struct pl_call *call, const struct pl_mpi_request *request,
+                                struct pl_op *ops)
+{
+    unsigned flags = PL_DETACHED | (request->cancelled && request->receives ? PL_CANCELLED : 0);
+    size_t count = describe_end(
+        call, request, (struct pl_op){.code = PL_OP_COMPLETED, .flags = (uint8_t)flags}, ops);
+    pl_mpi_request_deinit(request->recipe, request->any_of);
+    return count;
+}
+
+size_t pl_mpi_describe_special_end(const struct pl_call *call, const struct pl_mpi_request *request,
+                                   const MPI_Status *status, struct pl_op *ops)
+{
+    int cancelled = 0;
+    if (request->cancelled && !request->inactive)
+        pl_mpi.Test_cancelled(status, &cancelled);
+    struct pl_op end = {.code = PL_OP_COMPLETED, .flags = cancelled ? PL_CANCELLED : 0};
+    bool persistent = request->recipe && request->recipe->persistent;
+    if (request->receives && !cancelled && !request->inactive) {
+        end = pl_mpi_describe_received(request->any_of, request->peer, status);
+        /* MPICH 4.0 leaves the status of MPI_Isendrecv empty. What was posted is all we know. */
+        const struct pl_op *posted = request->recipe && !persistent ? request->recipe->ops : NULL;
+        if (posted && posted->tag != PL_ANY)
+            end.tag = posted->tag;
+        if (posted && (!end.bytes || end.bytes > posted->bytes))
+            end.bytes = posted->bytes;
+    }
+    size_t count = describe_end(call, request, end, ops);
+    if (!persistent)
+        pl_mpi_request_deinit(request->recipe, request->any_of);
+    return count;
+}
+
+void pl_mpi_leave_batch_failed(struct pl_call *call, const struct pl_mpi_batch *batch,
+                               const MPI_Request *handles_now)
+{
+    struct pl_mpi_ops ops;
+    pl_mpi_ops_init(&ops, call, true);
+    for (size_t i = 0; i < batch->count; i++) {
+        struct pl_mpi_request request;
+        if (handles_now[i] == pl_mpi.no_request &&
+            pl_mpi_request_take(pl_mpi_request_key(batch->handles[i]), batch->as_of, true,
+                                &request)) {
+            struct pl_op *room = pl_mpi_ops_room(&ops, 2);
+            ops.count += describe_detached(call, &request, room);
+        }
+    }
+    pl_call_leave(call, ops.at, ops.count);
+}
+
+PL_MPI_ACTION(start)
+{
+    struct pl_call call;
+    if (!pl_call_begin(&call, wrapper->type, wrapper->frame))
+        return wrapper->invoke(args);
+    struct pl_mpi_ops ops;
+    pl_mpi_ops_init(&ops, &call, false);
+    int count = !args->requests ? 0 : wrapper->variant == PL_MPI_ONE ? 1 : args->request_count;
+    for (int i = 0; i < count; i++) {
+        struct pl_mpi_request *request = pl_mpi_request_find(pl_mpi_request_key(args->requests[i]));
+        if (!request || !request->recipe || !request->recipe->persistent)
+            continue;
+        for (size_t j = 0; j < request->recipe->count; j++)
+            pl_mpi_ops_add(&ops, request->recipe->ops[j]);
+        request->name = pl_name_request(&call);
+        request->inactive = false;
+    }
+    /* Open MPI gives a request a new handle when its last send is still under way. */
+    struct pl_mpi_batch batch;
+    pl_mpi_batch_init(&batch, wrapper, args);
+    pl_mpi_ops_flush(&ops);
+    int result = wrapper->invoke(args);
+    pl_call_stop(&call);
+    for (size_t i = 0; i < batch.count; i++) {
+        struct pl_mpi_request request;
+        if (batch.handles[i] != args->requests[i] &&
+            pl_mpi_request_take(pl_mpi_request_key(batch.handles[i]), batch.as_of, true, &request))
+            pl_mpi_request_add(pl_mpi_request_key(args->requests[i]), request);
+    }
+    return pl_mpi_leave(&call, result);
+}
+
+PL_MPI_ACTION(cancel)
+{
+    struct pl_call call;
+    if (!pl_call_begin(&call, wrapper->type, wrapper->frame))
+        return wrapper->invoke(args);
+    pl_mpi_requests_lock();
+    struct pl_mpi_request *request =
+        args->requests ? *pl_mpi_request_link(pl_mpi_request_key(*args->requests), UINT64_MAX)
+                       : NULL;
+    if (request)
+        request->cancelled = true;
+    pl_mpi_requests_unlock();
+    pl_call_enter(&call, NULL, 0);
+    int result = wrapper->invoke(args);
+    pl_call_stop(&call);
+    return pl_mpi_leave(&call, result);
+}
+
+PL_MPI_ACTION(free_request)
+{
+    struct pl_call call;
+    if (!pl_call_begin(&call, wrapper->type, wrapper->frame))
+        return wrapper->invoke(args);
+    struct pl_mpi_request request;
+    struct pl_op ops[2];
+    size_t count = 0;
+    if (args->requests &&
+        pl_mpi_request_take(pl_mpi_request_key(*args->requests), UINT64_MAX, true, &request))
+        count = describe_detached(&call, &request, ops);
+    pl_call_enter(&call, NULL, 0);
+    int result = wrapper->invoke(args);
+    pl_call_stop(&call);
+    pl_call_leave(&call, ops, count);
+    return result;
+}

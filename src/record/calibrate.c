@@ -1,0 +1,78 @@
+#include "record/calibrate.h"
+
+#include "record/define.h"
+#include "record/poll.h"
+
+enum {
+    ROUNDS = 5,
+    CALLS = 200,
+    THOUSANDTHS = 1000
+};
+
+static const struct pl_call_type PRETEND = {"calibration", PL_KIND_SEND};
+
+/* Returns the ticks between the two clock reads. */
+__attribute__((noinline)) static uint64_t pretend_call(int tag)
+{
+    struct pl_call call;
+    if (!pl_call_begin(&call, &PRETEND, __builtin_frame_address(0)))
+        return 0;
+    const struct pl_op send = {.code = PL_OP_SEND, .tag = tag};
+    pl_call_enter(&call, &send, 1);
+    uint64_t start = call.time;
+    pl_call_stop(&call);
+    pl_call_leave(&call, NULL, 0);
+    return pl_excess(call.time, start);
+}
+
+/* Returns the estimate of the ticks inside one poll. */
+__attribute__((noinline)) static uint64_t pretend_poll(int unused)
+{
+    (void)unused;
+    struct pl_call call;
+    if (!pl_poll_begin(&call, &PRETEND, __builtin_frame_address(0)))
+        return 0;
+    pl_poll_failed(&call);
+    return call.site->polls->brief ? call.site->polls->brief_ticks / call.site->polls->brief : 0;
+}
+
+struct cost {
+    uint64_t whole, inside; /* in thousandths of a tick */
+};
+
+/* The best round is the one that nothing disturbed. */
+static struct cost measure(uint64_t (*pretend)(int))
+{
+    struct cost best = {UINT64_MAX, 0};
+    for (int round = 0; round < ROUNDS; round++) {
+        uint64_t inside = 0;
+        uint64_t start = pl_now();
+        for (int i = 0; i < CALLS; i++)
+            inside += pretend(round);
+        uint64_t whole = pl_excess(pl_now(), start) * THOUSANDTHS / CALLS;
+        if (whole < best.whole)
+            best = (struct cost){whole, inside * THOUSANDTHS / CALLS};
+    }
+    return best;
+}
+
+void pl_calibrate(void)
+{
+    PL_KEEP_ERRNO;
+    PL_BUSY;
+    struct pl_thread *real = pl_this_thread;
+    struct pl_thread *unseen = real ? pl_thread_create_unseen() : NULL;
+    if (!unseen)
+        return;
+    unseen->attention = unseen->cpu.next_look = UINT64_MAX;
+    pl_this_thread = unseen;
+    struct cost call = measure(pretend_call);
+    struct cost poll = measure(pretend_poll);
+    pl_this_thread = real;
+    pl_thread_destroy(unseen);
+
+    pl_recorder.poll_margin = pl_excess(poll.whole, poll.inside) / THOUSANDTHS;
+    pl_define_figure(PL_FIGURE_COST_INSIDE_CALL, call.inside);
+    pl_define_figure(PL_FIGURE_COST_OUTSIDE_CALL, pl_excess(call.whole, call.inside));
+    pl_define_figure(PL_FIGURE_COST_OF_POLL, poll.whole);
+}

@@ -1,0 +1,85 @@
+#include "record/define.h"
+
+#include "record/live_file.h"
+#include "record/thread.h"
+
+static struct {
+    struct pl_lock lock;
+    struct pl_ring ring;
+    struct pl_ring_spare spare;
+} stream;
+
+bool pl_definitions_start(void)
+{
+    pl_unlock(&stream.lock);
+    struct pl_live_slot *slot = pl_live_claim_slot(PL_DEFINITION_STREAM);
+    pl_ring_init(&stream.ring, slot, &stream.spare);
+    return slot != NULL;
+}
+
+/* Appends what `put`, an expression in `out`, writes. A sample must not fall into it, since that
+ * may need the lock too. */
+#define DEFINE(put)                                   \
+    do {                                              \
+        if (!pl_recorder.measuring)                   \
+            break;                                    \
+        PL_KEEP_ERRNO;                                \
+        PL_BUSY;                                      \
+        pl_lock(&stream.lock);                        \
+        uint8_t *out = pl_ring_reserve(&stream.ring); \
+        pl_ring_commit(&stream.ring, put);            \
+        pl_unlock(&stream.lock);                      \
+    } while (0)
+
+void pl_define_module(uint32_t number, const char *path, const char *build_id)
+{
+    DEFINE(pl_put_module(out, number, path, build_id));
+}
+
+void pl_define_figure(enum pl_figure figure, uint64_t value)
+{
+    DEFINE(pl_put_figure(out, figure, value));
+}
+
+void pl_define_property(const char *key, const char *value)
+{
+    DEFINE(pl_put_property(out, key, strlen(key), value));
+}
+
+void pl_define_variable(const char *assignment)
+{
+    const char *equals = strchr(assignment, '=');
+    if (equals)
+        DEFINE(pl_put_property(out, assignment, (size_t)(equals - assignment), equals + 1));
+}
+
+static struct pl_member_run next_run(const int32_t *members, size_t count)
+{
+    struct pl_member_run run = {members[0], count > 1 ? members[1] - members[0] : 0, 1};
+    while (run.count < count && members[run.count] - members[run.count - 1] == run.stride)
+        run.count++;
+    return run;
+}
+
+static void define_members(uint32_t group, const struct pl_member_run *runs, size_t count)
+{
+    DEFINE(pl_put_members(out, group, runs, count));
+}
+
+void pl_define_group(const struct pl_group_facts *facts, const int32_t *members)
+{
+    DEFINE(pl_put_group(out, facts));
+    size_t total = (size_t)facts->size + facts->other_size;
+    for (size_t done = 0; done < total;) {
+        struct pl_member_run runs[64];
+        size_t count = 0;
+        for (; count < PL_COUNT(runs) && done < total; done += runs[count++].count)
+            runs[count] = next_run(members + done, total - done);
+        define_members(facts->number, runs, count);
+    }
+}
+
+void pl_define_group_end(uint32_t number)
+{
+    DEFINE(pl_put_group_end(out, number));
+}

@@ -1,0 +1,94 @@
+#include "record/guest.h"
+
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <sched.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+struct pl_arena_chunk {
+    struct pl_arena_chunk *next;
+    size_t size;
+};
+
+void *pl_pages_get(size_t size)
+{
+    void *pages = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return pages == MAP_FAILED ? NULL : pages;
+}
+
+void pl_pages_put(void *pages, size_t size)
+{
+    if (pages)
+        munmap(pages, size);
+}
+
+void *pl_arena_get(struct pl_arena *arena, size_t size)
+{
+    enum {
+        CHUNK = 256 << 10,
+        ALIGNMENT = 16
+    };
+    size = (size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+    if (!arena->chunks || arena->used + size > arena->chunks->size) {
+        size_t wanted = PL_MAX(size + sizeof(struct pl_arena_chunk), CHUNK);
+        struct pl_arena_chunk *chunk = pl_pages_get(wanted);
+        if (!chunk)
+            return NULL;
+        *chunk = (struct pl_arena_chunk){arena->chunks, wanted};
+        *arena = (struct pl_arena){chunk, sizeof *chunk, arena->total + wanted};
+    }
+    arena->used += size;
+    return (char *)arena->chunks + arena->used - size;
+}
+
+void pl_arena_release(struct pl_arena *arena)
+{
+    for (struct pl_arena_chunk *chunk = arena->chunks, *next; chunk; chunk = next) {
+        next = chunk->next;
+        pl_pages_put(chunk, chunk->size);
+    }
+    *arena = (struct pl_arena){0};
+}
+
+void pl_lock_slowly(struct pl_lock *lock)
+{
+    for (unsigned tries = 0; lock->held || atomic_exchange(&lock->held, true); tries++) {
+        if (tries < 100)
+            __builtin_ia32_pause();
+        else
+            sched_yield();
+    }
+}
+
+int pl_raw_open(const char *path, int flags)
+{
+    return (int)syscall(SYS_openat, AT_FDCWD, path, flags | O_CLOEXEC, 0666);
+}
+
+long pl_raw_read(int descriptor, void *out, size_t size)
+{
+    return syscall(SYS_read, descriptor, out, size);
+}
+
+void pl_raw_close(int descriptor)
+{
+    PL_KEEP_ERRNO;
+    if (descriptor >= 0)
+        syscall(SYS_close, descriptor);
+}
+
+bool pl_is_readable(uintptr_t address)
+{
+    /* The kernel copies the set in before it looks at the request, which is invalid here. So the
+     * call changes nothing, and fails with EFAULT exactly when the word cannot be read. */
+    address &= ~(uintptr_t)7;
+    return address && syscall(SYS_rt_sigprocmask, -1, address, NULL, 8) != 0 && errno != EFAULT;
+}
+
+void *pl_next_function(const char *name)
+{
+    PL_KEEP_ERRNO;
+    return dlsym(RTLD_NEXT, name);
+}

@@ -1,0 +1,25 @@
+/* The files that the process's code comes from.
+ *
+ * They are found in /proc/self/maps and their ELF headers, never by asking the dynamic loader,
+ * whose lock a sample may have interrupted. dlopen is not wrapped, as that would change $ORIGIN. */
+#pragma once
+
+#include "base/compiler.h"
+
+struct pl_module {
+    uintptr_t start, end; /* of the mapping that holds the code */
+    uintptr_t bias;       /* added to the file's addresses */
+    uint32_t number;      /* 0 for code that belongs to no file */
+    /* .eh_frame_hdr, or NULL, and the segment that holds it and .eh_frame. */
+    const uint8_t *frame_index, *tables_start, *tables_end;
+};
+
+/* Defines the module in the run when it is first met. False if no code is at the address. The
+ * caller must be busy (PL_BUSY). May change errno. */
+bool pl_module_at(uintptr_t address, struct pl_module *out);
+
+/* Whether the address lies in this library. */
+bool pl_is_own_code(uintptr_t address);
+
+/* For a forked child, which has a definition stream of its own. */
+void pl_modules_forget(void);

@@ -1,0 +1,163 @@
+/* Starts and ends the measuring of a process. */
+#include "record/process.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+#include "base/hash.h"
+#include "base/launcher.h"
+#include "base/machine.h"
+#include "format/settings.h"
+#include "record/define.h"
+#include "record/describe.h"
+#include "record/live_file.h"
+#include "record/modules.h"
+#include "record/signals.h"
+#include "record/thread.h"
+
+struct pl_recorder pl_recorder;
+
+static struct pl_identity identity;
+static char run_directory[PATH_MAX];
+
+void pl_count_loss(enum pl_loss loss)
+{
+    if (pl_recorder.measuring)
+        __atomic_fetch_add(&pl_recorder.live->pulse.losses[loss], 1, __ATOMIC_RELAXED);
+}
+
+uint64_t pl_ticks_in(int64_t nanoseconds, int64_t monotonic_ns, uint64_t ticks)
+{
+    int64_t elapsed = monotonic_ns - identity.start.monotonic_ns;
+    if (nanoseconds <= 0 || elapsed <= 0)
+        return 0;
+    double rate = (double)pl_excess(ticks, identity.start.ticks) / (double)elapsed;
+    return (uint64_t)((double)nanoseconds * rate);
+}
+
+void pl_process_stop(int reason)
+{
+    if (atomic_exchange(&pl_recorder.measuring, false) && !pl_recorder.live->pulse.stop_errno) {
+        pl_recorder.live->pulse.stop_errno = (uint32_t)reason;
+        pl_live_leave_marker(reason);
+    }
+}
+
+static enum pl_tick_source choose_ticks(void)
+{
+    bool cycles =
+        pl_setting_value(PL_SETTING_CLOCK) == PL_CLOCK_AUTO && pl_cycle_counter_is_steady();
+    return cycles ? PL_TICKS_CYCLES : PL_TICKS_MONOTONIC;
+}
+
+static uint64_t clock_domain(void)
+{
+    char boot[64];
+    pl_read_small_file("/proc/sys/kernel/random/boot_id", boot, sizeof boot);
+    uint64_t domain = pl_hash_text(pl_hash_text(identity.tick_source, boot), identity.host);
+    struct stat time_namespace;
+    if (identity.tick_source == PL_TICKS_MONOTONIC &&
+        stat("/proc/self/ns/time", &time_namespace) == 0)
+        domain = pl_hash(domain, time_namespace.st_ino);
+    return domain;
+}
+
+static void identify(void)
+{
+    identity.version = PL_FORMAT_VERSION;
+    identity.tick_source = pl_recorder.tick_source = choose_ticks();
+    identity.start = pl_read_clocks(pl_recorder.tick_source);
+    identity.job = pl_launcher_job();
+    identity.launcher_rank = pl_launcher_rank();
+    identity.launcher_size = pl_launcher_size();
+    identity.pid = getpid();
+    gethostname(identity.host, sizeof identity.host - 1);
+    strncpy(identity.program, program_invocation_short_name, sizeof identity.program - 1);
+    identity.clock_domain = clock_domain();
+    pid_t ancestor = getppid();
+    for (size_t i = 0; i < PL_MAX_ANCESTORS && ancestor > 1; i++) {
+        identity.ancestors[i] = ancestor;
+        ancestor = pl_parent_of(ancestor);
+    }
+}
+
+static void begin_measuring(void)
+{
+    pl_recorder.live = pl_live_create(run_directory, &identity);
+    if (!pl_recorder.live)
+        return;
+    pl_recorder.measuring = true;
+    if (!pl_definitions_start()) {
+        pl_process_stop(errno);
+        return;
+    }
+    pl_describe_process();
+    if (pl_recorder.sample_period_ns)
+        pl_signals_install();
+    pl_thread_attach();
+}
+
+static void restart_in_child(void)
+{
+    PL_KEEP_ERRNO;
+    /* A child that the runtime forks for its own ends is no part of the program. */
+    bool wanted = pl_recorder.measuring && pl_thread_forks_for_program;
+    pl_recorder.measuring = false;
+    pl_thread_forget_parent();
+    pl_modules_forget();
+    if (!wanted)
+        return;
+    memmove(identity.ancestors + 1, identity.ancestors,
+            sizeof identity.ancestors - sizeof identity.ancestors[0]);
+    identity.ancestors[0] = identity.pid;
+    identity.pid = getpid();
+    identity.forked = 1;
+    identity.start = pl_read_clocks(pl_recorder.tick_source);
+    begin_measuring();
+}
+
+/* Registered before main, so it runs after the program's exit handlers and all destructors. The
+ * run is valid without it: it only adds the status and the exact end. */
+static void note_exit(int status, void *unused)
+{
+    (void)unused;
+    PL_KEEP_ERRNO;
+    if (!pl_recorder.measuring || getpid() != identity.pid)
+        return;
+    pl_thread_end_at_exit();
+    pl_recorder.live->pulse.exit_status = status & UINT8_MAX;
+    pl_recorder.live->pulse.exited = 1;
+    pl_live_flush();
+}
+
+static void start(void)
+{
+    PL_KEEP_ERRNO;
+    const char *run = getenv(pl_settings[PL_SETTING_RUN].name);
+    if (!run || !*run || strlen(run) >= sizeof run_directory ||
+        pl_is_launcher(program_invocation_short_name + (program_invocation_short_name[0] == '-')))
+        return;
+    strncpy(run_directory, run, sizeof run_directory - 1);
+    uint64_t rate = pl_setting_value(PL_SETTING_SAMPLE_RATE);
+    /* Slightly off the round figure, so as not to beat in step with the program's own timers. */
+    pl_recorder.sample_period_ns = rate ? 1007919000 / rate : 0;
+    identify();
+    if (!pl_threads_init())
+        return;
+    begin_measuring();
+    pthread_atfork(pl_thread_note_fork, NULL, restart_in_child);
+    on_exit(note_exit, NULL);
+}
+
+bool pl_process_ready(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, start);
+    return pl_recorder.measuring;
+}
+
+__attribute__((constructor)) static void start_on_load(void)
+{
+    pl_process_ready();
+}

@@ -1,0 +1,33 @@
+/* The recorder's state for the whole process. See guest.h for the rules that it lives by. */
+#pragma once
+
+#include "format/live.h"
+#include "record/guest.h"
+
+struct pl_recorder {
+    enum pl_tick_source tick_source;
+    _Atomic uint32_t code_epoch; /* raised whenever code may have been unloaded */
+    atomic_bool measuring;
+    struct pl_live_header *live;
+    uint64_t sample_period_ns; /* 0 for no sampling */
+    uint64_t poll_margin;      /* ticks of a poll's wrapper that lie outside its clock reads */
+};
+
+extern __attribute__((visibility("hidden"))) struct pl_recorder pl_recorder;
+
+PL_HOT uint64_t pl_now(void)
+{
+    return pl_ticks(pl_recorder.tick_source);
+}
+
+/* Starts measuring if this is the first call and the process is one to measure. Another library's
+ * constructor may get here before ours has run. Returns whether it is measuring. */
+bool pl_process_ready(void);
+
+/* Ends all measuring in this process, and leaves the reason, an errno, for the report. */
+void pl_process_stop(int reason);
+
+void pl_count_loss(enum pl_loss loss);
+
+/* `monotonic_ns` and `ticks` are the two clocks now; they refine the rate. */
+uint64_t pl_ticks_in(int64_t nanoseconds, int64_t monotonic_ns, uint64_t ticks);

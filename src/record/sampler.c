@@ -1,0 +1,133 @@
+#include "record/sampler.h"
+
+#include <linux/perf_event.h>
+#include <sys/mman.h>
+
+#include "format/settings.h"
+#include "record/call.h"
+#include "record/define.h"
+#include "record/signals.h"
+
+enum {
+    SHORTEST_TIMER_NS = 4000000
+};
+
+/* Its address marks the signals of our timers. */
+static char timer_cookie;
+
+bool pl_is_sample_signal(const siginfo_t *info)
+{
+    /* The kernel's own SIGURG, for urgent data on a socket, has the code SI_KERNEL. */
+    return info->si_code == POLL_IN ||
+           (info->si_code == SI_TIMER && info->si_value.sival_ptr == &timer_cookie);
+}
+
+static void start_perf(struct pl_sampler *sampler, pid_t thread)
+{
+    struct perf_event_attr event = {.type = PERF_TYPE_SOFTWARE,
+                                    .size = sizeof event,
+                                    .config = PERF_COUNT_SW_TASK_CLOCK,
+                                    .sample_period = pl_recorder.sample_period_ns,
+                                    .wakeup_events = 1,
+                                    .exclude_kernel = 1,
+                                    .exclude_hv = 1};
+    int descriptor = (int)syscall(SYS_perf_event_open, &event, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+    if (descriptor < 0)
+        return;
+    /* The mapping keeps the event and its signals alive without the descriptor. */
+    struct perf_event_mmap_page *page = mmap(NULL, PL_PAGE, PROT_READ, MAP_SHARED, descriptor, 0);
+    struct f_owner_ex owner = {F_OWNER_TID, thread};
+    if (page != MAP_FAILED && fcntl(descriptor, F_SETOWN_EX, &owner) == 0 &&
+        fcntl(descriptor, F_SETSIG, PL_SAMPLE_SIGNAL) == 0 &&
+        fcntl(descriptor, F_SETFL, O_ASYNC) == 0) {
+        sampler->perf_page = page;
+        sampler->switch_counter = &page->lock;
+    } else if (page != MAP_FAILED) {
+        munmap(page, PL_PAGE);
+    }
+    pl_raw_close(descriptor);
+}
+
+static void start_timer(struct pl_sampler *sampler, pid_t thread)
+{
+    struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID,
+                             .sigev_signo = PL_SAMPLE_SIGNAL,
+                             .sigev_value.sival_ptr = &timer_cookie,
+                             ._sigev_un._tid = thread};
+    if (syscall(SYS_timer_create, CLOCK_THREAD_CPUTIME_ID, &event, &sampler->timer) != 0)
+        return;
+    sampler->has_timer = true;
+    long period = (long)pl_recorder.sample_period_ns;
+    if (sampler->perf_page)
+        period = PL_MAX(4 * period, SHORTEST_TIMER_NS);
+    struct timespec interval = {period / 1000000000, period % 1000000000};
+    syscall(SYS_timer_settime, sampler->timer, 0, &(struct itimerspec){interval, interval}, NULL);
+}
+
+void pl_sampler_start(struct pl_sampler *sampler)
+{
+    if (!pl_recorder.sample_period_ns)
+        return;
+    pid_t thread = (pid_t)syscall(SYS_gettid);
+    pl_signals_unblock();
+    sampler->cpu_ns = pl_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    if (pl_setting_value(PL_SETTING_SAMPLER) == PL_SAMPLER_AUTO)
+        start_perf(sampler, thread);
+    start_timer(sampler, thread);
+    if (!sampler->perf_page && !sampler->has_timer)
+        pl_count_loss(PL_LOSS_NO_SAMPLER);
+    else if (pl_this_thread->stream == 1)
+        pl_define_property("sampler", sampler->perf_page ? "perf" : "timer");
+}
+
+void pl_sampler_stop(struct pl_sampler *sampler)
+{
+    pl_pages_put(sampler->perf_page, PL_PAGE);
+    if (sampler->has_timer)
+        syscall(SYS_timer_delete, sampler->timer);
+    *sampler = (struct pl_sampler){0};
+}
+
+/* Only a hint: the stack may be unchanged although the call was left. */
+static bool may_have_left_call(const struct pl_thread *thread, const ucontext_t *context)
+{
+    const struct pl_site *site = thread->open_site;
+    if (!site && !thread->ring.slot->mark.polling_site)
+        return false;
+    return (uintptr_t)context->uc_mcontext.gregs[REG_RSP] > (uintptr_t)thread->wrapper ||
+           (site && pl_return_address(thread->wrapper) != site->return_address);
+}
+
+static uint64_t weigh_sample(struct pl_thread *thread, uint64_t now)
+{
+    int64_t since_signal = thread->cpu.cpu_ns - thread->sampler.cpu_ns;
+    thread->sampler.cpu_ns = thread->cpu.cpu_ns;
+    /* Time that lies before this gap says nothing about the code in it. */
+    uint64_t period = pl_ticks_in((int64_t)pl_recorder.sample_period_ns, thread->cpu.wall_ns, now);
+    uint64_t most = PL_MAX(period, pl_excess(now, thread->time));
+    uint64_t weight = pl_ticks_in(since_signal, thread->cpu.wall_ns, now);
+    return PL_MIN(weight, most) + 1;
+}
+
+void pl_take_sample(const ucontext_t *context)
+{
+    struct pl_thread *thread = pl_this_thread;
+    if (!thread || pl_thread_is_busy)
+        return;
+    PL_KEEP_ERRNO;
+    PL_BUSY;
+    if (thread->wrapper &&
+        !(may_have_left_call(thread, context) && pl_close_abandoned_call(thread, context))) {
+        thread->ring.slot->mark.seen = pl_now();
+        thread->sampled_in_call = true;
+        return;
+    }
+    if (!pl_thread_goes_on(thread))
+        return;
+    uint64_t now = pl_note_time_off(thread, true);
+    pl_unwind_context(&thread->unwinder, context, NULL);
+    pl_commit_with_stack(thread,
+                         pl_put_sample(pl_ring_reserve(&thread->ring), PL_RECORD_SAMPLE,
+                                       pl_excess(now, thread->time), weigh_sample(thread, now)));
+    pl_note_pause(thread, PL_PAUSE_MEASURING, pl_excess(pl_now(), now));
+}

@@ -1,0 +1,27 @@
+/* Samples a thread's stack while it works between calls.
+ *
+ * Two sources send the same signal, and neither can interrupt a system call. A perf task clock
+ * gives the chosen rate, but only in user mode. A CPU timer fires at the kernel's tick, also on the
+ * way out of a long system call, and is all there is where perf is forbidden. Each sample is
+ * weighted by the CPU time since the one before, so the mixture has no bias. */
+#pragma once
+
+#include <signal.h>
+#include <ucontext.h>
+
+#include "base/compiler.h"
+
+struct pl_sampler {
+    void *perf_page;
+    const volatile uint32_t *switch_counter;
+    int timer;
+    bool has_timer;
+    int64_t cpu_ns; /* at the last signal */
+};
+
+/* Both are for the calling thread, and may change errno. */
+void pl_sampler_start(struct pl_sampler *sampler);
+void pl_sampler_stop(struct pl_sampler *sampler);
+
+bool pl_is_sample_signal(const siginfo_t *info);
+void pl_take_sample(const ucontext_t *context);

@@ -1,0 +1,92 @@
+/* From a call on the stack to its site: one kind of call at one exact call path.
+ *
+ * The stack is unwound once. After that, a path is recognised by its wrapper's return address and
+ * frame address, and confirmed by the few stack slots that the walk depended on. */
+#pragma once
+
+#include "base/hash.h"
+#include "record/process.h"
+#include "record/unwind.h"
+
+/* A function that an adapter wraps. Its address identifies it. */
+struct pl_call_type {
+    const char *name;
+    enum pl_kind kind;
+};
+
+/* The operations last written for a site, which the next call's are compared with. */
+struct pl_last_ops {
+    struct pl_op *ops;
+    uint32_t count, capacity;
+};
+
+struct pl_site {
+    uint32_t id;
+    uint32_t untimed_polls_left;
+    struct pl_last_ops entering, leaving;
+    struct pl_polls *polls; /* NULL unless it has failed polls that are not yet a record */
+    uintptr_t return_address;
+    uint64_t hash;
+    struct pl_site *next;
+};
+
+struct pl_path {
+    uintptr_t return_address;
+    const void *frame;
+    const struct pl_call_type *type;
+    uint32_t epoch, check_count;
+    struct pl_site *site;
+    struct pl_path *next;
+    struct pl_slot_check checks[];
+};
+
+enum {
+    PL_PATH_BUCKET_BITS = 10,
+    PL_SITE_BUCKETS = 8192
+};
+
+/* A thread's sites. Zeroed, it is empty. */
+struct pl_sites {
+    struct pl_path *paths[1 << PL_PATH_BUCKET_BITS]; /* each list has its latest use first */
+    struct pl_site *by_hash[PL_SITE_BUCKETS];
+    uint32_t count;
+    struct pl_arena site_memory, path_memory;
+};
+
+void pl_sites_deinit(struct pl_sites *sites);
+
+/* `frame` is __builtin_frame_address(0) of a wrapper that the program called. */
+PL_HOT uintptr_t pl_return_address(const void *frame)
+{
+    return ((const uintptr_t *)frame)[1];
+}
+
+PL_HOT struct pl_path **pl_path_bucket(struct pl_sites *sites, const void *frame)
+{
+    uint64_t key = pl_return_address(frame) + ((uintptr_t)frame << 8);
+    return &sites->paths[key * PL_GOLDEN_RATIO >> (64 - PL_PATH_BUCKET_BITS)];
+}
+
+PL_HOT bool pl_path_holds(const struct pl_path *path, const struct pl_call_type *type,
+                          const void *frame)
+{
+    if (path->return_address != pl_return_address(frame) || path->frame != frame ||
+        path->type != type ||
+        path->epoch != atomic_load_explicit(&pl_recorder.code_epoch, memory_order_relaxed))
+        return false;
+    const struct pl_slot_check *end = path->checks + path->check_count;
+    for (const struct pl_slot_check *check = path->checks; check < end; check++)
+        if (PL_UNLIKELY(*check->slot != check->value))
+            return false;
+    return true;
+}
+
+struct pl_thread;
+
+/* Searches the rest of the bucket, and then unwinds. NULL if memory has run out. */
+struct pl_site *pl_find_site(struct pl_thread *thread, const struct pl_call_type *type,
+                             const void *frame);
+
+/* Writes the operations as their difference from `last`, and remembers them there. */
+uint8_t *pl_put_new_ops(struct pl_sites *sites, uint8_t *out, struct pl_last_ops *last,
+                        const struct pl_op *ops, size_t count);

@@ -1,0 +1,68 @@
+/* A sleeping thread gets no samples. Wrapping the sleep family gives that time its line. */
+#include "record/thread.h"
+
+PL_NEXT_FUNCTION(sleep)
+PL_NEXT_FUNCTION(usleep)
+PL_NEXT_FUNCTION(nanosleep)
+PL_NEXT_FUNCTION(clock_nanosleep)
+
+static struct pl_thread *working_thread(void)
+{
+    struct pl_thread *thread = pl_this_thread;
+    return thread && thread->ring.slot && !thread->wrapper && !pl_thread_is_busy ? thread : NULL;
+}
+
+static void before_sleep(void)
+{
+    struct pl_thread *thread = working_thread();
+    if (!thread)
+        return;
+    PL_KEEP_ERRNO;
+    PL_BUSY;
+    pl_note_time_off(thread, false);
+}
+
+static void after_sleep(void)
+{
+    struct pl_thread *thread = working_thread();
+    if (!thread)
+        return;
+    PL_KEEP_ERRNO;
+    PL_BUSY;
+    struct pl_time_off off = pl_cpu_watch_look(&thread->cpu, true);
+    if (off.asleep) {
+        pl_unwind_here(&thread->unwinder, NULL);
+        pl_commit_with_stack(thread, pl_put_sample(pl_ring_reserve(&thread->ring), PL_RECORD_SLEEP,
+                                                   pl_excess(off.now, thread->time), off.asleep));
+        off.asleep = 0;
+        off.cost += pl_excess(pl_now(), off.now);
+    }
+    pl_write_time_off(thread, &off);
+}
+
+#define AROUND_SLEEP(call)       \
+    before_sleep();              \
+    __auto_type result = (call); \
+    after_sleep();               \
+    return result
+
+PL_EXPORT unsigned sleep(unsigned seconds)
+{
+    AROUND_SLEEP(next_sleep()(seconds));
+}
+
+PL_EXPORT int usleep(useconds_t microseconds)
+{
+    AROUND_SLEEP(next_usleep()(microseconds));
+}
+
+PL_EXPORT int nanosleep(const struct timespec *length, struct timespec *left)
+{
+    AROUND_SLEEP(next_nanosleep()(length, left));
+}
+
+PL_EXPORT int clock_nanosleep(clockid_t clock, int flags, const struct timespec *length,
+                              struct timespec *left)
+{
+    AROUND_SLEEP(next_clock_nanosleep()(clock, flags, length, left));
+}

@@ -1,0 +1,196 @@
+/* The life of a measured thread. */
+#include "record/thread.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+
+#include "record/live_file.h"
+#include "record/poll.h"
+#include "record/signals.h"
+
+PL_TLS struct pl_thread *pl_this_thread;
+PL_TLS volatile bool pl_thread_is_busy;
+PL_TLS bool pl_thread_forks_for_program;
+
+/* The runtime's own threads, and those that could not be measured, are not tried again. */
+static PL_TLS bool left_alone;
+static pthread_key_t end_key;
+static _Atomic uint32_t stream_count;
+
+void pl_commit_with_stack(struct pl_thread *thread, uint8_t *out)
+{
+    const struct pl_unwinder *stack = &thread->unwinder;
+    if (!stack->complete)
+        pl_count_loss(PL_LOSS_CUT_PATHS);
+    pl_ring_commit(&thread->ring,
+                   pl_put_stack(out, stack->frames, stack->depth, &thread->last_stack));
+}
+
+void pl_note_pause(struct pl_thread *thread, enum pl_pause cause, uint64_t ticks)
+{
+    if (ticks)
+        pl_ring_commit(&thread->ring, pl_put_pause(pl_ring_reserve(&thread->ring), cause, ticks));
+}
+
+struct pl_thread *pl_thread_create_unseen(void)
+{
+    struct pl_thread *thread = pl_pages_get(sizeof *thread);
+    if (!thread)
+        return NULL;
+    /* A child made without fork's handlers finds a thread with no slot, and so writes nothing. */
+    madvise(thread, sizeof *thread, MADV_WIPEONFORK);
+    pl_ring_init(&thread->ring, NULL, &thread->spare);
+    return thread;
+}
+
+void pl_thread_destroy(struct pl_thread *thread)
+{
+    if (!thread)
+        return;
+    pl_sites_deinit(&thread->sites);
+    pl_pages_put(thread, sizeof *thread);
+}
+
+struct pl_thread *pl_thread_attach(void)
+{
+    if (left_alone || !pl_recorder.measuring)
+        return NULL;
+    PL_KEEP_ERRNO;
+    PL_BUSY;
+    struct pl_thread *thread = pl_thread_create_unseen();
+    uint32_t stream = ++stream_count;
+    struct pl_live_slot *slot = thread ? pl_live_claim_slot(stream) : NULL;
+    if (!slot) {
+        pl_count_loss(PL_LOSS_THREADS);
+        pl_thread_destroy(thread);
+        left_alone = true;
+        return NULL;
+    }
+    thread->stream = stream;
+    pl_ring_init(&thread->ring, slot, &thread->spare);
+    pthread_setspecific(end_key, thread);
+    pl_this_thread = thread;
+    pl_sampler_start(&thread->sampler);
+    /* The first store into a mapped file is slow, and no part of the program's time. */
+    *(volatile uint8_t *)thread->ring.next = 0;
+    pl_cpu_watch_start(&thread->cpu, thread->sampler.switch_counter);
+    thread->time = pl_now();
+    pl_ring_commit(&thread->ring, pl_put_mark(thread->ring.next, PL_RECORD_BEGIN, thread->time));
+    return thread;
+}
+
+static void leave_alone(struct pl_thread *thread)
+{
+    left_alone = true;
+    pl_this_thread = NULL;
+    atomic_signal_fence(memory_order_seq_cst);
+    thread->cpu.switch_counter = NULL;
+    pl_sampler_stop(&thread->sampler);
+    pl_ring_discard_from_now(&thread->ring);
+}
+
+bool pl_thread_goes_on(struct pl_thread *thread)
+{
+    if (pl_recorder.measuring && pl_recorder.live->pulse.stop_errno)
+        pl_recorder.measuring = false;
+    if (!pl_recorder.measuring)
+        leave_alone(thread);
+    return pl_recorder.measuring;
+}
+
+/* A thread that ends inside a call keeps it open, so that the report shows where it was. */
+static void write_end(struct pl_thread *thread)
+{
+    if (thread->open_site || thread->ring.slot->mark.polling_site)
+        return;
+    pl_flush_polls(thread);
+    uint64_t now = pl_note_time_off(thread, true);
+    uint8_t *out = pl_ring_reserve(&thread->ring);
+    pl_ring_commit(&thread->ring, pl_put_mark(out, PL_RECORD_END, pl_excess(now, thread->time)));
+}
+
+static void end_thread(void *argument)
+{
+    struct pl_thread *thread = argument;
+    PL_KEEP_ERRNO;
+    PL_BUSY;
+    bool measured = pl_this_thread == thread && thread->ring.slot;
+    if (measured) {
+        write_end(thread);
+        struct pl_live_slot *slot = thread->ring.slot;
+        leave_alone(thread);
+        pl_live_end_slot(slot);
+        /* A later destructor may still make calls. They count as a new thread's. */
+        left_alone = false;
+    }
+    pl_this_thread = NULL;
+    pl_thread_destroy(thread);
+}
+
+void pl_thread_end_at_exit(void)
+{
+    struct pl_thread *thread = pl_this_thread;
+    if (!thread || pl_thread_is_busy)
+        return;
+    PL_BUSY;
+    write_end(thread);
+    leave_alone(thread);
+}
+
+bool pl_threads_init(void)
+{
+    return pthread_key_create(&end_key, end_thread) == 0;
+}
+
+static bool acts_for_program(void)
+{
+    return !left_alone && !(pl_this_thread && pl_this_thread->wrapper);
+}
+
+void pl_thread_note_fork(void)
+{
+    pl_thread_forks_for_program = acts_for_program() && !pl_thread_is_busy;
+}
+
+void pl_thread_forget_parent(void)
+{
+    pl_this_thread = NULL;
+    pthread_setspecific(end_key, NULL);
+    stream_count = 0;
+}
+
+struct new_thread {
+    void *(*function)(void *);
+    void *argument;
+    bool for_program, blocks_sample_signal;
+};
+
+static void *run_thread(void *argument)
+{
+    struct new_thread start = *(struct new_thread *)argument;
+    free(argument);
+    left_alone = !start.for_program;
+    pl_program_blocks_signal = start.blocks_sample_signal;
+    pl_thread_attach();
+    return start.function(start.argument);
+}
+
+PL_NEXT_FUNCTION(pthread_create)
+
+PL_EXPORT int pthread_create(pthread_t *restrict handle, const pthread_attr_t *restrict attributes,
+                             void *(*function)(void *), void *restrict argument)
+{
+    struct new_thread *start = NULL;
+    if (pl_process_ready()) {
+        PL_KEEP_ERRNO;
+        start = malloc(sizeof *start);
+    }
+    if (!start)
+        return next_pthread_create()(handle, attributes, function, argument);
+    *start = (struct new_thread){function, argument, acts_for_program(), pl_program_blocks_signal};
+    int result = next_pthread_create()(handle, attributes, run_thread, start);
+    if (result != 0)
+        free(start);
+    return result;
+}

@@ -1,0 +1,179 @@
+#include "record/unwind.h"
+
+#include "base/hash.h"
+#include "record/process.h"
+
+struct walk {
+    struct pl_unwinder *unwinder;
+    uintptr_t wrapper;
+    uintptr_t values[PL_REGISTER_COUNT];
+    uintptr_t origins[PL_REGISTER_COUNT]; /* the slot that a value was read from, or 0 */
+    uintptr_t readable_page;
+    bool interrupted; /* the instruction pointer is exact, and no return address */
+};
+
+static const uint8_t CONTEXT_REGISTERS[PL_REGISTER_COUNT] = {
+    REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI, REG_RBP, REG_RSP, REG_R8,
+    REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP};
+
+static bool read_slot(struct walk *walk, uintptr_t slot, uintptr_t *out)
+{
+    if (slot % sizeof slot || (slot / PL_PAGE != walk->readable_page && !pl_is_readable(slot)))
+        return false;
+    walk->readable_page = slot / PL_PAGE;
+    *out = *(const uintptr_t *)slot;
+    return true;
+}
+
+static bool beyond_wrapper(const struct walk *walk)
+{
+    return walk->unwinder->met_wrapper;
+}
+
+static void depend_on(struct walk *walk, uintptr_t slot, uintptr_t value)
+{
+    struct pl_unwinder *unwinder = walk->unwinder;
+    if (!beyond_wrapper(walk))
+        return;
+    /* Of the wrapper's own frame, only the saved frame pointer is in place at every call. */
+    bool fleeting = slot < walk->wrapper && walk->wrapper - slot < 16 * (uintptr_t)PL_PAGE;
+    if (!slot || fleeting || unwinder->check_count == PL_MAX_CHECKS)
+        unwinder->checkable = false;
+    else
+        unwinder->checks[unwinder->check_count++] =
+            (struct pl_slot_check){(const uintptr_t *)slot, value};
+}
+
+static bool load_register(struct walk *walk, unsigned number, uintptr_t slot)
+{
+    walk->origins[number] = slot;
+    return read_slot(walk, slot, &walk->values[number]);
+}
+
+static bool step_over_signal(struct walk *walk)
+{
+    uintptr_t saved = walk->values[PL_REGISTER_SP] + offsetof(ucontext_t, uc_mcontext.gregs);
+    for (unsigned number = 0; number < PL_REGISTER_COUNT; number++)
+        if (!load_register(walk, number, saved + CONTEXT_REGISTERS[number] * sizeof(greg_t)))
+            return false;
+    depend_on(walk, walk->origins[PL_REGISTER_IP], walk->values[PL_REGISTER_IP]);
+    depend_on(walk, walk->origins[PL_REGISTER_SP], walk->values[PL_REGISTER_SP]);
+    walk->interrupted = true;
+    return true;
+}
+
+static bool find_frame_address(struct walk *walk, const struct pl_frame_rule *rule, uintptr_t *out)
+{
+    /* A frame of variable size leaves stale return addresses below it that may still match. Its
+     * base register does not. */
+    if (rule->base != PL_REGISTER_SP)
+        depend_on(walk, walk->origins[rule->base], walk->values[rule->base]);
+    *out = walk->values[rule->base] + (uintptr_t)(intptr_t)rule->offset;
+    if (rule->form == PL_FRAME_PLT && walk->values[PL_REGISTER_IP] % 16 >= rule->addend)
+        *out += sizeof(uintptr_t);
+    if (rule->form == PL_FRAME_INDIRECT) {
+        uintptr_t slot = *out;
+        if (!read_slot(walk, slot, out))
+            return false;
+        depend_on(walk, slot, *out);
+        *out += rule->addend;
+    }
+    return *out > walk->values[PL_REGISTER_SP];
+}
+
+static bool step(struct walk *walk, const struct pl_frame_rule *rule)
+{
+    if (rule->form == PL_FRAME_SIGNAL)
+        return step_over_signal(walk);
+    uintptr_t frame_address;
+    if (rule->form == PL_FRAME_UNKNOWN || !find_frame_address(walk, rule, &frame_address))
+        return false;
+    bool is_wrapper = frame_address == walk->wrapper + 2 * sizeof(uintptr_t) &&
+                      pl_is_own_code(walk->values[PL_REGISTER_IP]);
+    uintptr_t bp = walk->values[PL_REGISTER_BP];
+    for (unsigned i = 0; i < PL_KEPT_REGISTERS; i++) {
+        uintptr_t base = rule->from_bp >> i & 1 ? bp : frame_address;
+        if (rule->is_saved >> i & 1 &&
+            !load_register(walk, pl_kept_registers[i], base + (uintptr_t)(intptr_t)rule->saved[i]))
+            return false;
+    }
+    depend_on(walk, walk->origins[PL_REGISTER_IP], walk->values[PL_REGISTER_IP]);
+    walk->unwinder->met_wrapper |= is_wrapper;
+    walk->values[PL_REGISTER_SP] = frame_address;
+    walk->interrupted = false;
+    return true;
+}
+
+/* NULL if no code is at the address. */
+static const struct pl_cached_rule *find_rule(struct pl_unwinder *unwinder, uintptr_t address)
+{
+    struct pl_cached_rule *cached =
+        &unwinder->rules[(address * PL_GOLDEN_RATIO >> 32) % PL_CACHED_RULES];
+    uint32_t epoch = pl_recorder.code_epoch;
+    if (cached->address == address && cached->epoch == epoch)
+        return cached;
+    struct pl_module module;
+    if (!pl_module_at(address, &module))
+        return NULL;
+    *cached = (struct pl_cached_rule){
+        .address = address,
+        .frame = module.number ? pl_frame(module.number, address - module.bias) : 0,
+        .epoch = epoch,
+        .rule = pl_frame_rule_at(&module, address)};
+    return cached;
+}
+
+static void walk_stack(struct walk *walk)
+{
+    struct pl_unwinder *unwinder = walk->unwinder;
+    unwinder->depth = unwinder->check_count = 0;
+    unwinder->complete = unwinder->met_wrapper = false;
+    unwinder->checkable = true;
+    for (size_t steps = 0; steps < PL_MAX_FRAMES - 1 && !unwinder->complete; steps++) {
+        uintptr_t address = walk->values[PL_REGISTER_IP] - !walk->interrupted;
+        const struct pl_cached_rule *found = address ? find_rule(unwinder, address) : NULL;
+        if (!found) {
+            unwinder->complete = steps && !walk->values[PL_REGISTER_IP];
+            break;
+        }
+        if (!pl_is_own_code(address) && found->rule.form != PL_FRAME_SIGNAL)
+            unwinder->frames[unwinder->depth++] = found->frame;
+        unwinder->complete = found->rule.form == PL_FRAME_OUTERMOST;
+        if (!unwinder->complete && !step(walk, &found->rule))
+            break;
+    }
+    if (!unwinder->complete)
+        unwinder->frames[unwinder->depth++] = PL_FRAME_CUT;
+}
+
+__attribute__((noinline)) void pl_unwind_here(struct pl_unwinder *unwinder, const void *wrapper)
+{
+    struct walk walk = {.unwinder = unwinder,
+                        .wrapper = (uintptr_t)wrapper,
+                        .readable_page = UINTPTR_MAX,
+                        .interrupted = true};
+    __asm__ volatile("mov %%rbx, 3*8(%0)\n\t"
+                     "mov %%rbp, 6*8(%0)\n\t"
+                     "mov %%rsp, 7*8(%0)\n\t"
+                     "mov %%r12, 12*8(%0)\n\t"
+                     "mov %%r13, 13*8(%0)\n\t"
+                     "mov %%r14, 14*8(%0)\n\t"
+                     "mov %%r15, 15*8(%0)\n\t"
+                     "lea 0(%%rip), %%rax\n\t"
+                     "mov %%rax, 16*8(%0)"
+                     :
+                     : "D"(walk.values)
+                     : "rax", "memory");
+    walk_stack(&walk);
+}
+
+void pl_unwind_context(struct pl_unwinder *unwinder, const ucontext_t *context, const void *wrapper)
+{
+    struct walk walk = {.unwinder = unwinder,
+                        .wrapper = (uintptr_t)wrapper,
+                        .readable_page = UINTPTR_MAX,
+                        .interrupted = true};
+    for (unsigned number = 0; number < PL_REGISTER_COUNT; number++)
+        walk.values[number] = (uintptr_t)context->uc_mcontext.gregs[CONTEXT_REGISTERS[number]];
+    walk_stack(&walk);
+}
