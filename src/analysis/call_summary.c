@@ -1,0 +1,59 @@
+#include "analysis/call_summary.h"
+
+enum {
+    UNSET = INT32_MIN
+};
+
+/* What was sent counts before what was received, and that before what was only asked for. */
+enum {
+    SENT,
+    RECEIVED,
+    SOUGHT,
+    LEVELS
+};
+
+static int level_of(const struct pl_op *op)
+{
+    switch (op->code) {
+    case PL_OP_SEND:
+        return SENT;
+    case PL_OP_RECEIVED:
+    case PL_OP_PROBED:
+        return RECEIVED;
+    case PL_OP_RECEIVE:
+    case PL_OP_PROBE:
+    case PL_OP_COLLECTIVE:
+        return SOUGHT;
+    default:
+        return LEVELS;
+    }
+}
+
+static int32_t merge(int32_t known, int32_t value)
+{
+    return known == UNSET || known == value ? value : PL_NO_PEER;
+}
+
+struct pl_call_summary pl_summarise_call(const struct pl_op *ops, size_t count)
+{
+    struct pl_call_summary summary = {.peer = UNSET, .tag = UNSET};
+    int best = SOUGHT;
+    for (size_t i = 0; i < count; i++) {
+        const struct pl_op *op = &ops[i];
+        bool is_collective = op->code == PL_OP_COLLECTIVE;
+        summary.bytes_sent += op->code == PL_OP_SEND || is_collective ? op->bytes : 0;
+        summary.bytes_received += op->code == PL_OP_RECEIVED ? op->bytes
+                                  : is_collective            ? op->extra
+                                                             : 0;
+        int level = level_of(op);
+        if (level < best) {
+            summary.peer = summary.tag = UNSET;
+            best = level;
+        }
+        if (level == best) {
+            summary.peer = merge(summary.peer, op->peer);
+            summary.tag = merge(summary.tag, is_collective ? PL_NO_PEER : op->tag);
+        }
+    }
+    return summary;
+}

@@ -1,0 +1,57 @@
+/* Where one thread's time went, by call path and by line. All times are seconds.
+ *
+ * Calls are measured exactly, and so is the time between them. That time is pooled by the two sites
+ * around it, and shared among the samples that fell into the pool. A pool that has no sample goes
+ * to the deepest function that holds both sites. */
+#pragma once
+
+#include "graph/graph.h"
+#include "trace/paths.h"
+#include "trace/window.h"
+
+struct pl_profile_extreme {
+    double seconds;
+    uint64_t instance; /* from 1; 0 if unknown */
+    int64_t start;
+};
+
+struct pl_profile_row {
+    uint32_t path;
+    uint32_t sites; /* how many were merged into it; 0 unless it is an operation */
+    uint64_t calls, failed_polls, samples;
+    double self, total;  /* without the cost of measuring */
+    double raw;          /* the total as measured */
+    double switched_out; /* the part of `self` */
+    double squares, deviation;
+    struct pl_profile_extreme shortest, longest;
+    uint64_t bytes_sent, bytes_received;
+};
+
+struct pl_line_row {
+    const char *name, *file;
+    uint32_t line;
+    double self; /* with the sleeps that the line asked for */
+    double asleep, switched_out;
+};
+
+struct pl_profile {
+    PL_ARRAY(struct pl_profile_row) rows;
+    PL_ARRAY(struct pl_line_row) lines;
+    double by_kind[PL_KIND_COUNT]; /* self times */
+    double switched_out;           /* in all, outside the runtime's start and end */
+    double overhead;
+    uint64_t calls;
+    struct pl_map row_index, line_index;
+};
+
+/* `fold` is the thread's own, or that of a window. With `raw`, the cost of measuring is not
+ * removed. May add entries to the paths. */
+void pl_profile_init(struct pl_profile *profile, const struct pl_run *run, struct pl_paths *paths,
+                     const struct pl_run_thread *thread, const struct pl_fold *fold, bool raw);
+void pl_profile_deinit(struct pl_profile *profile);
+
+/* A compiler may make several sites of one source line. Which of the line's calls an extreme was
+ * can then be told only by counting them in the trace. */
+void pl_profile_count_instances(struct pl_profile *profile, const struct pl_paths *paths,
+                                const struct pl_run_thread *thread, struct pl_graph *graph,
+                                struct pl_window window);

@@ -1,0 +1,24 @@
+/* Wait states: the part of a call that passed before the partner that it needed had even started.
+ */
+#pragma once
+
+#include "graph/graph.h"
+#include "trace/paths.h"
+#include "trace/window.h"
+
+struct pl_wait_row {
+    uint32_t path;
+    enum pl_pattern pattern;
+    uint64_t count;
+    double seconds;
+    /* The rank and call that it waited for longest, and how long. */
+    uint32_t partner_rank, partner_path;
+    double partner_seconds;
+};
+
+typedef PL_ARRAY(struct pl_wait_row) pl_wait_rows;
+
+/* Adds the thread's waits within the window. A call that needs several partners waits once, for the
+ * last. Waits in the runtime's start and end are left out. */
+void pl_find_waits(const struct pl_run *run, const struct pl_paths *paths, struct pl_graph *graph,
+                   const struct pl_run_thread *thread, struct pl_window window, pl_wait_rows *out);

@@ -1,0 +1,78 @@
+#include "graph/spill.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum {
+    EXTENT = 8 << 20,
+    EXTENTS_IN_MEMORY = 8
+};
+
+void pl_spill_deinit(struct pl_spill *spill)
+{
+    PL_EACH (extent, spill->extents)
+        munmap(*extent, EXTENT);
+    PL_RELEASE(spill->extents);
+    if (spill->has_file)
+        close(spill->descriptor);
+    pl_error_destroy(spill->error);
+    *spill = (struct pl_spill){0};
+}
+
+static const char *temporary_directory(void)
+{
+    const char *directory = getenv("TMPDIR");
+    return directory && *directory ? directory : "/tmp";
+}
+
+static void *map_file_extent(struct pl_spill *spill)
+{
+    if (!spill->has_file) {
+        PL_AUTO_FREE char *path = pl_format("%s/parlens-XXXXXX", temporary_directory());
+        if ((spill->descriptor = mkostemp(path, O_CLOEXEC)) < 0)
+            return MAP_FAILED;
+        unlink(path);
+        spill->has_file = true;
+    }
+    /* Allocated first, or a full disk would be a SIGBUS. */
+    off_t offset = (off_t)(spill->extents.count - EXTENTS_IN_MEMORY) * EXTENT;
+    if ((errno = posix_fallocate(spill->descriptor, offset, EXTENT)))
+        return MAP_FAILED;
+    return mmap(NULL, EXTENT, PROT_READ | PROT_WRITE, MAP_SHARED, spill->descriptor, offset);
+}
+
+static void add_extent(struct pl_spill *spill)
+{
+    void *extent = MAP_FAILED;
+    if (spill->extents.count >= EXTENTS_IN_MEMORY && !spill->error &&
+        (extent = map_file_extent(spill)) == MAP_FAILED)
+        spill->error =
+            pl_system_errorf("the analysis needs room in %s; set TMPDIR to a larger local disk",
+                             temporary_directory());
+    if (extent == MAP_FAILED)
+        extent = mmap(NULL, EXTENT, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (extent == MAP_FAILED)
+        pl_out_of_memory();
+    if (spill->extents.count)
+        madvise(extent, EXTENT, MADV_HUGEPAGE);
+    PL_PUSH(spill->extents, extent);
+    spill->used = 0;
+}
+
+void *pl_spill_get(struct pl_spill *spill, size_t size)
+{
+    if (!spill->extents.count || spill->used + size > EXTENT)
+        add_extent(spill);
+    pl_spill_touch(spill, size);
+    spill->used += size;
+    return PL_LAST(spill->extents) + spill->used - size;
+}
+
+void pl_spill_evict(struct pl_spill *spill)
+{
+    spill->touched = 0;
+    for (size_t i = EXTENTS_IN_MEMORY; i < spill->extents.count && !spill->error; i++)
+        madvise(spill->extents.at[i], EXTENT, MADV_DONTNEED);
+}

@@ -1,0 +1,274 @@
+#include "results/fill.h"
+
+#include <time.h>
+
+#include "analysis/call_summary.h"
+#include "analysis/cores.h"
+#include "analysis/profile.h"
+#include "analysis/waits.h"
+#include "base/units.h"
+#include "graph/clock_sync.h"
+#include "results/environment.h"
+#include "results/writer.h"
+
+static const char SCHEMA[] = {
+#include "schema.inc"
+};
+
+struct filler {
+    struct pl_writer writer;
+    struct pl_run *run;
+    struct pl_paths *paths;
+    struct pl_graph graph;
+    const struct pl_fill_options *options;
+    uint64_t calls, dropped;
+    double overhead, switched_out, busy;
+    int64_t traced_until;
+};
+
+#define THREAD_COLUMNS(thread)                                                  \
+    pl_integer((thread)->process->rank), pl_integer((thread)->process->number), \
+        pl_integer((thread)->number)
+
+uint64_t pl_tables_version(void)
+{
+    return pl_hash_text(pl_hash_text(0, SCHEMA), PL_VERSION);
+}
+
+static void write_profile(struct filler *filler, const struct pl_run_thread *thread,
+                          const struct pl_profile *profile)
+{
+    for (size_t i = profile->rows.count; i-- > 0;) {
+        const struct pl_profile_row *row = &profile->rows.at[i];
+        bool counted = row->sites > 0;
+        PL_INSERT(
+            &filler->writer, "stored_profile", THREAD_COLUMNS(thread), pl_integer(row->path),
+            pl_only_if(counted, pl_integer(row->calls)), pl_real(row->total), pl_real(row->self),
+            pl_real(row->raw), pl_only_if(counted, pl_real(row->shortest.seconds)),
+            pl_only_if(counted, pl_real(row->longest.seconds)),
+            pl_only_if(counted, pl_real(row->deviation)), pl_integer(row->bytes_sent),
+            pl_integer(row->bytes_received), pl_nonzero(row->shortest.instance),
+            pl_nonzero(row->longest.instance), pl_only_if(counted, pl_time(row->shortest.start)),
+            pl_only_if(counted, pl_time(row->longest.start)), pl_real(row->switched_out),
+            pl_integer(row->samples), pl_integer(row->failed_polls));
+    }
+    PL_EACH (line, profile->lines)
+        PL_INSERT(&filler->writer, "stored_lines", pl_integer(thread->process->rank),
+                  pl_text(line->name), pl_text(line->file), pl_nonzero(line->line),
+                  pl_real(line->self), pl_real(line->asleep), pl_real(line->switched_out));
+}
+
+static void write_traffic(struct filler *filler, const struct pl_run_thread *thread,
+                          const struct pl_fold *fold)
+{
+    PL_EACH (row, fold->traffic) {
+        if (row->code != PL_OP_SEND || row->peer < 0 || !row->messages)
+            continue;
+        PL_MERGE(&filler->writer, "stored_traffic",
+                 "ON CONFLICT (origin, target, kind, path_id, size_class) DO UPDATE SET "
+                 "messages = messages + excluded.messages, bytes = bytes + excluded.bytes",
+                 pl_integer(thread->process->rank), pl_natural(row->peer), pl_text("send"),
+                 pl_integer(pl_site_path(filler->paths, thread, row->site)),
+                 pl_integer(row->size_class ? 1ULL << PL_MIN(row->size_class - 1, 62) : 0),
+                 pl_integer(row->messages), pl_integer(row->bytes));
+    }
+}
+
+/* Returns their sum. */
+static double write_waits(struct filler *filler, const struct pl_run_thread *thread)
+{
+    pl_wait_rows rows = {0};
+    pl_find_waits(filler->run, filler->paths, &filler->graph, thread, filler->options->window,
+                  &rows);
+    double total = 0;
+    PL_EACH (row, rows) {
+        PL_INSERT(&filler->writer, "stored_waits", THREAD_COLUMNS(thread),
+                  pl_text(pl_pattern_name(row->pattern)), pl_integer(row->path),
+                  pl_integer(row->count), pl_real(row->seconds), pl_integer(row->partner_rank),
+                  pl_integer(row->partner_path), pl_real(row->partner_seconds));
+        total += row->seconds;
+    }
+    PL_RELEASE(rows);
+    return total;
+}
+
+/* A thread that was between two polls of a loop counts as being in that call. */
+static void write_unfinished(struct filler *filler, const struct pl_run_thread *thread)
+{
+    const struct pl_stream_ending *ending = &thread->ending;
+    const struct pl_decoder *decoder = &thread->state->decoder;
+    uint32_t site = ending->open_site;
+    uint64_t since = ending->open_since;
+    for (size_t i = 0; i < ending->mark.poll_sites; i++) {
+        const struct pl_polls *polls = &ending->mark.polls[i];
+        if (site == PL_NONE && polls->count > 1 &&
+            polls->last_start >= thread->state->fold.now.latest_sign)
+            site = (uint32_t)polls->site;
+        if (site == polls->site)
+            since = polls->first_start;
+    }
+    if (!ending->needed || site == PL_NONE || thread->process->pulse.stop_errno ||
+        thread->process->profile_lost)
+        return;
+    struct pl_op_memory entering = decoder->sites.at[site].entering;
+    struct pl_call_summary call =
+        pl_summarise_call(pl_remembered_ops(decoder, entering), entering.count);
+    const struct pl_clock *clock = pl_clock_of(filler->run, thread);
+    PL_INSERT(&filler->writer, "stored_unfinished", THREAD_COLUMNS(thread),
+              pl_integer(pl_site_path(filler->paths, thread, site)),
+              pl_time(pl_thread_time(clock, thread, since)),
+              pl_time(pl_thread_time(clock, thread, thread->end)), pl_natural(call.peer),
+              pl_natural(call.tag));
+    pl_notice(&filler->run->notices, "unfinished_calls", 1,
+              "# call(s) had not returned; such a call counts up to the end of its process, with "
+              "no bytes");
+}
+
+static void write_thread(struct filler *filler, const struct pl_run_thread *thread,
+                         const struct pl_profile *profile, double waiting)
+{
+    const double *kinds = profile->by_kind;
+    double all = 0;
+    for (int kind = 0; kind < PL_KIND_COUNT; kind++)
+        all += kinds[kind];
+    double computing = kinds[PL_KIND_FUNCTION] + kinds[PL_KIND_LOOP] + kinds[PL_KIND_REGION] +
+                       kinds[PL_KIND_SWITCHED_OUT];
+    double startup = kinds[PL_KIND_STARTUP] + kinds[PL_KIND_SHUTDOWN];
+    double communicating =
+        fmax(all - computing - startup - kinds[PL_KIND_IO] - kinds[PL_KIND_ASLEEP], 0);
+    const struct pl_clock *clock = pl_clock_of(filler->run, thread);
+    const struct pl_lane *lane = &filler->graph.lanes.at[thread->index];
+    PL_INSERT(&filler->writer, "threads", THREAD_COLUMNS(thread),
+              pl_text(thread->process->identity.host), pl_natural(thread->process->identity.pid),
+              pl_time(pl_thread_time(clock, thread, thread->begin)),
+              pl_time(pl_thread_time(clock, thread, thread->end)), pl_integer(profile->calls),
+              pl_real(computing), pl_real(waiting), pl_real(fmax(communicating - waiting, 0)),
+              pl_real(kinds[PL_KIND_IO]), pl_real(kinds[PL_KIND_ASLEEP]), pl_real(startup),
+              pl_real(profile->switched_out), pl_real(profile->overhead),
+              pl_time(lane->traced_until));
+    filler->calls += profile->calls;
+    filler->switched_out += profile->switched_out;
+    filler->busy += all - startup;
+    if (!lane->is_whole)
+        filler->traced_until = PL_MIN(filler->traced_until, lane->traced_until);
+    uint64_t all_calls = 0;
+    PL_EACH (site, thread->state->fold.sites)
+        all_calls += site->calls;
+    filler->dropped += pl_excess(all_calls, lane->calls);
+}
+
+/* Returns the cost of measuring it. */
+static double analyse_thread(struct filler *filler, const struct pl_run_thread *thread)
+{
+    struct pl_window window = filler->options->window;
+    struct pl_fold part PL_CLEANUP(pl_fold_deinit) = {0};
+    if (!pl_is_whole_run(window))
+        pl_fold_window(filler->run, thread, window, &part);
+    const struct pl_fold *fold = pl_is_whole_run(window) ? &thread->state->fold : &part;
+    struct pl_profile profile PL_CLEANUP(pl_profile_deinit);
+    pl_profile_init(&profile, filler->run, filler->paths, thread, fold, filler->options->raw);
+    pl_profile_count_instances(&profile, filler->paths, thread, &filler->graph, window);
+    write_profile(filler, thread, &profile);
+    write_traffic(filler, thread, fold);
+    write_unfinished(filler, thread);
+    write_thread(filler, thread, &profile, write_waits(filler, thread));
+    return profile.overhead;
+}
+
+static void write_paths(struct filler *filler)
+{
+    const struct pl_paths *paths = filler->paths;
+    for (uint32_t id = 0; id < paths->nodes.count; id++) {
+        const struct pl_path *path = &paths->nodes.at[id];
+        PL_AUTO_FREE char *text = pl_path_text(paths, id);
+        uint32_t caller = path->parent == PL_NONE ? PL_NONE : paths->nodes.at[path->parent].user;
+        PL_INSERT(&filler->writer, "paths", pl_integer(id),
+                  pl_only_if(path->parent != PL_NONE, pl_integer(path->parent)),
+                  pl_integer(path->depth), pl_text(text), pl_text(path->name),
+                  pl_text(pl_kind_name(path->kind)), pl_text(path->file), pl_nonzero(path->line),
+                  pl_text(path->call_file), pl_nonzero(path->call_line),
+                  pl_text(caller == PL_NONE ? NULL : paths->nodes.at[caller].name));
+    }
+}
+
+static void write_notices(struct filler *filler)
+{
+    struct pl_run *run = filler->run;
+    bool by_limit = false;
+    PL_EACH (process, run->processes)
+        by_limit |= (*process)->pulse.trace_cut != 0;
+    pl_notice(&run->notices, "dropped_events", filler->dropped,
+              "# call(s) did not reach the trace. The profile and traffic have them, but waits and "
+              "events are "
+              "complete only from 0 s to %s of %s%s",
+              pl_show_seconds((double)filler->traced_until / 1e9).text,
+              pl_show_seconds((double)pl_run_length(run) / 1e9).text,
+              by_limit ? "; raise --trace-limit for more" : "");
+    pl_check_cores(run, filler->busy > 0 ? filler->switched_out / filler->busy : 0, &run->notices);
+    PL_EACH (notice, filler->graph.notices)
+        pl_notice(&run->notices, notice->name, notice->count, "%s", notice->wording);
+    PL_EACH (notice, run->notices)
+        PL_INSERT(&filler->writer, "notices", pl_text(notice->name), pl_integer(notice->count),
+                  pl_text(notice->detail));
+}
+
+static void write_run(struct filler *filler, double clock_error)
+{
+    const struct pl_run *run = filler->run;
+    struct pl_map hosts PL_CLEANUP(pl_map_deinit) = {0};
+    PL_EACH (process, run->processes)
+        pl_map_set(&hosts, pl_hash_text(0, (*process)->identity.host), 0, 0);
+    char started[32] = "";
+    struct tm parts;
+    if (gmtime_r(&(time_t){run->manifest.started_ns / 1000000000}, &parts))
+        strftime(started, sizeof started, "%Y-%m-%dT%H:%M:%SZ", &parts);
+    struct pl_window window = filler->options->window;
+    int64_t length = pl_run_length(run);
+    int64_t shown = PL_MIN(length, window.to) - PL_MAX(window.from, 0);
+    PL_INSERT(&filler->writer, "run", pl_text(run->manifest.command),
+              pl_text(pl_run_end_name(run->ended)),
+              pl_only_if(run->has_status, pl_natural(run->status)), pl_time(PL_MAX(shown, 0)),
+              pl_integer(run->size), pl_integer(filler->calls), pl_real(filler->overhead),
+              pl_real(clock_error), pl_integer(hosts.count), pl_integer(run->threads.count),
+              pl_text(started), pl_time(PL_MIN(filler->traced_until, length)));
+
+    PL_AUTO_BUFFER clocks = {0};
+    pl_clocks_write(run, &clocks);
+    PL_INSERT(&filler->writer, "stored_state",
+              pl_integer(pl_hash(run->fingerprint, pl_tables_version())),
+              ((struct pl_value){.type = SQLITE_BLOB, .bytes = clocks.at, .size = clocks.count}));
+}
+
+struct pl_error *pl_fill_tables(sqlite3 *database, struct pl_run *run, struct pl_paths *paths,
+                                const struct pl_fill_options *options)
+{
+    struct filler filler = {.writer = {.database = database},
+                            .run = run,
+                            .paths = paths,
+                            .options = options,
+                            .traced_until = INT64_MAX};
+    double clock_error = 0;
+    struct pl_error *error =
+        pl_graph_build_corrected(&filler.graph, run, options->progress, &clock_error);
+    if (error) {
+        error->number = 0;
+        pl_graph_deinit(&filler.graph);
+        return error;
+    }
+    pl_writer_execute(&filler.writer, "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN");
+    pl_writer_execute(&filler.writer, SCHEMA);
+    PL_EACH (thread, run->threads) {
+        double overhead = analyse_thread(&filler, *thread);
+        filler.overhead = fmax(filler.overhead, overhead);
+        if (options->progress)
+            options->progress("finding waits",
+                              (double)(*thread)->index / (double)run->threads.count);
+    }
+    write_paths(&filler);
+    pl_write_environment(&filler.writer, run, paths);
+    write_notices(&filler);
+    write_run(&filler, clock_error);
+    pl_writer_execute(&filler.writer, "COMMIT");
+    pl_graph_deinit(&filler.graph);
+    return pl_writer_finish(&filler.writer);
+}

@@ -1,0 +1,22 @@
+/* Runs every analysis, and writes its results into an empty database. */
+#pragma once
+
+#include <sqlite3.h>
+
+#include "base/progress.h"
+#include "trace/paths.h"
+#include "trace/window.h"
+
+struct pl_fill_options {
+    struct pl_window window;
+    bool raw;              /* leave the cost of measuring in */
+    pl_progress *progress; /* or NULL */
+};
+
+/* Corrects the run's clocks, and adds to its notices and paths. An error that has a number comes
+ * from the database's file. */
+struct pl_error *pl_fill_tables(sqlite3 *database, struct pl_run *run, struct pl_paths *paths,
+                                const struct pl_fill_options *options);
+
+/* Of the schema and of what the analyses make of a run. Tables of another version are rebuilt. */
+uint64_t pl_tables_version(void);

@@ -1,0 +1,71 @@
+-- The tables of a run. docs/tables.md explains them. Names that start with "stored_" are not for users.
+
+CREATE TABLE run (
+    command TEXT, ended TEXT, exit_status INTEGER, wall_s REAL, ranks INTEGER, calls INTEGER,
+    overhead_s REAL, clock_error_s REAL, hosts INTEGER, threads INTEGER, started TEXT,
+    traced_until_s REAL);
+
+CREATE TABLE notices (name TEXT, count INTEGER, detail TEXT);
+
+CREATE TABLE environment (rank INTEGER, key TEXT, value TEXT);
+
+CREATE TABLE paths (
+    path_id INTEGER PRIMARY KEY, parent_id INTEGER, depth INTEGER, path TEXT, name TEXT, kind TEXT,
+    file TEXT, line INTEGER, call_file TEXT, call_line INTEGER, caller TEXT);
+
+CREATE TABLE threads (
+    rank INTEGER, process INTEGER, thread INTEGER, host TEXT, pid INTEGER, start_s REAL, end_s REAL,
+    calls INTEGER, computing_s REAL, waiting_s REAL, transferring_s REAL, io_s REAL, asleep_s REAL,
+    startup_s REAL, switched_out_s REAL, overhead_s REAL, traced_until_s REAL);
+
+CREATE TABLE stored_profile (
+    rank INTEGER, process INTEGER, thread INTEGER, path_id INTEGER, calls INTEGER, total_s REAL,
+    self_s REAL, raw_s REAL, min_s REAL, max_s REAL, stddev_s REAL, bytes_sent INTEGER,
+    bytes_received INTEGER, min_instance INTEGER, max_instance INTEGER, min_at_s REAL,
+    max_at_s REAL, switched_out_s REAL, samples INTEGER, failed_polls INTEGER);
+
+CREATE VIEW profile AS
+SELECT rank, process, thread, path_id, path, name, kind, file, line, calls, total_s, self_s, raw_s,
+       min_s, max_s, stddev_s, bytes_sent, bytes_received, min_instance, max_instance, min_at_s,
+       max_at_s, switched_out_s, samples, failed_polls
+FROM stored_profile JOIN paths USING (path_id);
+
+CREATE TABLE stored_lines (
+    rank INTEGER, name TEXT, file TEXT, line INTEGER, self_s REAL, asleep_s REAL,
+    switched_out_s REAL);
+
+CREATE VIEW lines AS
+SELECT rank, name, file, line, total(self_s) AS self_s, total(asleep_s) AS asleep_s,
+       total(switched_out_s) AS switched_out_s
+FROM stored_lines GROUP BY rank, name, file, line;
+
+CREATE TABLE stored_traffic (
+    origin INTEGER, target INTEGER, kind TEXT, path_id INTEGER, size_class INTEGER,
+    messages INTEGER, bytes INTEGER,
+    PRIMARY KEY (origin, target, kind, path_id, size_class)) WITHOUT ROWID;
+
+CREATE VIEW traffic AS
+SELECT origin, target, stored_traffic.kind AS kind, path_id, path, size_class, messages, bytes,
+       name, file, line
+FROM stored_traffic JOIN paths USING (path_id);
+
+CREATE TABLE stored_waits (
+    rank INTEGER, process INTEGER, thread INTEGER, pattern TEXT, path_id INTEGER, count INTEGER,
+    wait_s REAL, partner INTEGER, partner_path_id INTEGER, partner_s REAL);
+
+CREATE VIEW waits AS
+SELECT rank, process, thread, pattern, path_id, path, name, file, line, count, wait_s, partner,
+       partner_path_id, partner_s
+FROM stored_waits JOIN paths USING (path_id);
+
+CREATE TABLE stored_unfinished (
+    rank INTEGER, process INTEGER, thread INTEGER, path_id INTEGER, start_s REAL, end_s REAL,
+    peer INTEGER, tag INTEGER);
+
+CREATE VIEW unfinished AS
+SELECT rank, process, thread, path_id, path, name, kind, file, line, start_s, end_s, peer, tag
+FROM stored_unfinished JOIN paths USING (path_id);
+
+CREATE VIRTUAL TABLE events USING parlens_events;
+
+CREATE TABLE stored_state (fingerprint INTEGER, clocks BLOB);

@@ -1,0 +1,197 @@
+#include "results/tables.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/text.h"
+#include "results/events_table.h"
+#include "trace/directory.h"
+
+static void forget_run(struct pl_tables *tables)
+{
+    pl_paths_deinit(&tables->paths);
+    pl_run_destroy(tables->run);
+    tables->run = NULL;
+}
+
+static void disconnect(struct pl_tables *tables)
+{
+    sqlite3_close(tables->database);
+    tables->database = NULL;
+}
+
+void pl_tables_close(struct pl_tables *tables)
+{
+    if (!tables)
+        return;
+    disconnect(tables);
+    forget_run(tables);
+    free(tables->run_path);
+    free(tables);
+}
+
+/* A file is never changed once in place, so it needs no locks, which network file systems do badly.
+ */
+static bool connect_to(struct pl_tables *tables, const char *path, int flags)
+{
+    PL_AUTO_FREE char *name =
+        path ? pl_format("%s%s", path[0] == '/' ? "" : "./", path) : pl_copy_text(":memory:");
+    if (sqlite3_open_v2(name, &tables->database, flags, "unix-none") == SQLITE_OK &&
+        pl_register_events_table(tables) == SQLITE_OK)
+        return true;
+    disconnect(tables);
+    return false;
+}
+
+static struct pl_error *read_run(struct pl_tables *tables)
+{
+    struct pl_error *error = pl_run_open(tables->run_path, &tables->run);
+    if (!error)
+        pl_paths_init(&tables->paths, tables->run);
+    return error;
+}
+
+struct pl_error *pl_tables_load_run(struct pl_tables *tables)
+{
+    if (tables->run)
+        return NULL;
+    struct pl_error *error = read_run(tables);
+    sqlite3_stmt *statement = NULL;
+    if (!error &&
+        sqlite3_prepare_v2(tables->database, "SELECT clocks FROM stored_state", -1, &statement,
+                           NULL) == SQLITE_OK &&
+        sqlite3_step(statement) == SQLITE_ROW) {
+        const void *bytes = sqlite3_column_blob(statement, 0);
+        pl_clocks_read(tables->run,
+                       pl_cursor_over(bytes, (size_t)sqlite3_column_bytes(statement, 0)));
+    }
+    sqlite3_finalize(statement);
+    return error;
+}
+
+static bool open_stored(struct pl_tables *tables, const char *path)
+{
+    struct pl_listing listing PL_CLEANUP(pl_listing_deinit) = {0};
+    if (pl_failed(pl_list_run(tables->run_path, &listing)) ||
+        !connect_to(tables, path, SQLITE_OPEN_READONLY))
+        return false;
+    sqlite3_stmt *statement = NULL;
+    bool current =
+        sqlite3_prepare_v2(
+            tables->database,
+            "SELECT fingerprint FROM stored_state, pragma_quick_check(1) WHERE quick_check = 'ok'",
+            -1, &statement, NULL) == SQLITE_OK &&
+        sqlite3_step(statement) == SQLITE_ROW &&
+        (uint64_t)sqlite3_column_int64(statement, 0) ==
+            pl_hash(listing.fingerprint, pl_tables_version());
+    sqlite3_finalize(statement);
+    if (!current)
+        disconnect(tables);
+    return current;
+}
+
+static struct pl_error *build_stored(struct pl_tables *tables, const char *path,
+                                     const struct pl_fill_options *options)
+{
+    PL_AUTO_FREE char *draft = pl_temporary_name(path);
+    unlink(draft);
+    if (!connect_to(tables, draft, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE)) {
+        errno = access(tables->run_path, W_OK) == 0 ? EIO : errno;
+        return pl_system_errorf("cannot store the tables in %s", tables->run_path);
+    }
+    struct pl_error *error = pl_fill_tables(tables->database, tables->run, &tables->paths, options);
+    if (!error && rename(draft, path) != 0)
+        error = pl_system_errorf("cannot store the tables in %s", tables->run_path);
+    if (error) {
+        disconnect(tables);
+        unlink(draft);
+    }
+    return error;
+}
+
+static struct pl_error *open_or_build(struct pl_tables *tables,
+                                      const struct pl_fill_options *options, bool rebuild)
+{
+    struct pl_manifest manifest PL_CLEANUP(pl_manifest_deinit) = {0};
+    PL_AUTO_FREE char *path = pl_format("%s/" PL_TABLE_FILE, tables->run_path);
+    bool is_standard = pl_is_whole_run(options->window) && !options->raw;
+    struct pl_error *error = pl_manifest_read(tables->run_path, &manifest);
+    if (error || (is_standard && !rebuild && open_stored(tables, path)) ||
+        (error = read_run(tables)))
+        return error;
+    if (is_standard && tables->run->ended != PL_RUN_RUNNING) {
+        error = build_stored(tables, path, options);
+        if (!error || !error->number || rebuild)
+            return error;
+        /* The attempt has left its marks on the run. */
+        pl_error_destroy(error);
+        forget_run(tables);
+        if ((error = read_run(tables)))
+            return error;
+    }
+    if (!connect_to(tables, NULL, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE))
+        pl_out_of_memory();
+    return pl_fill_tables(tables->database, tables->run, &tables->paths, options);
+}
+
+static int allow_reading(void *unused, int action, const char *first, const char *second,
+                         const char *schema, const char *view)
+{
+    (void)unused, (void)second, (void)schema, (void)view;
+    if (action == SQLITE_PRAGMA)
+        return first && pl_matches(first, "table_info table_xinfo table_list") ? SQLITE_OK
+                                                                               : SQLITE_DENY;
+    return action == SQLITE_ATTACH || action == SQLITE_TRANSACTION ? SQLITE_DENY : SQLITE_OK;
+}
+
+struct pl_error *pl_tables_open(const char *run_path, const struct pl_fill_options *options,
+                                bool rebuild, struct pl_tables **out)
+{
+    struct pl_tables *tables = pl_alloc(1, sizeof *tables);
+    tables->run_path = pl_copy_text(run_path);
+    struct pl_error *error = open_or_build(tables, options, rebuild);
+    if (error) {
+        pl_tables_close(tables);
+        return error;
+    }
+    sqlite3_exec(tables->database, "PRAGMA query_only = ON", NULL, NULL, NULL);
+    sqlite3_set_authorizer(tables->database, allow_reading, NULL);
+    *out = tables;
+    return NULL;
+}
+
+static bool is_only_comments(struct pl_tables *tables, const char *sql)
+{
+    sqlite3_stmt *statement = NULL;
+    while (*sql && sqlite3_prepare_v2(tables->database, sql, -1, &statement, &sql) == SQLITE_OK &&
+           !statement)
+        if (!*sql)
+            return true;
+    bool nothing = !*sql && !statement && sqlite3_errcode(tables->database) == SQLITE_OK;
+    sqlite3_finalize(statement);
+    return nothing;
+}
+
+struct pl_error *pl_tables_prepare(struct pl_tables *tables, const char *sql, sqlite3_stmt **out)
+{
+    sqlite3_stmt *statement = NULL;
+    const char *rest = "";
+    int status = sqlite3_prepare_v2(tables->database, sql, -1, &statement, &rest);
+    struct pl_error *error = NULL;
+    if (status == SQLITE_AUTH || (statement && !sqlite3_stmt_readonly(statement)))
+        error = pl_errorf("a query can only read the run; use SELECT");
+    else if (status != SQLITE_OK)
+        error = pl_errorf("%s; parlens query --help lists the tables",
+                          sqlite3_errmsg(tables->database));
+    else if (!statement)
+        error = pl_errorf("the query is empty; try \"SELECT * FROM run\"");
+    else if (!is_only_comments(tables, rest))
+        error = pl_errorf("the query has more than one statement; give one at a time");
+    if (error)
+        sqlite3_finalize(statement);
+    else
+        *out = statement;
+    return error;
+}

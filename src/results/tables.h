@@ -1,0 +1,32 @@
+/* A run's results, as a database that can only be read.
+ *
+ * The tables of a run that is over are kept in it, and used again for as long as its data and this
+ * program are the same. Those of a running job, of a window, or of a run that cannot be written,
+ * are built in memory. A file is put in place only when it is complete. */
+#pragma once
+
+#include "results/fill.h"
+
+struct pl_tables {
+    sqlite3 *database;
+    char *run_path;
+    /* Read only when needed: to build the tables, or to answer a query of `events`. */
+    struct pl_run *run;
+    struct pl_paths paths;
+};
+
+/* With `rebuild`, stored tables are not used, and failing to store the new ones is an error. */
+struct pl_error *pl_tables_open(const char *run_path, const struct pl_fill_options *options,
+                                bool rebuild, struct pl_tables **out);
+void pl_tables_close(struct pl_tables *tables);
+
+static inline void pl_tables_release(struct pl_tables **tables)
+{
+    pl_tables_close(*tables);
+}
+
+/* Makes `run` and `paths` available, with the clocks as the tables have them. */
+struct pl_error *pl_tables_load_run(struct pl_tables *tables);
+
+/* Prepares one statement that only reads. */
+struct pl_error *pl_tables_prepare(struct pl_tables *tables, const char *sql, sqlite3_stmt **out);

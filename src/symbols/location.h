@@ -1,0 +1,18 @@
+#pragma once
+
+#include "base/array.h"
+
+enum pl_location_flag {
+    PL_IN_SYSTEM_HEADER = 1 << 0, /* the function is defined in a header of the system */
+    PL_FORTRAN_PROGRAM = 1 << 1,
+};
+
+/* A place in a function. The texts are interned. Files are NULL, and lines 0, where unknown. */
+struct pl_location {
+    const char *function;
+    const char *file, *defined_file;
+    uint32_t line, defined_line;
+    uint32_t flags;
+};
+
+typedef PL_ARRAY(struct pl_location) pl_locations;

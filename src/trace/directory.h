@@ -1,0 +1,21 @@
+/* The run directory as a set of files. */
+#pragma once
+
+#include "base/error.h"
+#include "trace/jobs.h"
+
+struct pl_listing {
+    pl_texts stems;          /* the path of each process's files, without an ending */
+    pl_indices stop_reasons; /* for each stem: the errno of its marker, or 0 */
+    uint64_t fingerprint;    /* changes whenever the run's data does */
+};
+
+void pl_listing_deinit(struct pl_listing *listing);
+struct pl_error *pl_list_run(const char *run, struct pl_listing *out);
+
+/* Reads every process. `unreadable` gets the stems of those that could not be. */
+pl_jobs pl_read_jobs(const struct pl_listing *listing, pl_texts *unreadable);
+
+/* Moves every job but the first into a run of its own beside this one, and adds their paths to
+ * `out`. Does nothing while a process is running. */
+struct pl_error *pl_split_jobs(const char *run, pl_texts *out);

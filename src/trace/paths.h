@@ -1,0 +1,58 @@
+/* The call tree of a whole run, in source terms. Its indices are the path ids of the tables. */
+#pragma once
+
+#include "trace/run.h"
+#include "trace/symbol_store.h"
+
+/* A function or operation, reached through one call site of its parent. Parents come first. */
+struct pl_path {
+    uint32_t parent; /* PL_NONE at the top */
+    uint32_t depth;
+    enum pl_kind kind;
+    const char *name;
+    const char *file; /* the definition of a function; the user's call site of anything else */
+    uint32_t line;
+    const char *call_file; /* where its parent called it */
+    uint32_t call_line;
+    uint32_t
+        user; /* itself if it is a function of the user's, else the nearest above; or PL_NONE */
+};
+
+/* Where a thread's stack or site lies in the tree. */
+struct pl_place {
+    uint32_t path;         /* PL_NONE if the stack shows no function */
+    const char *user_file; /* the line that the user's innermost function was on */
+    uint32_t user_line;
+};
+
+struct pl_thread_places {
+    struct pl_place *of_stack; /* filled only for stacks that were sampled */
+    uint32_t *of_site;
+};
+
+struct pl_paths {
+    struct pl_symbol_store *symbols;
+    PL_ARRAY(struct pl_path) nodes;
+    PL_ARRAY(struct pl_thread_places) threads; /* in the run's order */
+    struct pl_map index;
+};
+
+/* Looks up every address of the run, and stores those that are new, if the run can be written. */
+void pl_paths_init(struct pl_paths *paths, struct pl_run *run);
+void pl_paths_deinit(struct pl_paths *paths);
+
+/* A child that stands for something other than code, such as time asleep. Adds it if need be. */
+uint32_t pl_path_entry(struct pl_paths *paths, uint32_t parent, enum pl_kind kind,
+                       const char *name);
+
+/* The deepest path that holds both, or PL_NONE. */
+uint32_t pl_common_path(const struct pl_paths *paths, uint32_t a, uint32_t b);
+
+/* The names from the top down, joined by ';'. The caller frees it. */
+char *pl_path_text(const struct pl_paths *paths, uint32_t path);
+
+static inline uint32_t pl_site_path(const struct pl_paths *paths,
+                                    const struct pl_run_thread *thread, uint32_t site)
+{
+    return paths->threads.at[thread->index].of_site[site];
+}

@@ -1,0 +1,215 @@
+#include "trace/run.h"
+
+#include <errno.h>
+
+#include "base/ranges.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "trace/directory.h"
+
+void pl_run_destroy(struct pl_run *run)
+{
+    if (!run)
+        return;
+    PL_EACH (process, run->processes)
+        pl_process_destroy(*process);
+    PL_EACH (clock, run->clocks)
+        PL_RELEASE(clock->knots);
+    PL_RELEASE(run->processes);
+    PL_RELEASE(run->threads);
+    PL_RELEASE(run->clocks);
+    pl_notices_deinit(&run->notices);
+    pl_manifest_deinit(&run->manifest);
+    free(run->path);
+    free(run);
+}
+
+const char *pl_run_end_name(enum pl_run_end end)
+{
+    static const char *const names[] = {"finished", "failed", "running", "unknown"};
+    return names[end];
+}
+
+int64_t pl_run_length(const struct pl_run *run)
+{
+    int64_t length = 0;
+    PL_EACH (thread, run->threads) {
+        int64_t end = pl_thread_time(pl_clock_of(run, *thread), *thread, (*thread)->end);
+        length = PL_MAX(length, end);
+    }
+    return length;
+}
+
+static const char *explain_stop(uint32_t reason)
+{
+    if (pl_is_full_disk((int)reason))
+        return "the disk is full";
+    switch (reason) {
+    case EFBIG:
+        return "the limit on file size (ulimit -f) was reached";
+    case ESRCH:
+        return "the helper process parlens-keeper was killed";
+    case ETIMEDOUT:
+        return "the file system stalled for a minute";
+    case ENOENT:
+        return "the run directory or parlens-keeper is missing on that host";
+    default:
+        return strerror((int)(reason & INT32_MAX));
+    }
+}
+
+static struct pl_error *explain_emptiness(const char *path, const struct pl_listing *listing)
+{
+    PL_EACH (reason, listing->stop_reasons)
+        if (*reason)
+            return pl_errorf("%s holds no measurement: %s", path, explain_stop(*reason));
+    if (listing->stems.count)
+        return pl_errorf("%s is damaged: none of its process files can be read; run the job again",
+                         path);
+    return pl_errorf(
+        "no process was measured in %s: the command ran only shells and launchers, its "
+        "programs are static or setuid, it cleared LD_PRELOAD, or other hosts cannot see "
+        "this directory",
+        path);
+}
+
+static void note_missing_ranks(struct pl_run *run)
+{
+    PL_AUTO_RANGES missing = {0};
+    uint32_t next = 0;
+    PL_EACH (process, run->processes) {
+        if ((*process)->rank > next)
+            PL_PUSH(missing, (struct pl_range){next, (*process)->rank - 1});
+        next = (*process)->rank + 1;
+    }
+    if (next < run->size)
+        PL_PUSH(missing, (struct pl_range){next, run->size - 1});
+    PL_AUTO_FREE char *list = pl_ranges_text(&missing);
+    uint64_t count = pl_ranges_tidy(&missing);
+    pl_notice(
+        &run->notices, "missing_ranks", count,
+        "no data from rank%s %s, so waits for them are not found; every host needs Parlens and "
+        "the run directory at the same paths",
+        pl_plural(count), list);
+}
+
+static void note_process(struct pl_run *run, const struct pl_process *process)
+{
+#define LOSS_NOTICE(id, name, text) \
+    pl_notice(&run->notices, name, process->pulse.losses[PL_LOSS_##id], "%s", text);
+    PL_LOSSES(LOSS_NOTICE)
+    pl_notice(&run->notices, "damaged_files", process->damaged,
+              "the files of rank %u are damaged or cut short; %s", process->rank,
+              process->profile_lost ? "its later calls are missing"
+                                    : "its profile is whole, but its trace may end early");
+    pl_notice(
+        &run->notices, "unclosed_files",
+        !process->pulse.gone && !process->running && !process->damaged &&
+            !process->pulse.stop_errno,
+        "the files of rank %u were not closed, as when a whole node is killed or a copy is cut "
+        "short; %s",
+        process->rank,
+        process->has_live_file ? "no call is lost" : "its last calls may be missing");
+    PL_EACH (thread, process->threads) {
+        PL_EACH (site, thread->state->fold.sites) {
+            pl_notice(&run->notices, "failed_calls", site->errors,
+                      "# call(s) returned an error; such a call is timed, but counts no bytes");
+            pl_notice(
+                &run->notices, "abandoned_calls", site->abandoned,
+                "an exception or long jump left a call early; the rest of its time counts as work");
+        }
+    }
+}
+
+static void note_stops(struct pl_run *run, const struct pl_listing *listing)
+{
+    uint32_t reason = 0;
+    uint64_t marked = 0;
+    uint64_t read = 0;
+    PL_EACH (each, listing->stop_reasons) {
+        reason = *each ? *each : reason;
+        marked += *each != 0;
+    }
+    PL_EACH (process, run->processes) {
+        reason = (*process)->pulse.stop_errno ? (*process)->pulse.stop_errno : reason;
+        read += (*process)->pulse.stop_errno != 0;
+    }
+    pl_notice(&run->notices, "measuring_stopped", PL_MAX(marked, read),
+              "measuring stopped early because %s; the program went on, and all figures cover only "
+              "the time before",
+              explain_stop(reason));
+}
+
+/* Without word from `parlens run`, the ranks' own exits tell. */
+static void find_outcome(struct pl_run *run)
+{
+    bool running = false;
+    bool all_exited = true;
+    bool all_gone = true;
+    int status = 0;
+    PL_EACH (process, run->processes) {
+        const struct pl_pulse *pulse = &(*process)->pulse;
+        if ((*process)->number)
+            continue;
+        running |= (*process)->running;
+        all_exited &= pulse->exited != 0;
+        all_gone &= pulse->gone != 0;
+        status = status ? status : pulse->exit_status;
+    }
+    run->has_status = run->manifest.has_status || (!running && (all_exited || status));
+    run->status = run->manifest.has_status ? run->manifest.status : status;
+    if (running)
+        run->ended = PL_RUN_RUNNING;
+    else if (run->has_status)
+        run->ended = run->status ? PL_RUN_FAILED : PL_RUN_FINISHED;
+    else
+        run->ended = all_gone ? PL_RUN_FAILED : PL_RUN_UNKNOWN;
+}
+
+static struct pl_error *load(struct pl_run *run)
+{
+    struct pl_listing listing PL_CLEANUP(pl_listing_deinit) = {0};
+    struct pl_error *error = pl_manifest_read(run->path, &run->manifest);
+    if (error || (error = pl_list_run(run->path, &listing)))
+        return error;
+    pl_texts unreadable PL_CLEANUP(pl_texts_deinit) = {0};
+    pl_jobs jobs PL_CLEANUP(pl_jobs_deinit) = pl_read_jobs(&listing, &unreadable);
+    if (!jobs.count)
+        return explain_emptiness(run->path, &listing);
+    run->fingerprint = listing.fingerprint;
+    run->size = jobs.at[0].size;
+    run->processes = jobs.at[0].processes;
+    jobs.at[0].processes = (pl_processes){0};
+    run->has_other_jobs = jobs.count > 1;
+
+    note_stops(run, &listing);
+    pl_notice(&run->notices, "other_jobs", jobs.count - 1,
+              "# further job(s) of the command cannot be shown here; parlens analyze makes each a "
+              "run of its own");
+    PL_EACH (stem, unreadable)
+        pl_notice(&run->notices, "damaged_files", 1,
+                  "%s" PL_LOG_ENDING " cannot be read, and is left out", pl_base_name(*stem));
+    note_missing_ranks(run);
+    PL_EACH (process, run->processes) {
+        note_process(run, *process);
+        PL_EACH (thread, (*process)->threads) {
+            thread->index = (uint32_t)run->threads.count;
+            PL_PUSH(run->threads, thread);
+        }
+    }
+    pl_clocks_start(run);
+    find_outcome(run);
+    return NULL;
+}
+
+struct pl_error *pl_run_open(const char *path, struct pl_run **out)
+{
+    struct pl_run *run = pl_alloc(1, sizeof *run);
+    run->path = pl_copy_text(path);
+    struct pl_error *error = load(run);
+    if (error)
+        pl_run_destroy(run);
+    else
+        *out = run;
+    return error;
+}
