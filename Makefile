@@ -1,0 +1,46 @@
+# A thin front to CMake. See README.md.
+
+BUILD ?= build
+PREFIX ?= /usr/local
+JOBS ?= $(shell nproc)
+CMAKE_FLAGS ?=
+# Debian's own Python is the one that sees Debian's pytest and mpi4py.
+PYTHON ?= $(firstword $(wildcard /usr/bin/python3) python3)
+
+MAKEFLAGS += --no-print-directory
+
+# $(call build,OPTIONS): configures again each time, so that a newly installed MPI is found.
+define build
+	@cmake -S . -B "$(BUILD)" $(1) $(CMAKE_FLAGS) --log-level=WARNING
+	@cmake --build "$(BUILD)" --parallel $(JOBS)
+endef
+
+.PHONY: all deps demo test install bench clean
+
+all:
+	$(call build,)
+
+deps:
+	@scripts/install-packages core mpi test bench lint
+
+demo:
+	@scripts/install-packages core mpi
+	$(call build,)
+	@scripts/demo "$(BUILD)"
+
+test:
+	@scripts/install-packages core mpi test
+	$(call build,-DPARLENS_TESTS=ON)
+	ctest --test-dir "$(BUILD)" --output-on-failure
+	PARLENS_BUILD="$(abspath $(BUILD))" $(PYTHON) -m pytest -q -rs -p no:cacheprovider tests/system
+
+install: all
+	cmake --install "$(BUILD)" --prefix "$(abspath $(PREFIX))"
+
+bench:
+	@scripts/install-packages core mpi bench
+	$(call build,)
+	$(PYTHON) bench/run.py --build "$(BUILD)" $(ONLY)
+
+clean:
+	rm -rf "$(BUILD)"

@@ -1,0 +1,44 @@
+# The parlens command and the keeper.
+
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET libzstd)
+pkg_check_modules(LIBDW REQUIRED IMPORTED_TARGET libdw libelf)
+pkg_check_modules(SQLITE REQUIRED IMPORTED_TARGET sqlite3>=3.28)
+
+add_library(tool-settings INTERFACE)
+target_link_libraries(tool-settings INTERFACE settings m pthread ${CMAKE_DL_LIBS})
+if(PARLENS_SANITIZE)
+  set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
+  target_compile_options(tool-settings INTERFACE ${sanitizers} -fno-omit-frame-pointer)
+  target_link_options(tool-settings INTERFACE ${sanitizers})
+endif()
+
+# Turns a text file into the bytes of a C initialiser.
+function(embed_text source output)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${source}")
+  file(READ "${source}" hex HEX)
+  string(REGEX REPLACE "(..)" "0x\\1," bytes "${hex}")
+  file(CONFIGURE OUTPUT "${output}" CONTENT "${bytes}0\n")
+endfunction()
+embed_text("${PROJECT_SOURCE_DIR}/src/results/schema.sql" "${PROJECT_BINARY_DIR}/generated/schema.inc")
+
+file(GLOB format_sources CONFIGURE_DEPENDS src/base/*.c src/format/*.c)
+add_library(format STATIC ${format_sources})
+target_link_libraries(format PUBLIC tool-settings PkgConfig::ZSTD)
+
+file(GLOB analysis_sources CONFIGURE_DEPENDS
+  src/symbols/*.c src/trace/*.c src/graph/*.c src/analysis/*.c src/results/*.c)
+add_library(analysis STATIC ${analysis_sources})
+target_link_libraries(analysis PUBLIC format PkgConfig::LIBDW PkgConfig::SQLITE)
+
+add_executable(parlens-keeper src/keeper/main.c)
+target_link_libraries(parlens-keeper PRIVATE format)
+set_target_properties(parlens-keeper PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON
+  RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/${PARLENS_RECORDER_DIRECTORY}")
+
+file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c)
+add_executable(parlens ${cli_sources})
+target_link_libraries(parlens PRIVATE analysis)
+set_target_properties(parlens PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+set_property(SOURCE src/cli/doctor_command.c PROPERTY COMPILE_DEFINITIONS
+  PL_OPENMPI_VERSION="${MPI_openmpi_VERSION}" PL_MPICH_VERSION="${MPI_mpich_VERSION}")

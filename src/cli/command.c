@@ -1,0 +1,103 @@
+#include "cli/command.h"
+
+#include <getopt.h>
+
+#include "base/memory.h"
+#include "base/text.h"
+
+enum {
+    FIRST_CODE = 256,
+    HELP_CODE = 'h'
+};
+
+void pl_suggest(struct pl_suggestion *suggestion, const char *candidate)
+{
+    unsigned distance = pl_edit_distance(suggestion->typed, candidate);
+    bool plausible = distance <= PL_MAX(strlen(candidate) / 3, 2);
+    if (plausible && (!suggestion->best || distance < suggestion->distance)) {
+        suggestion->best = candidate;
+        suggestion->distance = distance;
+    }
+}
+
+static size_t count_options(const struct pl_command *command)
+{
+    size_t count = 0;
+    while (count < PL_MAX_OPTIONS && command->options[count].name)
+        count++;
+    return count;
+}
+
+static struct pl_error *reject_option(const struct pl_command *command, const char *word,
+                                      bool lacks_value)
+{
+    if (lacks_value)
+        return pl_errorf("%s needs a value; see parlens %s --help", word, command->name);
+    PL_AUTO_FREE char *name =
+        pl_copy_span(word + strspn(word, "-"), strcspn(word + strspn(word, "-"), "="));
+    struct pl_suggestion suggestion = {.typed = name};
+    for (size_t i = 0; i < count_options(command); i++)
+        pl_suggest(&suggestion, command->options[i].name);
+    if (suggestion.best && !suggestion.distance && strchr(word, '='))
+        return pl_errorf("--%s takes no value", suggestion.best);
+    if (suggestion.best)
+        return pl_errorf("%s has no option %s; did you mean --%s?", command->name, word,
+                         suggestion.best);
+    return pl_errorf("%s has no option %s; see parlens %s --help", command->name, word,
+                     command->name);
+}
+
+struct pl_error *pl_parse_arguments(const struct pl_command *command, int count, char **words,
+                                    struct pl_arguments *out, bool *wants_help)
+{
+    struct option table[PL_MAX_OPTIONS + 2] = {{"help", no_argument, NULL, HELP_CODE}};
+    char letters[2 * PL_MAX_OPTIONS + 4] = "";
+    char *letter = stpcpy(letters, command->most_words < 0 ? "+:h" : ":h");
+    for (size_t i = 0; i < count_options(command); i++) {
+        const struct pl_option *option = &command->options[i];
+        table[i + 1] = (struct option){option->name, option->value != NULL, NULL,
+                                       option->letter ? option->letter : FIRST_CODE + (int)i};
+        if (option->letter)
+            letter = stpcpy(letter, (char[]){option->letter, option->value ? ':' : '\0', '\0'});
+    }
+    struct pl_arguments arguments = {0};
+    for (int code; (code = getopt_long(count, words, letters, table, NULL)) != -1;) {
+        if (code == HELP_CODE) {
+            *wants_help = true;
+            return NULL;
+        }
+        if (code == '?' || code == ':') {
+            bool is_letter = optopt > 0 && optopt < FIRST_CODE && code == '?';
+            return reject_option(command,
+                                 is_letter ? (char[]){'-', (char)optopt, '\0'} : words[optind - 1],
+                                 code == ':');
+        }
+        for (size_t i = 0; i < count_options(command); i++)
+            if (table[i + 1].val == code)
+                arguments.options[i] = optarg ? optarg : "";
+    }
+    arguments.words = words + optind;
+    arguments.word_count = count - optind;
+    if (arguments.word_count < command->least_words)
+        return pl_errorf("too few arguments; usage: parlens %s %s", command->name, command->usage);
+    if (command->most_words >= 0 && arguments.word_count > command->most_words)
+        return pl_errorf("unexpected argument '%s'; usage: parlens %s %s",
+                         arguments.words[command->most_words], command->name, command->usage);
+    *out = arguments;
+    return NULL;
+}
+
+void pl_print_help(const struct pl_command *command, FILE *out)
+{
+    fprintf(out, "Usage: parlens %s %s\n\n%s.\n", command->name, command->usage, command->summary);
+    for (size_t i = 0; i < count_options(command); i++) {
+        const struct pl_option *option = &command->options[i];
+        PL_AUTO_FREE char *form = pl_format(
+            "%s--%s %s", option->letter ? (char[]){'-', option->letter, ',', ' ', '\0'} : "",
+            option->name, option->value ? option->value : "");
+        fprintf(out, "%s  %-20s %s\n", i ? "" : "\nOptions:\n", form, option->help);
+    }
+    if (command->explain)
+        command->explain(out);
+    fprintf(out, "\nExamples:\n%s", command->examples);
+}

@@ -1,0 +1,55 @@
+/* Commands and their options. One table for each drives both parsing and help. */
+#pragma once
+
+#include <stdio.h>
+
+#include "base/error.h"
+
+enum {
+    PL_EXIT_USAGE = 2,
+    PL_MAX_OPTIONS = 16
+};
+
+struct pl_option {
+    const char *name;
+    const char *value; /* what help calls its value; NULL if it takes none */
+    const char *help;
+    char letter;
+};
+
+struct pl_arguments {
+    const char *options[PL_MAX_OPTIONS]; /* by place in the table: the value, "" or NULL */
+    char **words;                        /* the rest, and then NULL */
+    int word_count;
+};
+
+struct pl_command {
+    const char *name, *usage, *summary;
+    struct pl_option options[PL_MAX_OPTIONS]; /* up to the first without a name */
+    void (*explain)(FILE *out);               /* adds to the help; may be NULL */
+    const char *examples;
+    int least_words, most_words; /* with no most (-1), options end at the first word */
+    /* `status` is 0 unless it is changed. An error makes it PL_EXIT_USAGE. */
+    struct pl_error *(*run)(const struct pl_arguments *arguments, int *status);
+};
+
+extern const struct pl_command pl_run_command, pl_report_command, pl_query_command,
+    pl_analyze_command, pl_doctor_command;
+
+#define PL_FORMAT_OPTION                                       \
+    {                                                          \
+        "format", "FORMAT", "table (the default), csv or json" \
+    }
+
+/* Sets `*wants_help`, and then checks nothing else, if --help is among them. */
+struct pl_error *pl_parse_arguments(const struct pl_command *command, int count, char **words,
+                                    struct pl_arguments *out, bool *wants_help);
+void pl_print_help(const struct pl_command *command, FILE *out);
+
+/* Keeps whichever of the candidates offered is nearest to a mistyped word. */
+struct pl_suggestion {
+    const char *typed, *best;
+    unsigned distance;
+};
+
+void pl_suggest(struct pl_suggestion *suggestion, const char *candidate);

@@ -1,0 +1,103 @@
+#include <errno.h>
+#include <signal.h>
+
+#include "base/text.h"
+#include "cli/command.h"
+#include "cli/terminal.h"
+
+static const struct pl_command *const COMMANDS[] = {&pl_run_command, &pl_report_command,
+                                                    &pl_query_command, &pl_analyze_command,
+                                                    &pl_doctor_command};
+
+static void print_overview(FILE *out)
+{
+    fputs("Usage: parlens COMMAND [ARGUMENTS]\n\n"
+          "Measures an unmodified parallel program, and says where its time goes and who waits for "
+          "whom.\n\n"
+          "Commands:\n",
+          out);
+    for (size_t i = 0; i < PL_COUNT(COMMANDS); i++)
+        fprintf(out, "  %-9s %s\n", COMMANDS[i]->name, COMMANDS[i]->summary);
+    fputs("\nExamples:\n"
+          "  parlens run -- mpirun -n 4 ./solver input\n"
+          "  parlens report solver-1.parlens waits\n\n"
+          "parlens COMMAND --help explains a command; parlens --version gives the version.\n",
+          out);
+}
+
+static struct pl_error *find_command(const char *name, const struct pl_command **out)
+{
+    struct pl_suggestion suggestion = {.typed = name};
+    for (size_t i = 0; i < PL_COUNT(COMMANDS); i++) {
+        if (pl_equal(name, COMMANDS[i]->name)) {
+            *out = COMMANDS[i];
+            return NULL;
+        }
+        pl_suggest(&suggestion, COMMANDS[i]->name);
+    }
+    if (suggestion.best)
+        return pl_errorf("there is no command '%s'; did you mean '%s'?", name, suggestion.best);
+    return pl_errorf("there is no command '%s'; parlens --help lists them", name);
+}
+
+/* --format may come before the command's name too. This moves the name to the front. */
+static void bring_name_forward(int count, char **words)
+{
+    int place = pl_equal(words[0], "--format") ? 2 : pl_starts_with(words[0], "--format=");
+    if (place >= count)
+        return;
+    char *name = words[place];
+    memmove(words + 1, words, (size_t)place * sizeof *words);
+    words[0] = name;
+}
+
+static struct pl_error *dispatch(int count, char **words, int *status)
+{
+    bring_name_forward(count, words);
+    bool wants_help = pl_matches(words[0], "help --help -h");
+    if (pl_matches(words[0], "version --version")) {
+        puts("parlens " PL_VERSION);
+        return NULL;
+    }
+    if (wants_help && count == 1) {
+        print_overview(stdout);
+        return NULL;
+    }
+    const struct pl_command *command = NULL;
+    struct pl_arguments arguments;
+    struct pl_error *error = find_command(words[wants_help], &command);
+    if (error || (!wants_help &&
+                  (error = pl_parse_arguments(command, count, words, &arguments, &wants_help))))
+        return error;
+    if (!wants_help)
+        return command->run(&arguments, status);
+    pl_print_help(command, stdout);
+    return NULL;
+}
+
+static void ignore(int number)
+{
+    (void)number;
+}
+
+int main(int argc, char **argv)
+{
+    if (argc < 2) {
+        print_overview(stderr);
+        return PL_EXIT_USAGE;
+    }
+    /* A file that reaches its size limit is an error like any other. Unlike SIG_IGN, a handler is
+     * not passed on to the measured program. */
+    if (signal(SIGXFSZ, ignore) == SIG_IGN)
+        signal(SIGXFSZ, SIG_IGN);
+    pl_terminal_init();
+    int status = 0;
+    struct pl_error *error = dispatch(argc - 1, argv + 1, &status);
+    if (!error && (fflush(stdout) != 0 || ferror(stdout)))
+        error = pl_system_errorf("cannot write the output");
+    if (!error)
+        return status;
+    pl_say("%s", error->message);
+    pl_error_destroy(error);
+    return PL_EXIT_USAGE;
+}

@@ -1,0 +1,55 @@
+#include "cli/command.h"
+#include "cli/rows.h"
+#include "results/tables.h"
+
+enum {
+    OPTION_FORMAT
+};
+
+static struct pl_error *run_query(const struct pl_arguments *arguments, int *status)
+{
+    (void)status;
+    enum pl_row_format format;
+    struct pl_tables *tables PL_CLEANUP(pl_tables_release) = NULL;
+    struct pl_fill_options options = {.window = PL_WHOLE_RUN, .progress = pl_show_progress};
+    struct pl_error *error = pl_parse_row_format(arguments->options[OPTION_FORMAT], &format);
+    if (error || (error = pl_tables_open(arguments->words[0], &options, false, &tables)))
+        return error;
+    pl_end_progress();
+    sqlite3_stmt *statement = NULL;
+    if ((error = pl_tables_prepare(tables, arguments->words[1], &statement)))
+        return error;
+    struct pl_screen screen = pl_screen_of(stdout);
+    return pl_print_rows(&screen, statement, format);
+}
+
+static void explain(FILE *out)
+{
+    fputs("\nTables (\"PRAGMA table_info(NAME)\" lists the columns of one):\n"
+          "  run          one row: the command, how it ended, its length and size\n"
+          "  notices      what was dropped, unmatched, repaired or unsupported\n"
+          "  environment  hosts, binding, MPI, compilers and settings, by rank\n"
+          "  threads      each thread's time: computing, waiting, transferring and so on\n"
+          "  paths        the call tree\n"
+          "  profile      calls, times and bytes, by thread and call path\n"
+          "  lines        computing time, by rank and source line\n"
+          "  traffic      messages and bytes, by pair of ranks, call path and size\n"
+          "  waits        waiting time, by thread, call path and pattern\n"
+          "  unfinished   the call that each thread was in at the end\n"
+          "  events       every call, read from the trace\n",
+          out);
+}
+
+const struct pl_command pl_query_command = {
+    .name = "query",
+    .usage = "RUN SQL [OPTIONS]",
+    .summary = "Ask the tables of a run a question in SQL (SQLite's dialect)",
+    .options = {[OPTION_FORMAT] = PL_FORMAT_OPTION},
+    .explain = explain,
+    .examples =
+        "  parlens query solver-1.parlens \"SELECT rank, total(wait_s) FROM waits GROUP BY rank\"\n"
+        "  parlens query solver-1.parlens \"SELECT * FROM events WHERE rank = 3\" --format csv\n",
+    .least_words = 2,
+    .most_words = 2,
+    .run = run_query,
+};

@@ -1,0 +1,41 @@
+/* What the views of a report share. Every figure that they show is a query of the tables. */
+#pragma once
+
+#include "base/ranges.h"
+#include "cli/rows.h"
+#include "results/tables.h"
+
+struct pl_report {
+    struct pl_tables *tables;
+    struct pl_screen screen;
+    enum pl_row_format format;
+    pl_ranges ranks; /* none for all */
+    struct pl_window window;
+    bool all_rows;
+};
+
+struct pl_view {
+    const char *name, *help;
+    /* The rows of CSV and JSON. */
+    const char *rows;
+    /* For people: a sentence, and a query of `rows` for pl_print_readable; or a function. */
+    const char *caption, *readable;
+    struct pl_error *(*print)(struct pl_report *report, const struct pl_view *view);
+};
+
+/* Up to the first without a name. The summary is the first. */
+extern const struct pl_view pl_views[];
+
+/* NULL if there is none. */
+const struct pl_view *pl_find_view(const char *name);
+
+/* Gives the report's queries these functions:
+ *   selected(rank)      whether --ranks has it
+ *   rank_list(rank)     an aggregate, such as "0-3,8"
+ *   place(file, line)   "halo.c:57", or NULL
+ *   root(x)             the square root, or 0 for x below 0 */
+void pl_report_add_functions(struct pl_report *report);
+
+struct pl_error *pl_print_view(struct pl_report *report, const struct pl_view *view);
+struct pl_error *pl_print_summary(struct pl_report *report, const struct pl_view *view);
+struct pl_error *pl_print_notices(struct pl_report *report);

@@ -1,0 +1,255 @@
+#include <errno.h>
+#include <unistd.h>
+
+#include "base/launcher.h"
+#include "base/text.h"
+#include "cli/claim.h"
+#include "cli/command.h"
+#include "cli/launch.h"
+#include "cli/program.h"
+#include "cli/quote.h"
+#include "cli/report.h"
+#include "format/settings.h"
+#include "trace/directory.h"
+
+enum {
+    OPTION_OUTPUT,
+    OPTION_NO_REPORT,
+    OPTION_TRACE_LIMIT,
+    OPTION_SAMPLE_RATE
+};
+
+/* This copy's part, when a launcher starts `parlens run` once a rank. */
+struct role {
+    uint64_t job; /* 0 if this is the only copy */
+    uint32_t ranks;
+    bool reports;
+};
+
+static struct role find_role(char *const *command)
+{
+    int32_t rank = pl_launcher_rank();
+    int32_t size = pl_launcher_size();
+    /* A shell inside an allocation has a rank too, but what it launches is a job of its own. */
+    bool launches =
+        pl_matches(pl_base_name(command[0]), "mpirun* mpiexec* oshrun srun prterun aprun jsrun");
+    if (rank < 0 || size == 1 || launches)
+        return (struct role){.reports = true};
+    uint64_t job = pl_launcher_job();
+    return (struct role){job ? job : pl_hash(0, (uint32_t)size), (uint32_t)PL_MAX(size, 1),
+                         rank == 0};
+}
+
+static void warn_of_unknown_settings(void)
+{
+    for (char **entry = environ; *entry; entry++) {
+        PL_AUTO_FREE char *name = pl_copy_span(*entry, strcspn(*entry, "="));
+        struct pl_suggestion suggestion = {.typed = name};
+        if (!pl_starts_with(name, "PARLENS_"))
+            continue;
+        for (size_t i = 0; i < PL_SETTING_COUNT; i++)
+            pl_suggest(&suggestion, pl_settings[i].name);
+        if (!suggestion.best)
+            pl_say("%s is no setting, and is ignored; parlens run --help lists them", name);
+        else if (!pl_equal(suggestion.best, name))
+            pl_say("%s is no setting, and is ignored; did you mean %s?", name, suggestion.best);
+    }
+}
+
+static struct pl_error *apply_settings(const struct pl_arguments *arguments)
+{
+    static const int options[PL_SETTING_COUNT] = {[PL_SETTING_TRACE_LIMIT] = OPTION_TRACE_LIMIT,
+                                                  [PL_SETTING_SAMPLE_RATE] = OPTION_SAMPLE_RATE};
+    for (int id = 0; id < PL_SETTING_COUNT; id++) {
+        const struct pl_setting *setting = &pl_settings[id];
+        const char *given = options[id] ? arguments->options[options[id]] : NULL;
+        const char *text = given ? given : getenv(setting->name);
+        uint64_t value;
+        if (text && (given || *text) && !pl_setting_parse(id, text, &value))
+            return pl_errorf("%s%s must be %s, not '%s'", given ? "--" : "",
+                             given ? pl_run_command.options[options[id]].name : setting->name,
+                             setting->expects, text);
+        if (given)
+            setenv(setting->name, given, 1);
+    }
+    return NULL;
+}
+
+static struct pl_error *check_installation(void)
+{
+    PL_AUTO_FREE char *library = pl_recorder_file(PL_RECORDER_LIBRARY);
+    PL_AUTO_FREE char *keeper = pl_recorder_file(PL_KEEPER_PROGRAM);
+    const char *missing = access(library, R_OK) != 0  ? library
+                          : access(keeper, X_OK) != 0 ? keeper
+                                                      : NULL;
+    if (missing)
+        return pl_errorf("%s is missing; install Parlens again, and keep its bin and lib together",
+                         missing);
+    return strchr(library, ':')
+               ? pl_errorf(
+                     "the loader cannot preload %s, as it has a ':'; install Parlens elsewhere",
+                     library)
+               : NULL;
+}
+
+static struct pl_error *print_report(const char *run)
+{
+    struct pl_report report = {.screen = pl_screen_of(stderr), .window = PL_WHOLE_RUN};
+    struct pl_fill_options options = {.window = PL_WHOLE_RUN, .progress = pl_show_progress};
+    struct pl_error *error = pl_tables_open(run, &options, false, &report.tables);
+    pl_end_progress();
+    if (error)
+        return error;
+    pl_report_add_functions(&report);
+    fputc('\n', stderr);
+    error = pl_print_view(&report, pl_views);
+    pl_tables_close(report.tables);
+    return error;
+}
+
+/* Symbols are stored now all the same: the program may be rebuilt before the tables are needed. */
+static struct pl_error *print_warnings(const char *path)
+{
+    struct pl_run *run PL_CLEANUP(pl_run_release) = NULL;
+    struct pl_error *error = pl_run_open(path, &run);
+    if (error)
+        return error;
+    struct pl_paths paths PL_CLEANUP(pl_paths_deinit);
+    pl_paths_init(&paths, run);
+    PL_EACH (notice, run->notices)
+        pl_say("note: %s", notice->detail);
+    bool cut = false;
+    PL_EACH (process, run->processes)
+        cut |= (*process)->pulse.trace_cut != 0;
+    if (cut)
+        pl_say("note: the trace reached its limit; the profile is whole, but waits cover only the "
+               "start");
+    return NULL;
+}
+
+static void tell(struct pl_error *error)
+{
+    if (error)
+        pl_say("%s", error->message);
+    pl_error_destroy(error);
+}
+
+static void report_runs(const char *first, const struct pl_arguments *arguments)
+{
+    pl_texts runs PL_CLEANUP(pl_texts_deinit) = {0};
+    PL_PUSH(runs, pl_copy_text(first));
+    tell(pl_split_jobs(first, &runs));
+    if (runs.count > 1)
+        pl_say("the command started %zu jobs, and each is a run of its own", runs.count);
+    PL_EACH (run, runs) {
+        bool quiet = arguments->options[OPTION_NO_REPORT];
+        if (quiet && (runs.count > 1 || !arguments->options[OPTION_OUTPUT]))
+            pl_say("the run is %s", *run);
+        tell(quiet ? print_warnings(*run) : print_report(*run));
+    }
+}
+
+/* Then the command's own failure is all that there is to say. */
+static void remove_unused_run(const char *run)
+{
+    PL_AUTO_FREE char *processes = pl_format("%s/" PL_PROCESS_DIRECTORY, run);
+    PL_AUTO_FREE char *manifest = pl_format("%s/" PL_MANIFEST_FILE, run);
+    if (rmdir(processes) == 0) {
+        unlink(manifest);
+        rmdir(run);
+    }
+}
+
+static int measure(const char *run, const struct pl_arguments *arguments, struct role role)
+{
+    struct pl_outcome outcome = pl_launch(arguments->words);
+    pl_clean_up_environment(run);
+    if (!outcome.started && !role.job) {
+        remove_unused_run(run);
+        return outcome.status;
+    }
+    /* A launcher ends the other ranks soon after one has failed, so that is noted at once. */
+    if (outcome.status)
+        tell(pl_manifest_add_status(run, outcome.status));
+    if (!role.reports)
+        return outcome.status;
+    pl_await_processes(run, outcome.status || outcome.interrupted ? 0 : role.ranks);
+    if (!outcome.status)
+        tell(pl_manifest_add_status(run, 0));
+    setvbuf(stderr, NULL, _IOFBF, 0);
+    report_runs(run, arguments);
+    return outcome.status;
+}
+
+static struct pl_error *run_run(const struct pl_arguments *arguments, int *status)
+{
+    struct role role = find_role(arguments->words);
+    struct pl_error *error = apply_settings(arguments);
+    if (error || (error = check_installation()))
+        return error;
+    const char *wanted = arguments->options[OPTION_OUTPUT];
+    if (wanted && !*wanted)
+        return pl_errorf("-o needs the name of a directory");
+    const char *program = pl_program_word(arguments->words);
+    PL_AUTO_FREE char *file = pl_find_program(program);
+    const char *obstacle = pl_why_unmeasurable(file ? file : program);
+    if (role.reports)
+        warn_of_unknown_settings();
+    if (role.reports && obstacle)
+        pl_say("%s %s", program, obstacle);
+
+    struct pl_manifest manifest PL_CLEANUP(pl_manifest_deinit) = {
+        .command = pl_quote_words(arguments->words),
+        .job = role.job,
+        .trace_limit = pl_setting_value(PL_SETTING_TRACE_LIMIT),
+        .started_ns = pl_clock_ns(CLOCK_REALTIME)};
+    PL_AUTO_FREE char *run = NULL;
+    error = pl_claim_run(wanted, program, &manifest, &run);
+    if (error && (pl_is_full_disk(error->number) || error->number == EFBIG)) {
+        /* A job that has waited for its turn in a queue is worth more than its measurement. */
+        pl_say("%s; the disk is full, so the program runs without being measured", error->message);
+        pl_error_destroy(error);
+        *status = pl_launch(arguments->words).status;
+        return NULL;
+    }
+    if (error || (error = pl_prepare_environment(run, !role.job)))
+        return error;
+    *status = measure(run, arguments, role);
+    return NULL;
+}
+
+static void explain(FILE *out)
+{
+    fputs("\nThe program's input and output are left alone, the report goes to standard error, and "
+          "the\n"
+          "exit status is the program's.\n\nSettings, as environment variables:\n",
+          out);
+    for (size_t i = PL_SETTING_RUN + 1; i < PL_SETTING_COUNT; i++)
+        fprintf(out, "  %-20s %s (default %s)\n", pl_settings[i].name, pl_settings[i].help,
+                pl_settings[i].fallback);
+}
+
+const struct pl_command pl_run_command = {
+    .name = "run",
+    .usage = "[OPTIONS] -- COMMAND...",
+    .summary = "Run a command, measure its program, and report",
+    .options =
+        {[OPTION_OUTPUT] = {"output", "RUN",
+                            "the run directory to make (default PROGRAM-N.parlens)", 'o'},
+         [OPTION_NO_REPORT] = {"no-report", NULL,
+                               "only record; the tables are built when first needed"},
+         [OPTION_TRACE_LIMIT] =
+             {"trace-limit", "SIZE",
+              "the most trace for each process (default 1G); the profile stays exact"},
+         [OPTION_SAMPLE_RATE] = {"sample-rate", "HZ",
+                                 "samples a second of processor time (default 1000); 0 for none"}},
+    .explain = explain,
+    .examples =
+        "  parlens run -- mpirun -n 4 ./solver input\n"
+        "  parlens run -o base.parlens --trace-limit 200M -- mpiexec -n 64 python3 model.py\n"
+        "  srun parlens run -o job.parlens -- ./solver input\n"
+        "  parlens run -- ./serial-program\n",
+    .least_words = 1,
+    .most_words = -1,
+    .run = run_run,
+};

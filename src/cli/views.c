@@ -1,0 +1,268 @@
+/* The views of `parlens report`. Times are sums over the selected ranks and their threads. */
+#include "cli/report.h"
+
+enum {
+    USUAL_ROWS = 30,
+    TREE_ROWS = 120,
+    MATRIX_RANKS = 12
+};
+
+#define ALL_TIME "(SELECT total(self_s) FROM stored_profile WHERE selected(rank))"
+
+/* Columns that merge the profile rows of a group. `low` and `high` number its rows by their
+ * extremes. */
+#define MERGED_CALLS                                                                   \
+    "sum(calls) AS calls, min(min_s) AS min_s, total(self_s) / sum(calls) AS mean_s, " \
+    "max(max_s) AS max_s, "                                                            \
+    "root(total(calls * stddev_s * stddev_s + self_s * self_s / calls) / sum(calls) "  \
+    "     - total(self_s) * total(self_s) / sum(calls) / sum(calls)) AS stddev_s, "    \
+    "max(CASE WHEN low = 1 AND calls THEN rank END) AS min_rank, "                     \
+    "max(CASE low WHEN 1 THEN min_instance END) AS min_instance, "                     \
+    "max(CASE WHEN high = 1 AND calls THEN rank END) AS max_rank, "                    \
+    "max(CASE high WHEN 1 THEN max_instance END) AS max_instance, "                    \
+    "max(CASE high WHEN 1 THEN max_at_s END) AS max_at_s, "                            \
+    "total(switched_out_s) AS switched_out_s, sum(bytes_sent) AS bytes_sent, "         \
+    "sum(bytes_received) AS bytes_received "
+
+#define PROFILE_BY(group)                                                                   \
+    "(SELECT *, row_number() OVER (PARTITION BY " group " ORDER BY min_s, rank) AS low, "   \
+    "        row_number() OVER (PARTITION BY " group " ORDER BY max_s DESC, rank) AS high " \
+    " FROM (SELECT *, CASE WHEN calls THEN caller END AS called_from "                      \
+    "       FROM stored_profile JOIN paths USING (path_id) WHERE selected(rank))) "         \
+    "GROUP BY " group " "
+
+#define LONGEST_CALL \
+    "'rank ' || max_rank || coalesce(', call ' || max_instance, '') AS [longest was]"
+
+static const char SUMMARY[] =
+    "SELECT run.*, total(computing_s) AS computing_s, total(waiting_s) AS waiting_s, "
+    "       total(transferring_s) AS transferring_s, total(io_s) AS io_s, total(asleep_s) AS "
+    "asleep_s, "
+    "       total(startup_s) AS startup_s, total(switched_out_s) AS switched_out_s "
+    "FROM run LEFT JOIN threads ON selected(rank)";
+
+/* A recursive function's total counts only where it is not already on the path. */
+static const char FLAT[] =
+    "SELECT name, kind, called_from, file, line, total(self_s) AS self_s, "
+    "       total(self_s) / " ALL_TIME " AS share, "
+    "       total(CASE instr(';' || path, ';' || name || ';') WHEN 0 THEN total_s END) AS "
+    "total_s, " MERGED_CALLS
+    "FROM " PROFILE_BY("name, kind, called_from, file, line") "ORDER BY self_s DESC, name";
+
+static const char TREE[] =
+    "WITH RECURSIVE "
+    "merged AS (SELECT path_id, parent_id, depth, path, name, kind, file, line, call_file, "
+    "call_line, "
+    "                  total(total_s) AS total_s, total(total_s) / " ALL_TIME " AS share, "
+    "                  total(self_s) AS self_s, " MERGED_CALLS "           FROM " PROFILE_BY(
+        "path_id") "), "
+                   "placed AS (SELECT path_id, parent_id, printf('%07d', row_number() OVER "
+                   "                  (PARTITION BY parent_id ORDER BY total_s DESC, path_id)) AS "
+                   "place FROM merged), "
+                   "walk AS (SELECT path_id, place FROM placed WHERE parent_id IS NULL UNION ALL "
+                   "         SELECT placed.path_id, walk.place || placed.place "
+                   "         FROM walk JOIN placed ON placed.parent_id = walk.path_id) "
+                   "SELECT merged.* FROM walk JOIN merged USING (path_id) ORDER BY walk.place";
+
+static const char LINES[] =
+    "SELECT name, file, line, total(self_s) AS self_s, total(self_s) / " ALL_TIME " AS share, "
+    "       total(asleep_s) AS asleep_s, total(switched_out_s) AS switched_out_s "
+    "FROM stored_lines WHERE selected(rank) GROUP BY name, file, line ORDER BY self_s DESC, name, "
+    "line";
+
+/* A rank that never ran a function has spent 0 in it. */
+static const char BALANCE[] =
+    "WITH spent AS ("
+    "    SELECT '(all computing)' AS name, 'function' AS kind, rank, total(computing_s) AS time_s "
+    "    FROM threads GROUP BY rank UNION ALL "
+    "    SELECT '(all waiting)', 'wait', rank, total(waiting_s) FROM threads GROUP BY rank UNION "
+    "ALL "
+    "    SELECT name, 'function', rank, total(self_s) FROM stored_lines GROUP BY name, rank UNION "
+    "ALL "
+    "    SELECT name, kind, rank, total(self_s) FROM profile WHERE kind != 'function' GROUP BY "
+    "name, kind, rank), "
+    "everyone AS (SELECT count(DISTINCT rank) AS ranks FROM threads WHERE selected(rank)), "
+    "spread AS ("
+    "    SELECT name, kind, CASE count(*) WHEN ranks THEN min(time_s) ELSE 0.0 END AS min_s, "
+    "           total(time_s) / ranks AS mean_s, max(time_s) AS max_s, "
+    "           max(CASE WHEN low = 1 AND present = ranks THEN rank END) AS min_rank, "
+    "           max(CASE high WHEN 1 THEN rank END) AS max_rank "
+    "    FROM (SELECT *, count(*) OVER same AS present, row_number() OVER (same ORDER BY time_s, "
+    "rank) AS low, "
+    "                 row_number() OVER (same ORDER BY time_s DESC, rank) AS high "
+    "          FROM spent WHERE selected(rank) WINDOW same AS (PARTITION BY name, kind)), everyone "
+    "    GROUP BY name, kind) "
+    "SELECT *, max_s - mean_s AS excess_s, mean_s / max_s AS balance FROM spread WHERE max_s > 0 "
+    "ORDER BY name LIKE '(all %' DESC, CASE WHEN name LIKE '(all %' THEN name END, excess_s DESC";
+
+static const char RANKS[] =
+    "SELECT rank, min(host) AS host, count(*) AS threads, sum(calls) AS calls, "
+    "       total(computing_s) AS computing_s, total(waiting_s) AS waiting_s, "
+    "       total(transferring_s) AS transferring_s, total(io_s) AS io_s, total(asleep_s) AS "
+    "asleep_s, "
+    "       total(startup_s) AS startup_s, total(switched_out_s) AS switched_out_s "
+    "FROM threads WHERE selected(rank) GROUP BY rank";
+
+static const char TRAFFIC[] =
+    "SELECT origin, target, kind, size_class, sum(messages) AS messages, sum(bytes) AS bytes "
+    "FROM stored_traffic WHERE selected(origin) GROUP BY origin, target, kind, size_class";
+
+/* `ranks` are those that wait at least a quarter as long as the one that waits most. */
+static const char WAITS[] =
+    "WITH own AS ("
+    "    SELECT *, total(wait_s) OVER (PARTITION BY pattern, name, caller, file, line, rank) AS "
+    "of_rank, "
+    "           total(partner_s) OVER (PARTITION BY pattern, name, caller, file, line, partner, "
+    "partner_path_id) AS of_partner "
+    "    FROM stored_waits JOIN paths USING (path_id) WHERE selected(rank)), "
+    "ranked AS (SELECT *, max(of_rank) OVER site AS most, "
+    "                  row_number() OVER (site ORDER BY of_partner DESC, partner, partner_path_id) "
+    "AS lead "
+    "           FROM own WINDOW site AS (PARTITION BY pattern, name, caller, file, line)), "
+    "merged AS (SELECT pattern, name, caller AS called_from, file, line, total(wait_s) AS wait_s, "
+    "                  total(wait_s) / " ALL_TIME " AS share, sum(count) AS count, "
+    "                  rank_list(CASE WHEN of_rank >= most / 4 THEN rank END) AS ranks, "
+    "                  max(CASE lead WHEN 1 THEN partner END) AS partner, "
+    "                  max(CASE lead WHEN 1 THEN of_partner END) AS partner_s, "
+    "                  max(CASE lead WHEN 1 THEN partner_path_id END) AS partner_path_id "
+    "           FROM ranked GROUP BY pattern, name, caller, file, line) "
+    "SELECT merged.*, other.name AS partner_name, other.caller AS partner_called_from, "
+    "       other.file AS partner_file, other.line AS partner_line "
+    "FROM merged JOIN paths AS other ON other.path_id = partner_path_id ORDER BY wait_s DESC";
+
+static const char ENVIRONMENT[] = "SELECT key, value, rank_list(rank) AS ranks FROM environment "
+                                  "WHERE selected(rank) GROUP BY key, value ORDER BY min(rowid)";
+
+static struct pl_error *print_query(struct pl_report *report, const struct pl_view *view,
+                                    const char *caption, const char *query, size_t limit)
+{
+    PL_AUTO_FREE char *sql = pl_format("WITH rows AS (%s) %s", view->rows, query);
+    sqlite3_stmt *statement = NULL;
+    struct pl_error *error = pl_tables_prepare(report->tables, sql, &statement);
+    if (error)
+        return error;
+    pl_print_wrapped(&report->screen, PL_STYLE_FAINT, 0, caption);
+    return pl_print_readable(&report->screen, statement, report->all_rows ? SIZE_MAX : limit);
+}
+
+static struct pl_error *print_tree(struct pl_report *report, const struct pl_view *view)
+{
+    PL_AUTO_FREE char *query =
+        pl_format("%s %s", view->readable, report->all_rows ? "" : "WHERE share >= 0.002");
+    PL_AUTO_FREE char *caption =
+        pl_format("%s%s", view->caption, report->all_rows ? "" : " Paths under 0.2% need --all.");
+    return print_query(report, view, caption, query, TREE_ROWS);
+}
+
+static struct pl_error *print_matrix(struct pl_report *report, const struct pl_view *view)
+{
+    sqlite3_stmt *targets = NULL;
+    struct pl_error *error = pl_tables_prepare(
+        report->tables,
+        "SELECT DISTINCT target FROM stored_traffic WHERE selected(origin) ORDER BY 1", &targets);
+    if (error)
+        return error;
+    PL_AUTO_BUFFER query = {0};
+    int count = 0;
+    pl_buffer_printf(&query, "SELECT origin AS [from]");
+    for (; count <= MATRIX_RANKS && sqlite3_step(targets) == SQLITE_ROW; count++)
+        pl_buffer_printf(&query, ", sum(CASE target WHEN %1$d THEN bytes END) AS [to %1$d_b]",
+                         sqlite3_column_int(targets, 0));
+    pl_buffer_printf(&query, ", sum(messages) AS messages_n FROM rows GROUP BY origin");
+    sqlite3_finalize(targets);
+    if (count <= MATRIX_RANKS)
+        return print_query(report, view, "Bytes sent from rank to rank, without collectives.",
+                           pl_buffer_text(&query), USUAL_ROWS);
+    return print_query(report, view, "The pairs of ranks with the most bytes, without collectives.",
+                       "SELECT origin AS [from], target AS [to], sum(messages) AS messages_n, "
+                       "sum(bytes) AS bytes_b "
+                       "FROM rows GROUP BY origin, target ORDER BY bytes_b DESC, origin, target",
+                       USUAL_ROWS);
+}
+
+static struct pl_error *print_traffic(struct pl_report *report, const struct pl_view *view)
+{
+    struct pl_error *error = print_matrix(report, view);
+    if (error)
+        return error;
+    fputc('\n', report->screen.file);
+    if ((error = print_query(report, view, view->caption, view->readable, SIZE_MAX)))
+        return error;
+    fputc('\n', report->screen.file);
+    return print_query(report, view, "The calls that sent them.",
+                       "SELECT sum(messages) AS messages_n, sum(bytes) AS bytes_b, total(bytes) / "
+                       "sum(messages) AS mean_b, "
+                       "       name AS call, caller AS [in], place(file, line) AS line "
+                       "FROM stored_traffic JOIN paths USING (path_id) WHERE selected(origin) "
+                       "GROUP BY name, caller, paths.file, paths.line ORDER BY bytes_b DESC",
+                       USUAL_ROWS / 3);
+}
+
+const struct pl_view pl_views[] = {
+    {"summary", "where the time went, and the longest waits", SUMMARY, .print = pl_print_summary},
+    {"flat", "time and calls by function, and by call site of each operation", FLAT,
+     "Time by function, summed over ranks. Functions are sampled; operations are counted exactly.",
+     "SELECT self_s, share AS _p, share AS _bar, total_s, calls AS calls_n, min_s, max_s, stddev_s "
+     "AS deviation_s, "
+     "       " LONGEST_CALL
+     ", name || coalesce(' in ' || called_from, '') AS name, place(file, line) AS line FROM rows"},
+    {"tree", "the same by call path", TREE, "Time by call path, summed over ranks.",
+     "SELECT total_s, share AS _p, share AS _bar, self_s, calls AS calls_n, max_s, "
+     "       printf('%*s%s', min(depth, 40), '', name) AS name, place(call_file, call_line) AS "
+     "[called at] FROM rows",
+     print_tree},
+    {"lines", "computing time by source line", LINES,
+     "Sampled time by line, summed over ranks. System libraries count for the line that called "
+     "them.",
+     "SELECT self_s, share AS _p, share AS _bar, nullif(asleep_s, 0) AS asleep_s, "
+     "       nullif(switched_out_s, 0) AS [switched out_s], place(file, line) AS line, name FROM "
+     "rows"},
+    {"balance", "how evenly each function and operation is spread over the ranks", BALANCE,
+     "Time for each rank. Balance is the mean over the maximum.",
+     "SELECT min_s, mean_s, max_s, max_rank AS [on rank], balance AS balance_p, balance AS _bar, "
+     "name FROM rows"},
+    {"ranks", "each rank's time", RANKS,
+     "Time by rank, summed over its threads. Time switched out is part of the others.",
+     "SELECT rank, host, nullif(threads, 1) AS threads, calls AS calls_n, computing_s, waiting_s, "
+     "transferring_s, "
+     "       nullif(io_s, 0) AS [I/O_s], nullif(asleep_s, 0) AS asleep_s, nullif(startup_s, 0) AS "
+     "[start, end_s], "
+     "       switched_out_s AS [switched out_s] FROM rows"},
+    {"traffic", "messages between ranks, by size", TRAFFIC, "Messages by size.",
+     "SELECT size_class AS [up to_b], sum(messages) AS messages_n, "
+     "       total(messages) / (SELECT total(messages) FROM rows) AS _bar, sum(bytes) AS bytes_b "
+     "FROM rows GROUP BY size_class",
+     print_traffic},
+    {"waits", "time spent waiting for other ranks, by source line", WAITS,
+     "Time in calls before their partner had started, summed over ranks.",
+     "SELECT wait_s, share AS _p, share AS _bar, count AS count_n, replace(pattern, '_', ' ') AS "
+     "pattern, ranks, "
+     "       name || coalesce(' in ' || called_from, '') AS call, place(file, line) AS line, "
+     "       'rank ' || partner || ' at ' || coalesce(place(partner_file, partner_line), "
+     "partner_name) AS [longest for] "
+     "FROM rows"},
+    {"environment", "hosts, binding, MPI, compilers and settings", ENVIRONMENT,
+     "What the ranks ran on.", "SELECT key, ranks, value FROM rows"},
+    {0},
+};
+
+struct pl_error *pl_print_view(struct pl_report *report, const struct pl_view *view)
+{
+    if (report->format != PL_ROWS_TABLE) {
+        sqlite3_stmt *statement = NULL;
+        struct pl_error *error = pl_tables_prepare(report->tables, view->rows, &statement);
+        return error ? error : pl_print_rows(&report->screen, statement, report->format);
+    }
+    struct pl_error *error =
+        view->print ? view->print(report, view)
+                    : print_query(report, view, view->caption, view->readable, USUAL_ROWS);
+    return error || view == pl_views ? error : pl_print_notices(report);
+}
+
+const struct pl_view *pl_find_view(const char *name)
+{
+    for (const struct pl_view *view = pl_views; view->name; view++)
+        if (strcmp(view->name, name) == 0)
+            return view;
+    return NULL;
+}
