@@ -42,3 +42,6 @@ target_link_libraries(parlens PRIVATE analysis)
 set_target_properties(parlens PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 set_property(SOURCE src/cli/doctor_command.c PROPERTY COMPILE_DEFINITIONS
   PL_OPENMPI_VERSION="${MPI_openmpi_VERSION}" PL_MPICH_VERSION="${MPI_mpich_VERSION}")
+
+# Vectorising pairs of counters makes their stores and loads overlap badly, in the keeper's hot loop.
+set_property(SOURCE src/format/fold.c PROPERTY COMPILE_OPTIONS -O2 -fno-tree-slp-vectorize)

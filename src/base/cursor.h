@@ -66,12 +66,37 @@ uint64_t pl_cursor_varint_slowly(struct pl_cursor *cursor);
 PL_HOT uint64_t pl_cursor_varint(struct pl_cursor *cursor)
 {
     uint64_t word;
-    if (PL_UNLIKELY(pl_cursor_left(cursor) < sizeof word || !cursor->next[0]))
-        return pl_cursor_varint_slowly(cursor);
+    if (PL_UNLIKELY(pl_cursor_left(cursor) < sizeof word || !cursor->next[0])) {
+        /* A copy, so that the caller's cursor can stay in registers. */
+        struct pl_cursor copy = *cursor;
+        word = pl_cursor_varint_slowly(&copy);
+        *cursor = copy;
+        return word;
+    }
     memcpy(&word, cursor->next, sizeof word);
     unsigned length = (unsigned)__builtin_ctzll(word) + 1;
     cursor->next += length;
     return word << (64 - 8 * length) >> (64 - 7 * length);
+}
+
+/* Reads three varints with one load, if they fit in seven bytes. Else returns false, and the cursor
+ * is as it was. */
+PL_HOT bool pl_cursor_three_small(struct pl_cursor *cursor, uint64_t out[3])
+{
+    uint64_t word;
+    if (pl_cursor_left(cursor) < sizeof word)
+        return false;
+    memcpy(&word, cursor->next, sizeof word);
+    unsigned total = 0;
+#pragma GCC unroll 3
+    for (int i = 0; i < 3; i++) {
+        unsigned length = (unsigned)__builtin_ctzll(word | 0x80) + 1;
+        out[i] = word >> length & ((UINT64_C(1) << 7 * length) - 1);
+        word >>= 8 * length % 64;
+        total += length;
+    }
+    cursor->next += total < sizeof word ? total : 0;
+    return total < sizeof word;
 }
 
 static inline int64_t pl_cursor_signed(struct pl_cursor *cursor)

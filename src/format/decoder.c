@@ -15,12 +15,8 @@ void pl_decoder_deinit(struct pl_decoder *decoder)
 PL_HOT void read_op(struct pl_cursor *cursor, struct pl_op *op)
 {
     unsigned changed = pl_cursor_byte(cursor);
-    if (changed & 1 << 0) {
-        uint64_t head = pl_cursor_varint(cursor);
-        op->code = (uint8_t)head;
-        op->flags = (uint8_t)(head >> 8);
-        op->detail = (uint16_t)(head >> 16);
-    }
+    if (changed & 1 << 0)
+        op->head = (uint32_t)pl_cursor_varint(cursor);
     if (changed & 1 << 1)
         op->group = (uint32_t)pl_cursor_varint(cursor);
     if (changed & 1 << 2)

@@ -78,6 +78,27 @@ struct pl_cursor pl_decode_ops(struct pl_decoder *decoder, struct pl_cursor curs
 struct pl_cursor pl_decode_other(struct pl_decoder *decoder, struct pl_cursor cursor, uint64_t type,
                                  struct pl_record *record);
 
+/* A call that is written as an entry and an exit alone, with the operations of its site's last. */
+struct pl_repeated_call {
+    uint32_t site;
+    uint64_t gap, duration;
+};
+
+/* Most of a busy stream is such calls, and they can be read at once. False, with nothing consumed,
+ * if something else comes next. The caller keeps the decoder's time. No call may be open. */
+PL_HOT bool pl_decode_repeated_call(const struct pl_decoder *decoder, struct pl_cursor *cursor,
+                                    struct pl_repeated_call *call)
+{
+    uint64_t numbers[3];
+    struct pl_cursor rest = *cursor;
+    if (!pl_cursor_three_small(&rest, numbers) || numbers[0] & 3 || (numbers[2] & 7) != 1 ||
+        numbers[0] >> 2 >= decoder->sites.count)
+        return false;
+    *call = (struct pl_repeated_call){(uint32_t)(numbers[0] >> 2), numbers[1], numbers[2] >> 3};
+    *cursor = rest;
+    return true;
+}
+
 /* Reads one record. False if the bytes are no valid record; the decoder is of no use after that. */
 PL_HOT bool pl_decode(struct pl_decoder *decoder, struct pl_cursor *cursor,
                       struct pl_record *record)

@@ -48,16 +48,16 @@ static struct pl_traffic_totals *find_traffic(struct pl_fold *fold, uint32_t sit
     row->peer = op->peer;
     row->code = op->code;
     row->size_class = size_class;
-    fold->sites.at[site].likely_traffic = (uint32_t)(row - fold->traffic.at) + 1;
+    fold->sites.at[site].likely_traffic[op->code == PL_OP_SEND] =
+        (uint32_t)(row - fold->traffic.at) + 1;
     return row;
 }
 
 PL_HOT void count_message(struct pl_fold *fold, uint32_t site, const struct pl_op *op)
 {
-    uint32_t guess = fold->sites.at[site].likely_traffic - 1;
+    uint32_t guess = fold->sites.at[site].likely_traffic[op->code == PL_OP_SEND] - 1;
     struct pl_traffic_totals *row = guess < fold->traffic.count ? &fold->traffic.at[guess] : NULL;
-    if (PL_UNLIKELY(!row || row->peer != op->peer || row->code != op->code ||
-                    row->size_class != pl_size_class(op->bytes)))
+    if (PL_UNLIKELY(!row || row->peer != op->peer || row->size_class != pl_size_class(op->bytes)))
         row = find_traffic(fold, site, op);
     row->messages++;
     row->bytes += op->bytes;
@@ -177,16 +177,21 @@ static void take_pauses(struct pl_fold *fold, uint64_t length, uint64_t *totals)
     fold->now.annotated = 0;
 }
 
+PL_HOT void add_duration(struct pl_site_totals *totals, uint64_t start, uint64_t ticks)
+{
+    if (PL_UNLIKELY(!totals->calls++ || ticks < totals->shortest.ticks))
+        totals->shortest = (struct pl_extreme){ticks, totals->calls, start};
+    if (PL_UNLIKELY(totals->calls == 1 || ticks > totals->longest.ticks))
+        totals->longest = (struct pl_extreme){ticks, totals->calls, start};
+    totals->ticks += ticks;
+    totals->squares += (double)(int64_t)ticks * (double)(int64_t)ticks;
+}
+
 PL_HOT void count_call(struct pl_fold *fold, uint32_t site, uint64_t end)
 {
     struct pl_site_totals *totals = &fold->sites.at[site];
     uint64_t ticks = pl_excess(end, fold->now.start);
-    if (PL_UNLIKELY(!totals->calls++ || ticks < totals->shortest.ticks))
-        totals->shortest = (struct pl_extreme){ticks, totals->calls, fold->now.start};
-    if (PL_UNLIKELY(totals->calls == 1 || ticks > totals->longest.ticks))
-        totals->longest = (struct pl_extreme){ticks, totals->calls, fold->now.start};
-    totals->ticks += ticks;
-    totals->squares += (double)(int64_t)ticks * (double)(int64_t)ticks;
+    add_duration(totals, fold->now.start, ticks);
     if (PL_UNLIKELY(fold->now.annotated))
         take_pauses(fold, ticks, totals->pauses);
     fold->now.start = end;
@@ -344,14 +349,51 @@ void pl_fold_record(struct pl_fold *fold, const struct pl_decoder *decoder,
     fold_record(fold, decoder, record);
 }
 
+/* The same as fold_record, for as long as calls repeat and nothing else happens. Returns where that
+ * ended. It is most of what measuring costs outside the program. */
+static const uint8_t *fold_repeated_calls(struct pl_fold *restrict fold,
+                                          struct pl_decoder *restrict decoder,
+                                          struct pl_cursor cursor, const uint8_t *stop)
+{
+    uint64_t time = decoder->at.time;
+    struct pl_repeated_call call;
+    for (struct pl_cursor ahead = cursor;
+         cursor.next < stop && pl_decode_repeated_call(decoder, &ahead, &call); cursor = ahead) {
+        const struct pl_site_facts *facts = &decoder->sites.at[call.site];
+        struct pl_site_totals *totals = &fold->sites.at[call.site];
+        uint32_t guess = fold->sites.at[fold->now.previous - 1].likely_gap - 1;
+        const struct pl_op *leaving = pl_remembered_ops(decoder, facts->leaving);
+        if (leaving && pl_is_mishap(leaving->code))
+            break;
+        struct pl_gap_totals *gap =
+            guess < fold->gaps.count && fold->gaps.at[guess].after == call.site
+                ? &fold->gaps.at[guess]
+                : find_gap(fold, fold->now.previous - 1, call.site);
+        gap->count++;
+        gap->ticks += call.gap;
+        fold->now.start = time + call.gap;
+        apply_ops(fold, call.site, pl_remembered_ops(decoder, facts->entering),
+                  facts->entering.count);
+        apply_ops(fold, call.site, leaving, facts->leaving.count);
+        add_duration(totals, time + call.gap, call.duration);
+        fold->now.previous = call.site + 1;
+        time += call.gap + call.duration;
+    }
+    fold->now.start = decoder->at.time = time;
+    return cursor.next;
+}
+
 void pl_fold_bytes(struct pl_fold *fold, struct pl_decoder *decoder, struct pl_cursor *cursor,
                    size_t goal)
 {
     struct pl_cursor local = *cursor;
     const uint8_t *stop = local.next + PL_MIN(goal, pl_cursor_left(&local));
     struct pl_record record;
-    while (local.next < stop && pl_decode(decoder, &local, &record))
+    while (local.next < stop && pl_decode(decoder, &local, &record)) {
         fold_record(fold, decoder, &record);
+        if (record.type == PL_RECORD_LEAVE)
+            local.next = fold_repeated_calls(fold, decoder, local, stop);
+    }
     decoder->at.offset += (uint64_t)(local.next - cursor->next);
     *cursor = local;
 }

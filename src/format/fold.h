@@ -16,7 +16,7 @@ struct pl_site_totals {
     struct pl_extreme shortest, longest;
     uint64_t bytes_sent, bytes_received;
     /* Guesses that save a look-up, each 1 + an index. They are checked before use. */
-    uint32_t likely_gap, likely_traffic;
+    uint32_t likely_gap, likely_traffic[2], unused;
     uint64_t pauses[PL_PAUSE_COUNT];
     uint64_t failed_polls, poll_ticks; /* parts of `calls` and `ticks` */
     uint64_t spinning_polls;           /* failed polls with no work between them */

@@ -9,7 +9,7 @@ static uint8_t *put_op(uint8_t *out, const struct pl_op *op, const struct pl_op 
         changed |= 1U << (bit);                  \
         out = pl_put_varint(out, stored);        \
     }
-    PUT_IF_CHANGED(0, pl_op_head(op), pl_op_head(last), pl_op_head(op))
+    PUT_IF_CHANGED(0, op->head, last->head, op->head)
     PUT_IF_CHANGED(1, op->group, last->group, op->group)
     PUT_IF_CHANGED(2, op->peer, last->peer, pl_zigzag(op->peer))
     PUT_IF_CHANGED(3, op->tag, last->tag, pl_zigzag((int64_t)op->tag - last->tag))

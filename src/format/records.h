@@ -105,17 +105,10 @@ PL_HOT uint8_t *pl_put_leave(uint8_t *out, bool new_ops, uint64_t duration)
     return pl_put_varint(out, duration << 3 | (uint64_t)new_ops << 2 | 1);
 }
 
-/* The first three fields of an operation, which are stored as one number. */
-PL_HOT uint32_t pl_op_head(const struct pl_op *op)
-{
-    return op->code | (uint32_t)op->flags << 8 | (uint32_t)op->detail << 16;
-}
-
 PL_HOT bool pl_same_op(const struct pl_op *a, const struct pl_op *b)
 {
-    return !((pl_op_head(a) ^ pl_op_head(b)) | (a->group ^ b->group) |
-             (uint32_t)(a->peer ^ b->peer) | (uint32_t)(a->tag ^ b->tag) | (a->bytes ^ b->bytes) |
-             (a->extra ^ b->extra));
+    return !((a->head ^ b->head) | (a->group ^ b->group) | (uint32_t)(a->peer ^ b->peer) |
+             (uint32_t)(a->tag ^ b->tag) | (a->bytes ^ b->bytes) | (a->extra ^ b->extra));
 }
 
 /* Writes each operation as its difference from the one at the same place in `last`, or from zeroes

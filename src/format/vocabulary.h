@@ -100,13 +100,35 @@ enum {
 };
 
 struct pl_op {
-    uint8_t code, flags;
-    uint16_t detail;
+    union {
+        struct {
+            uint8_t code, flags;
+            uint16_t detail;
+        };
+        /* Hot code sets the three at once: a word that is read after its bytes were stored one by
+         * one stalls the processor. */
+        uint32_t head;
+    };
     uint32_t group; /* the process's own number for a communicator or team, from 1 */
     int32_t peer, tag;
     uint64_t bytes, extra;
 };
 _Static_assert(sizeof(struct pl_op) == 32, "operations are stored in checkpoints");
+
+#define PL_OP_HEAD(code, flags) ((uint32_t)(code) | (uint32_t)(flags) << 8)
+
+/* Field by field: an operation that is built and then copied as a whole stalls the processor too.
+ */
+PL_HOT void pl_set_op(struct pl_op *op, uint32_t head, uint32_t group, int32_t peer, int32_t tag,
+                      uint64_t bytes)
+{
+    op->head = head;
+    op->group = group;
+    op->peer = peer;
+    op->tag = tag;
+    op->bytes = bytes;
+    op->extra = 0;
+}
 
 /* Whether an operation says that its call did not end normally. It is then the exit's first. */
 static inline bool pl_is_mishap(unsigned code)

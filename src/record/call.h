@@ -37,11 +37,10 @@ PL_HOT bool pl_call_begin(struct pl_call *call, const struct pl_call_type *type,
         return false;
     thread->wrapper = frame;
     atomic_signal_fence(memory_order_seq_cst);
-    const struct pl_path *path = *pl_path_bucket(&thread->sites, frame);
-    struct pl_site *site;
-    if (PL_LIKELY(path && pl_path_holds(path, type, frame))) {
-        site = path->site;
-    } else if (!(site = pl_find_site(thread, type, frame))) {
+    const struct pl_path_tree *tree = *pl_path_bucket(&thread->sites, frame);
+    struct pl_site *site =
+        PL_LIKELY(tree && pl_tree_is_for(tree, type, frame)) ? pl_site_in_tree(tree) : NULL;
+    if (PL_UNLIKELY(!site) && !(site = pl_find_site(thread, type, frame))) {
         thread->wrapper = NULL;
         return false;
     }

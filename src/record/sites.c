@@ -3,11 +3,10 @@
 #include "record/thread.h"
 
 enum {
-    /* Recursion that branches can put thousands of paths on one key. Past this many, walking the
-     * stack again is cheaper than searching. */
-    MAX_PATHS_IN_BUCKET = 16,
-    MAX_PATH_MEMORY = 4 << 20,
+    MAX_PATH_MEMORY = 4 << 20
 };
+
+const uintptr_t pl_end_of_path = 0;
 
 void pl_sites_deinit(struct pl_sites *sites)
 {
@@ -36,23 +35,76 @@ static struct pl_site *define_site(struct pl_thread *thread, const struct pl_cal
     return site;
 }
 
-static void remember_path(struct pl_thread *thread, struct pl_path path)
+/* The bucket's tree for this call, moved to its front; or NULL. Drops trees of unloaded code. */
+static struct pl_path_tree *find_tree(struct pl_sites *sites, const struct pl_call_type *type,
+                                      const void *frame)
+{
+    struct pl_path_tree **bucket = pl_path_bucket(sites, frame);
+    for (struct pl_path_tree **link = bucket, *tree; (tree = *link);) {
+        if (pl_tree_is_for(tree, type, frame)) {
+            *link = tree->next;
+            tree->next = *bucket;
+            return *bucket = tree;
+        }
+        if (tree->epoch == pl_recorder.code_epoch)
+            link = &tree->next;
+        else
+            *link = tree->next;
+    }
+    return NULL;
+}
+
+/* The walk's checks, after that of the wrapper's own return address. */
+static struct pl_slot_check nth_check(const struct pl_unwinder *walk, const void *frame, size_t n)
+{
+    const uintptr_t *first = (const uintptr_t *)frame + 1;
+    return n ? walk->checks[n - 1] : (struct pl_slot_check){first, *first};
+}
+
+static void remember_path(struct pl_thread *thread, struct pl_path_tree key, struct pl_site *site)
 {
     struct pl_sites *sites = &thread->sites;
+    const struct pl_unwinder *walk = &thread->unwinder;
     if (sites->path_memory.total > MAX_PATH_MEMORY) {
-        memset(sites->paths, 0, sizeof sites->paths);
+        memset(sites->trees, 0, sizeof sites->trees);
         pl_arena_release(&sites->path_memory);
     }
-    size_t check_bytes = thread->unwinder.check_count * sizeof(struct pl_slot_check);
-    struct pl_path *kept = pl_arena_get(&sites->path_memory, sizeof path + check_bytes);
-    if (!kept)
+    /* Follows the tree for as far as it has the path. */
+    struct pl_path_tree *tree = find_tree(sites, key.type, key.frame);
+    struct pl_check *fork = tree ? tree->checks : NULL;
+    size_t shared = 0;
+    while (fork && shared <= walk->check_count) {
+        struct pl_slot_check wanted = nth_check(walk, key.frame, shared);
+        if (fork->slot != wanted.slot)
+            return; /* the tree's path was cut here, or passed through code that has changed */
+        if (fork->value == wanted.value) {
+            fork++;
+            shared++;
+        } else if (fork->otherwise) {
+            fork = fork->otherwise;
+        } else {
+            break;
+        }
+    }
+    if (shared > walk->check_count)
         return;
-    struct pl_path **bucket = pl_path_bucket(sites, path.frame);
-    *kept = path;
-    kept->check_count = (uint32_t)thread->unwinder.check_count;
-    kept->next = *bucket;
-    memcpy(kept->checks, thread->unwinder.checks, check_bytes);
-    *bucket = kept;
+    size_t count = walk->check_count + 1 - shared;
+    struct pl_path_tree *branch =
+        pl_arena_get(&sites->path_memory, sizeof key + (count + 1) * sizeof(struct pl_check));
+    if (!branch)
+        return;
+    *branch = key;
+    for (size_t i = 0; i < count; i++) {
+        struct pl_slot_check check = nth_check(walk, key.frame, shared + i);
+        branch->checks[i] = (struct pl_check){check.slot, check.value, NULL};
+    }
+    branch->checks[count] = (struct pl_check){&pl_end_of_path, (uintptr_t)site, NULL};
+    struct pl_path_tree **bucket = pl_path_bucket(sites, key.frame);
+    branch->next = *bucket;
+    if (fork)
+        fork->otherwise = branch->checks;
+    else
+        *bucket = branch;
 }
 
 PL_COLD static struct pl_site *unwind_to_site(struct pl_thread *thread,
@@ -61,38 +113,23 @@ PL_COLD static struct pl_site *unwind_to_site(struct pl_thread *thread,
     PL_KEEP_ERRNO;
     PL_BUSY;
     uint64_t start = pl_now();
-    struct pl_path path = {.return_address = pl_return_address(frame),
-                           .frame = frame,
-                           .type = type,
-                           .epoch = pl_recorder.code_epoch};
+    struct pl_path_tree key = {.frame = frame, .type = type, .epoch = pl_recorder.code_epoch};
     pl_unwind_here(&thread->unwinder, frame);
-    path.site = define_site(thread, type);
-    if (path.site)
-        path.site->return_address = path.return_address;
-    if (path.site && thread->unwinder.checkable && thread->unwinder.met_wrapper)
-        remember_path(thread, path);
+    struct pl_site *site = define_site(thread, type);
+    if (site)
+        site->return_address = pl_return_address(frame);
+    if (site && thread->unwinder.checkable && thread->unwinder.met_wrapper)
+        remember_path(thread, key, site);
     pl_note_pause(thread, PL_PAUSE_MEASURING, pl_excess(pl_now(), start));
-    return path.site;
+    return site;
 }
 
 struct pl_site *pl_find_site(struct pl_thread *thread, const struct pl_call_type *type,
                              const void *frame)
 {
-    struct pl_path **bucket = pl_path_bucket(&thread->sites, frame);
-    size_t length = 1;
-    for (struct pl_path *before = *bucket, *path; before && (path = before->next); before = path) {
-        if (pl_path_holds(path, type, frame)) {
-            before->next = path->next;
-            path->next = *bucket;
-            *bucket = path;
-            return path->site;
-        }
-        if (++length == MAX_PATHS_IN_BUCKET) {
-            before->next = NULL;
-            break;
-        }
-    }
-    return unwind_to_site(thread, type, frame);
+    const struct pl_path_tree *tree = find_tree(&thread->sites, type, frame);
+    struct pl_site *site = tree ? pl_site_in_tree(tree) : NULL;
+    return site ? site : unwind_to_site(thread, type, frame);
 }
 
 PL_COLD static bool widen(struct pl_sites *sites, struct pl_last_ops *last, size_t needed)

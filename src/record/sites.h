@@ -30,14 +30,22 @@ struct pl_site {
     struct pl_site *next;
 };
 
-struct pl_path {
-    uintptr_t return_address;
+/* The paths that reach one wrapper frame form a tree of checks. Which slot comes next follows from
+ * the values so far, so paths share their checks until they part. */
+struct pl_check {
+    const uintptr_t *slot;      /* pl_end_of_path in the last of a path, which so never holds */
+    uintptr_t value;            /* there, the address of the site */
+    struct pl_check *otherwise; /* where to go on if it does not hold; if it does, with the next */
+};
+
+extern __attribute__((visibility("hidden"))) const uintptr_t pl_end_of_path;
+
+struct pl_path_tree {
     const void *frame;
     const struct pl_call_type *type;
-    uint32_t epoch, check_count;
-    struct pl_site *site;
-    struct pl_path *next;
-    struct pl_slot_check checks[];
+    uint32_t epoch;
+    struct pl_path_tree *next;
+    struct pl_check checks[];
 };
 
 enum {
@@ -47,7 +55,7 @@ enum {
 
 /* A thread's sites. Zeroed, it is empty. */
 struct pl_sites {
-    struct pl_path *paths[1 << PL_PATH_BUCKET_BITS]; /* each list has its latest use first */
+    struct pl_path_tree *trees[1 << PL_PATH_BUCKET_BITS]; /* each list has its latest use first */
     struct pl_site *by_hash[PL_SITE_BUCKETS];
     uint32_t count;
     struct pl_arena site_memory, path_memory;
@@ -61,24 +69,41 @@ PL_HOT uintptr_t pl_return_address(const void *frame)
     return ((const uintptr_t *)frame)[1];
 }
 
-PL_HOT struct pl_path **pl_path_bucket(struct pl_sites *sites, const void *frame)
+PL_HOT struct pl_path_tree **pl_path_bucket(struct pl_sites *sites, const void *frame)
 {
     uint64_t key = pl_return_address(frame) + ((uintptr_t)frame << 8);
-    return &sites->paths[key * PL_GOLDEN_RATIO >> (64 - PL_PATH_BUCKET_BITS)];
+    return &sites->trees[key * PL_GOLDEN_RATIO >> (64 - PL_PATH_BUCKET_BITS)];
 }
 
-PL_HOT bool pl_path_holds(const struct pl_path *path, const struct pl_call_type *type,
-                          const void *frame)
+PL_HOT bool pl_tree_is_for(const struct pl_path_tree *tree, const struct pl_call_type *type,
+                           const void *frame)
 {
-    if (path->return_address != pl_return_address(frame) || path->frame != frame ||
-        path->type != type ||
-        path->epoch != atomic_load_explicit(&pl_recorder.code_epoch, memory_order_relaxed))
-        return false;
-    const struct pl_slot_check *end = path->checks + path->check_count;
-    for (const struct pl_slot_check *check = path->checks; check < end; check++)
-        if (PL_UNLIKELY(*check->slot != check->value))
-            return false;
-    return true;
+    return tree->frame == frame && tree->type == type &&
+           tree->epoch == atomic_load_explicit(&pl_recorder.code_epoch, memory_order_relaxed);
+}
+
+/* Unrolled by hand, so that a check that holds costs no jump. */
+PL_HOT const struct pl_check *pl_first_failing(const struct pl_check *check)
+{
+    for (;; check += 4) {
+        if (PL_UNLIKELY(*check[0].slot != check[0].value))
+            return check;
+        if (PL_UNLIKELY(*check[1].slot != check[1].value))
+            return check + 1;
+        if (PL_UNLIKELY(*check[2].slot != check[2].value))
+            return check + 2;
+        if (PL_UNLIKELY(*check[3].slot != check[3].value))
+            return check + 3;
+    }
+}
+
+/* The site of the path that is on the stack, or NULL if the tree does not have it. */
+PL_HOT struct pl_site *pl_site_in_tree(const struct pl_path_tree *tree)
+{
+    const struct pl_check *check = tree->checks;
+    while ((check = pl_first_failing(check))->otherwise)
+        check = check->otherwise;
+    return check->slot == &pl_end_of_path ? (struct pl_site *)check->value : NULL;
 }
 
 struct pl_thread;

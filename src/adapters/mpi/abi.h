@@ -14,12 +14,13 @@
     __asm__(PL_MPI_LABEL(PL_MPI_NAME, name)) __attribute__((visibility("hidden")))
 
 /* The local queries that the recorder makes. It never communicates. */
-#define PL_MPI_QUERIES(X)                                                                          \
-    X(Cart_shift)                                                                                  \
-    X(Cartdim_get) X(Comm_group) X(Comm_rank) X(Comm_remote_group) X(Comm_size) X(Comm_test_inter) \
-        X(Dist_graph_neighbors) X(Dist_graph_neighbors_count) X(Error_class)                       \
-            X(Get_library_version) X(Graph_neighbors) X(Graph_neighbors_count) X(Group_free)       \
-                X(Group_size) X(Group_translate_ranks) X(Query_thread) X(Test_cancelled)           \
+#define PL_MPI_QUERIES(X)                                                                    \
+    X(Cart_shift)                                                                            \
+    X(Cartdim_get)                                                                           \
+    X(Comm_group) X(Comm_rank) X(Comm_remote_group) X(Comm_size) X(Comm_test_inter)          \
+        X(Dist_graph_neighbors) X(Dist_graph_neighbors_count) X(Error_class)                 \
+            X(Get_library_version) X(Graph_neighbors) X(Graph_neighbors_count) X(Group_free) \
+                X(Group_size) X(Group_translate_ranks) X(Query_thread) X(Test_cancelled)     \
                     X(Topo_test) X(Type_size_x)
 
 #define PL_MPI_QUERY_FIELD(name) __typeof__(PMPI_##name) *name;

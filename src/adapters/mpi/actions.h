@@ -23,7 +23,7 @@ int pl_mpi_end_timed(struct pl_call *call, int result) PL_PER_MPI(end_timed);
 PL_HOT PL_MPI_ACTION(timed)
 {
     struct pl_call call;
-    if (!pl_mpi_begin_timed(&call, wrapper->type, wrapper->frame,
+    if (!pl_mpi_begin_timed(&call, wrapper->type, args->frame,
                             wrapper->variant == PL_MPI_UNMATCHED))
         return wrapper->invoke(args);
     return pl_mpi_end_timed(&call, wrapper->invoke(args));

@@ -176,7 +176,7 @@ static int record_with_neighbours(const struct pl_mpi_wrapper *wrapper,
 PL_MPI_ACTION(collective)
 {
     struct pl_call call;
-    if (!pl_call_begin(&call, wrapper->type, wrapper->frame))
+    if (!pl_call_begin(&call, wrapper->type, args->frame))
         return wrapper->invoke(args);
     struct pl_mpi_comm *comm = pl_mpi_comm_of(args->comm);
     if (!comm)

@@ -67,7 +67,7 @@ size_t pl_mpi_describe_special_end(const struct pl_call *call, const struct pl_m
     struct pl_op end = {.code = PL_OP_COMPLETED, .flags = cancelled ? PL_CANCELLED : 0};
     bool persistent = request->recipe && request->recipe->persistent;
     if (request->receives && !cancelled && !request->inactive) {
-        end = pl_mpi_describe_received(request->any_of, request->peer, status);
+        pl_mpi_describe_received(request->any_of, request->peer, status, &end);
         /* MPICH 4.0 leaves the status of MPI_Isendrecv empty. What was posted is all we know. */
         const struct pl_op *posted = request->recipe && !persistent ? request->recipe->ops : NULL;
         if (posted && posted->tag != PL_ANY)
@@ -101,7 +101,7 @@ void pl_mpi_leave_batch_failed(struct pl_call *call, const struct pl_mpi_batch *
 PL_MPI_ACTION(start)
 {
     struct pl_call call;
-    if (!pl_call_begin(&call, wrapper->type, wrapper->frame))
+    if (!pl_call_begin(&call, wrapper->type, args->frame))
         return wrapper->invoke(args);
     struct pl_mpi_ops ops;
     pl_mpi_ops_init(&ops, &call, false);
@@ -133,7 +133,7 @@ PL_MPI_ACTION(start)
 PL_MPI_ACTION(cancel)
 {
     struct pl_call call;
-    if (!pl_call_begin(&call, wrapper->type, wrapper->frame))
+    if (!pl_call_begin(&call, wrapper->type, args->frame))
         return wrapper->invoke(args);
     pl_mpi_requests_lock();
     struct pl_mpi_request *request =
@@ -151,7 +151,7 @@ PL_MPI_ACTION(cancel)
 PL_MPI_ACTION(free_request)
 {
     struct pl_call call;
-    if (!pl_call_begin(&call, wrapper->type, wrapper->frame))
+    if (!pl_call_begin(&call, wrapper->type, args->frame))
         return wrapper->invoke(args);
     struct pl_mpi_request request;
     struct pl_op ops[2];

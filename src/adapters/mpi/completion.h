@@ -71,8 +71,10 @@ PL_HOT void pl_mpi_end_request(struct pl_mpi_ops *ops, const struct pl_mpi_batch
         ops->count += pl_mpi_describe_special_end(ops->call, &special, status, op);
         return;
     }
-    *op = request.receives ? pl_mpi_describe_received(NULL, request.peer, status)
-                           : (struct pl_op){.code = PL_OP_COMPLETED};
+    if (request.receives)
+        pl_mpi_describe_received(NULL, request.peer, status, op);
+    else
+        pl_set_op(op, PL_OP_HEAD(PL_OP_COMPLETED, 0), 0, 0, 0, 0);
     pl_refer_to_request(ops->call, request.name, op);
     ops->count++;
 }
@@ -101,7 +103,7 @@ PL_HOT int pl_mpi_leave_batch(struct pl_call *call, int result, const struct pl_
 PL_HOT PL_MPI_ACTION(wait)
 {
     struct pl_call call;
-    if (!pl_call_begin(&call, wrapper->type, wrapper->frame))
+    if (!pl_call_begin(&call, wrapper->type, args->frame))
         return wrapper->invoke(args);
     struct pl_mpi_batch batch;
     pl_mpi_batch_init(&batch, wrapper, args);
@@ -129,7 +131,7 @@ PL_HOT bool pl_mpi_test_found_nothing(const struct pl_mpi_batch *batch,
 PL_HOT PL_MPI_ACTION(test)
 {
     struct pl_call call;
-    if (!pl_poll_begin(&call, wrapper->type, wrapper->frame))
+    if (!pl_poll_begin(&call, wrapper->type, args->frame))
         return wrapper->invoke(args);
     struct pl_mpi_batch batch;
     pl_mpi_batch_init(&batch, wrapper, args);
@@ -146,7 +148,7 @@ PL_HOT PL_MPI_ACTION(test)
 PL_HOT PL_MPI_ACTION(poll)
 {
     struct pl_call call;
-    if (!pl_poll_begin(&call, wrapper->type, wrapper->frame))
+    if (!pl_poll_begin(&call, wrapper->type, args->frame))
         return wrapper->invoke(args);
     int result = wrapper->invoke(args);
     if (result == MPI_SUCCESS && *args->flag <= 0) {

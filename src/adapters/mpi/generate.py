@@ -105,6 +105,7 @@ def write_wrapper(call: Call) -> str:
         declared.append(f"{call.c_type(role)} p{place}")
         filled += [f".{field} = p{place}" for field in fields]
         passed.append(f"({call.c_type(role)})args->{fields[0]}")
+    filled.append(".frame = __builtin_frame_address(0)")
     filled.append(f".large_counts = {str(call.large).lower()}")
     signature = ", ".join(declared) or "void"
     return f"""
@@ -114,12 +115,12 @@ static inline int invoke_{call.name}(const struct pl_mpi_args *args)
     return ((int (*)({signature}))pl_mpi_real[PL_MPI_CALL_{call.name}])({", ".join(passed)});
 }}
 
-static int wrap_{call.name}({signature})
+__attribute__((flatten)) static int wrap_{call.name}({signature})
 {{
     struct pl_mpi_args args = {{{", ".join(filled)}}};
-    const struct pl_mpi_wrapper wrapper = {{
-        &pl_mpi_call_types[PL_MPI_CALL_{call.name}], __builtin_frame_address(0),
-        invoke_{call.name}, PL_MPI_{call.variant}, PL_MPI_{call.form}}};
+    static const struct pl_mpi_wrapper wrapper = {{
+        &pl_mpi_call_types[PL_MPI_CALL_{call.name}], invoke_{call.name},
+        PL_MPI_{call.variant}, PL_MPI_{call.form}}};
     return pl_mpi_{call.action}(&wrapper, &args);
 }}
 """

@@ -70,7 +70,7 @@ PL_MPI_ACTION(init)
     pl_calibrate();
 
     struct pl_call call = {0};
-    bool recorded = pl_mpi_begin_timed(&call, wrapper->type, wrapper->frame, false);
+    bool recorded = pl_mpi_begin_timed(&call, wrapper->type, args->frame, false);
     int result = wrapper->invoke(args);
     const struct pl_mpi_comm *world = result == MPI_SUCCESS ? join_job() : NULL;
     if (!recorded)
@@ -86,7 +86,7 @@ PL_MPI_ACTION(init)
 PL_MPI_ACTION(finalize)
 {
     struct pl_call call;
-    if (!pl_call_begin(&call, wrapper->type, wrapper->frame))
+    if (!pl_call_begin(&call, wrapper->type, args->frame))
         return wrapper->invoke(args);
     const struct pl_mpi_comm *world = pl_mpi_comm_of(pl_mpi.world);
     struct pl_op meeting =
@@ -100,7 +100,7 @@ PL_MPI_ACTION(finalize)
 PL_MPI_ACTION(new_comm)
 {
     struct pl_call call = {0};
-    bool recorded = pl_call_begin(&call, wrapper->type, wrapper->frame);
+    bool recorded = pl_call_begin(&call, wrapper->type, args->frame);
     if (!pl_recorder.measuring && !recorded)
         return wrapper->invoke(args);
     struct pl_mpi_comm *parent =

@@ -23,12 +23,8 @@ PL_HOT size_t pl_mpi_describe_send(const struct pl_mpi_wrapper *wrapper,
     unsigned mode = wrapper->variant == PL_MPI_SYNCHRONOUS ? PL_SYNCHRONOUS
                     : wrapper->variant == PL_MPI_BUFFERED  ? PL_BUFFERED
                                                            : 0;
-    *op = (struct pl_op){.code = PL_OP_SEND,
-                         .flags = (uint8_t)(mode | pl_mpi_form_flag(wrapper)),
-                         .group = comm->facts.number,
-                         .peer = peer,
-                         .tag = side->tag,
-                         .bytes = pl_mpi_bytes(side->count, side->type)};
+    pl_set_op(op, PL_OP_HEAD(PL_OP_SEND, mode | pl_mpi_form_flag(wrapper)), comm->facts.number,
+              peer, side->tag, pl_mpi_bytes(side->count, side->type));
     return 1;
 }
 
@@ -39,23 +35,18 @@ PL_HOT size_t pl_mpi_describe_receive(const struct pl_mpi_wrapper *wrapper,
     int32_t peer = comm && side->rank == MPI_ANY_SOURCE ? PL_ANY : pl_mpi_peer(comm, side->rank);
     if (peer == PL_NO_PEER)
         return 0;
-    *op = (struct pl_op){.code = PL_OP_RECEIVE,
-                         .flags = pl_mpi_form_flag(wrapper),
-                         .group = comm->facts.number,
-                         .peer = peer,
-                         .tag = side->tag == MPI_ANY_TAG ? PL_ANY : side->tag,
-                         .bytes = pl_mpi_bytes(side->count, side->type)};
+    pl_set_op(op, PL_OP_HEAD(PL_OP_RECEIVE, pl_mpi_form_flag(wrapper)), comm->facts.number, peer,
+              side->tag == MPI_ANY_TAG ? PL_ANY : side->tag, pl_mpi_bytes(side->count, side->type));
     return 1;
 }
 
 /* `peer` is the one that was asked for. */
-PL_HOT struct pl_op pl_mpi_describe_received(const struct pl_mpi_comm *comm, int32_t peer,
-                                             const MPI_Status *status)
+PL_HOT void pl_mpi_describe_received(const struct pl_mpi_comm *comm, int32_t peer,
+                                     const MPI_Status *status, struct pl_op *op)
 {
-    return (struct pl_op){.code = PL_OP_RECEIVED,
-                          .peer = peer == PL_ANY ? pl_mpi_peer(comm, status->MPI_SOURCE) : peer,
-                          .tag = status->MPI_TAG,
-                          .bytes = pl_mpi_status_bytes(status)};
+    pl_set_op(op, PL_OP_HEAD(PL_OP_RECEIVED, 0), 0,
+              peer == PL_ANY ? pl_mpi_peer(comm, status->MPI_SOURCE) : peer, status->MPI_TAG,
+              pl_mpi_status_bytes(status));
 }
 
 /* The entry for a request that does `op`, but for its name. */
@@ -90,10 +81,10 @@ PL_HOT int pl_mpi_leave_posted(struct pl_call *call, int result, const MPI_Reque
 PL_HOT PL_MPI_ACTION(send)
 {
     struct pl_call call;
-    if (!pl_call_begin(&call, wrapper->type, wrapper->frame))
+    if (!pl_call_begin(&call, wrapper->type, args->frame))
         return wrapper->invoke(args);
     struct pl_mpi_comm *comm = pl_mpi_comm_of(args->comm);
-    struct pl_op op = {0};
+    struct pl_op op;
     size_t count = pl_mpi_describe_send(wrapper, comm, &args->sent, &op);
     if (wrapper->form == PL_MPI_PERSISTENT)
         return pl_mpi_prepare(wrapper, args, &call, comm, &op, count);
@@ -118,7 +109,8 @@ PL_HOT int pl_mpi_receive_now(const struct pl_mpi_wrapper *wrapper, struct pl_mp
     args->statuses = given;
     if (!posted || (PL_UNLIKELY(result != MPI_SUCCESS) && !pl_mpi_took_message(result)))
         return pl_mpi_leave(call, result);
-    struct pl_op received = pl_mpi_describe_received(comm, posted->peer, status);
+    struct pl_op received;
+    pl_mpi_describe_received(comm, posted->peer, status, &received);
     pl_call_leave(call, &received, 1);
     return result;
 }
@@ -126,10 +118,10 @@ PL_HOT int pl_mpi_receive_now(const struct pl_mpi_wrapper *wrapper, struct pl_mp
 PL_HOT PL_MPI_ACTION(receive)
 {
     struct pl_call call;
-    if (!pl_call_begin(&call, wrapper->type, wrapper->frame))
+    if (!pl_call_begin(&call, wrapper->type, args->frame))
         return wrapper->invoke(args);
     struct pl_mpi_comm *comm = pl_mpi_comm_of(args->comm);
-    struct pl_op op = {0};
+    struct pl_op op;
     size_t count = pl_mpi_describe_receive(wrapper, comm, &args->received, &op);
     if (wrapper->form == PL_MPI_PERSISTENT)
         return pl_mpi_prepare(wrapper, args, &call, comm, &op, count);
@@ -150,10 +142,10 @@ int pl_mpi_leave_exchanging(struct pl_call *call, int result, const MPI_Request 
 PL_HOT PL_MPI_ACTION(exchange)
 {
     struct pl_call call;
-    if (!pl_call_begin(&call, wrapper->type, wrapper->frame))
+    if (!pl_call_begin(&call, wrapper->type, args->frame))
         return wrapper->invoke(args);
     struct pl_mpi_comm *comm = pl_mpi_comm_of(args->comm);
-    struct pl_op ops[2] = {0};
+    struct pl_op ops[2];
     size_t sends = pl_mpi_describe_send(wrapper, comm, &args->sent, ops);
     size_t receives = pl_mpi_describe_receive(wrapper, comm, &args->received, ops + sends);
     pl_call_enter(&call, ops, sends + receives);

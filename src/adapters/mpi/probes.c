@@ -5,7 +5,8 @@ int pl_mpi_leave_probed(struct pl_call *call, int result, const struct pl_mpi_co
 {
     if (result != MPI_SUCCESS || !comm)
         return pl_mpi_leave(call, result);
-    struct pl_op found = pl_mpi_describe_received(comm, PL_ANY, status);
+    struct pl_op found;
+    pl_mpi_describe_received(comm, PL_ANY, status, &found);
     if (found.peer == PL_NO_PEER)
         return pl_mpi_leave(call, result);
     found.group = comm->facts.number;
@@ -26,7 +27,7 @@ int pl_mpi_leave_probed(struct pl_call *call, int result, const struct pl_mpi_co
 PL_MPI_ACTION(receive_matched)
 {
     struct pl_call call;
-    if (!pl_call_begin(&call, wrapper->type, wrapper->frame))
+    if (!pl_call_begin(&call, wrapper->type, args->frame))
         return wrapper->invoke(args);
     struct pl_mpi_request request = {0};
     bool known = args->message && pl_mpi_request_take(pl_mpi_message_key(*args->message),
@@ -44,7 +45,8 @@ PL_MPI_ACTION(receive_matched)
         pl_mpi_request_add(pl_mpi_request_key(*args->requests), request);
         return pl_mpi_leave(&call, result);
     }
-    struct pl_op received = pl_mpi_describe_received(NULL, request.peer, status);
+    struct pl_op received;
+    pl_mpi_describe_received(NULL, request.peer, status, &received);
     pl_refer_to_request(&call, request.name, &received);
     pl_call_leave(&call, &received, 1);
     return result;

@@ -15,8 +15,8 @@ PL_HOT PL_MPI_ACTION(probe)
 {
     struct pl_call call;
     bool polls = wrapper->variant == PL_MPI_POLL;
-    if (polls ? !pl_poll_begin(&call, wrapper->type, wrapper->frame)
-              : !pl_call_begin(&call, wrapper->type, wrapper->frame))
+    if (polls ? !pl_poll_begin(&call, wrapper->type, args->frame)
+              : !pl_call_begin(&call, wrapper->type, args->frame))
         return wrapper->invoke(args);
     if (!polls) {
         struct pl_op sought = {0};

@@ -15,6 +15,7 @@ struct pl_mpi_side {
 };
 
 struct pl_mpi_args {
+    const void *frame; /* the wrapper's */
     struct pl_mpi_side sent, received;
     MPI_Comm comm, *new_comm;
     int root, request_count;
@@ -64,14 +65,14 @@ enum pl_mpi_variant {
 
 struct pl_mpi_wrapper {
     const struct pl_call_type *type;
-    const void *frame;
     int (*invoke)(const struct pl_mpi_args *args); /* makes the real call */
     enum pl_mpi_variant variant;
     enum pl_mpi_form form;
 };
 
 /* An action records one call around `wrapper->invoke`, and returns its result. Those of frequent,
- * quick calls are inlined, and the compiler then folds both structures away. */
+ * quick calls are inlined, and the compiler then folds both structures away, as long as no
+ * pointer to the arguments or the call reaches a function that is not. Those get copies. */
 #define PL_MPI_ACTION(name) \
     int pl_mpi_##name(const struct pl_mpi_wrapper *wrapper, struct pl_mpi_args *args)
 
