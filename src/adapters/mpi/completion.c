@@ -58,6 +58,31 @@ static size_t describe_detached(const struct pl_call *call, const struct pl_mpi_
     return count;
 }
 
+static bool is_persistent(const struct pl_mpi_request *request)
+{
+    return request && request->recipe && request->recipe->persistent;
+}
+
+static struct pl_op describe_arrival(const struct pl_mpi_request *request, const MPI_Status *status)
+{
+#ifndef OPEN_MPI
+    /* The status that MPICH 4.0 gives for MPI_Isendrecv is left over from some earlier request, so
+     * what was posted is all we know. */
+    if (request->recipe && !is_persistent(request)) {
+        const struct pl_op *posted = request->recipe->ops;
+        if (posted->peer == PL_ANY || posted->tag == PL_ANY)
+            return (struct pl_op){.code = PL_OP_COMPLETED, .flags = PL_DETACHED};
+        return (struct pl_op){.code = PL_OP_RECEIVED,
+                              .peer = posted->peer,
+                              .tag = posted->tag,
+                              .bytes = posted->bytes};
+    }
+#endif
+    struct pl_op arrival;
+    pl_mpi_describe_received(request->any_of, request->peer, status, &arrival);
+    return arrival;
+}
+
 size_t pl_mpi_describe_special_end(const struct pl_call *call, const struct pl_mpi_request *request,
                                    const MPI_Status *status, struct pl_op *ops)
 {
@@ -65,32 +90,49 @@ size_t pl_mpi_describe_special_end(const struct pl_call *call, const struct pl_m
     if (request->cancelled && !request->inactive)
         pl_mpi.Test_cancelled(status, &cancelled);
     struct pl_op end = {.code = PL_OP_COMPLETED, .flags = cancelled ? PL_CANCELLED : 0};
-    bool persistent = request->recipe && request->recipe->persistent;
-    if (request->receives && !cancelled && !request->inactive) {
-        pl_mpi_describe_received(request->any_of, request->peer, status, &end);
-        /* MPICH 4.0 leaves the status of MPI_Isendrecv empty. What was posted is all we know. */
-        const struct pl_op *posted = request->recipe && !persistent ? request->recipe->ops : NULL;
-        if (posted && posted->tag != PL_ANY)
-            end.tag = posted->tag;
-        if (posted && (!end.bytes || end.bytes > posted->bytes))
-            end.bytes = posted->bytes;
-    }
+    if (request->receives && !cancelled && !request->inactive)
+        end = describe_arrival(request, status);
     size_t count = describe_end(call, request, end, ops);
-    if (!persistent)
+    if (!is_persistent(request))
         pl_mpi_request_deinit(request->recipe, request->any_of);
     return count;
 }
 
+/* The status of a request that a failed call has ended with a known outcome, or NULL. */
+static const MPI_Status *status_despite(struct pl_mpi_failure failure,
+                                        const struct pl_mpi_batch *batch, size_t index)
+{
+    if (failure.variant == PL_MPI_ONE || failure.variant == PL_MPI_ANY)
+        return pl_mpi_took_message(failure.result) &&
+                       (failure.variant == PL_MPI_ONE || (size_t)*failure.indices == index)
+                   ? batch->statuses
+                   : NULL;
+    int error_class = MPI_SUCCESS;
+    pl_mpi.Error_class(failure.result, &error_class);
+    if (error_class != MPI_ERR_IN_STATUS)
+        return NULL;
+    const MPI_Status *status = failure.variant == PL_MPI_ALL ? &batch->statuses[index] : NULL;
+    for (int i = 0; !status && i < *failure.done_count; i++)
+        if ((size_t)failure.indices[i] == index)
+            status = &batch->statuses[i];
+    return status && pl_mpi_took_message(status->MPI_ERROR) ? status : NULL;
+}
+
 void pl_mpi_leave_batch_failed(struct pl_call *call, const struct pl_mpi_batch *batch,
-                               const MPI_Request *handles_now)
+                               struct pl_mpi_failure failure)
 {
     struct pl_mpi_ops ops;
     pl_mpi_ops_init(&ops, call, true);
     for (size_t i = 0; i < batch->count; i++) {
+        const MPI_Status *status = status_despite(failure, batch, i);
+        uint64_t key = pl_mpi_request_key(batch->handles[i]);
         struct pl_mpi_request request;
-        if (handles_now[i] == pl_mpi.no_request &&
-            pl_mpi_request_take(pl_mpi_request_key(batch->handles[i]), batch->as_of, true,
-                                &request)) {
+        if (status)
+            pl_mpi_end_request(&ops, batch, i, status);
+        /* Open MPI frees even a persistent request that fails. */
+        bool may_remain = !status || is_persistent(pl_mpi_request_find(key));
+        if (may_remain && failure.handles_now[i] == pl_mpi.no_request &&
+            pl_mpi_request_take(key, batch->as_of, true, &request)) {
             struct pl_op *room = pl_mpi_ops_room(&ops, 2);
             ops.count += describe_detached(call, &request, room);
         }
@@ -108,7 +150,7 @@ PL_MPI_ACTION(start)
     int count = !args->requests ? 0 : wrapper->variant == PL_MPI_ONE ? 1 : args->request_count;
     for (int i = 0; i < count; i++) {
         struct pl_mpi_request *request = pl_mpi_request_find(pl_mpi_request_key(args->requests[i]));
-        if (!request || !request->recipe || !request->recipe->persistent)
+        if (!is_persistent(request))
             continue;
         for (size_t j = 0; j < request->recipe->count; j++)
             pl_mpi_ops_add(&ops, request->recipe->ops[j]);

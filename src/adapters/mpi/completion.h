@@ -31,9 +31,17 @@ size_t pl_mpi_describe_special_end(const struct pl_call *call, const struct pl_m
                                    const MPI_Status *status, struct pl_op *ops)
     PL_PER_MPI(describe_special_end);
 
-/* After an error, ends the requests whose handles were freed all the same. */
+/* What a completing call that returned an error has left in its arguments. */
+struct pl_mpi_failure {
+    int result;
+    enum pl_mpi_variant variant;
+    const MPI_Request *handles_now;
+    const int *indices, *done_count;
+};
+
+/* After an error, ends the requests that are over all the same. */
 void pl_mpi_leave_batch_failed(struct pl_call *call, const struct pl_mpi_batch *batch,
-                               const MPI_Request *handles_now) PL_PER_MPI(leave_batch_failed);
+                               struct pl_mpi_failure failure) PL_PER_MPI(leave_batch_failed);
 
 PL_HOT void pl_mpi_batch_init(struct pl_mpi_batch *batch, const struct pl_mpi_wrapper *wrapper,
                               struct pl_mpi_args *args)
@@ -83,7 +91,9 @@ PL_HOT int pl_mpi_leave_batch(struct pl_call *call, int result, const struct pl_
                               const struct pl_mpi_wrapper *wrapper, const struct pl_mpi_args *args)
 {
     if (PL_UNLIKELY(result != MPI_SUCCESS)) {
-        pl_mpi_leave_batch_failed(call, batch, args->requests);
+        pl_mpi_leave_batch_failed(call, batch,
+                                  (struct pl_mpi_failure){result, wrapper->variant, args->requests,
+                                                          args->indices, args->done_count});
         return result;
     }
     struct pl_mpi_ops ops;
