@@ -1,5 +1,7 @@
 #include "record/unwind.h"
 
+#include <sys/auxv.h>
+
 #include "base/hash.h"
 #include "record/process.h"
 
@@ -81,12 +83,34 @@ static bool find_frame_address(struct walk *walk, const struct pl_frame_rule *ru
     return *out > walk->values[PL_REGISTER_SP];
 }
 
+/* The code that the compiler adds to each library, to run its constructors and destructors, has no
+ * unwind tables. But the loader calls it, and it puts two words at most on the stack. */
+static bool step_to_loader(struct walk *walk)
+{
+    uintptr_t loader = getauxval(AT_BASE);
+    for (size_t words = 0; loader && words <= 2; words++) {
+        uintptr_t slot = walk->values[PL_REGISTER_SP] + words * sizeof slot;
+        struct pl_module module;
+        if (!load_register(walk, PL_REGISTER_IP, slot))
+            return false;
+        if (!pl_module_at(walk->values[PL_REGISTER_IP], &module) || module.bias != loader)
+            continue;
+        walk->values[PL_REGISTER_SP] = slot + sizeof slot;
+        walk->unwinder->checkable = walk->interrupted = false;
+        uintptr_t below = slot - sizeof slot;
+        return walk->values[PL_REGISTER_BP] != below || load_register(walk, PL_REGISTER_BP, below);
+    }
+    return false;
+}
+
 static bool step(struct walk *walk, const struct pl_frame_rule *rule)
 {
     if (rule->form == PL_FRAME_SIGNAL)
         return step_over_signal(walk);
+    if (rule->form == PL_FRAME_UNKNOWN)
+        return step_to_loader(walk);
     uintptr_t frame_address;
-    if (rule->form == PL_FRAME_UNKNOWN || !find_frame_address(walk, rule, &frame_address))
+    if (!find_frame_address(walk, rule, &frame_address))
         return false;
     bool is_wrapper = frame_address == walk->wrapper + 2 * sizeof(uintptr_t) &&
                       pl_is_own_code(walk->values[PL_REGISTER_IP]);
