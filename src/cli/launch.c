@@ -1,8 +1,10 @@
 #include "cli/launch.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -15,6 +17,8 @@
 #include "trace/directory.h"
 
 #define FORWARDING_FILE "forward.conf"
+#define TUNING_FILES "OMPI_MCA_mca_base_envar_file_prefix"
+#define LIST_PARAMETER "mca_base_env_list"
 
 static void add_to_variable(const char *name, const char *value, char separator, bool in_front)
 {
@@ -25,30 +29,119 @@ static void add_to_variable(const char *name, const char *value, char separator,
     setenv(name, joined, 1);
 }
 
-/* MPICH's and Slurm's launchers pass on the whole environment, and Open MPI's only what is named. A
- * tuning file names it without clashing with the user's own -x options. */
-static void forward_through_open_mpi(const char *run, bool with_library_path)
+static bool preloads_by_name(void)
+{
+    const char *preload = getenv("LD_PRELOAD");
+    return preload && pl_starts_with(preload, PL_RECORDER_LIBRARY);
+}
+
+/* The variables that ranks need, each between `before` and `after`. The caller frees the text. */
+static char *list_variables(const char *before, const char *after)
 {
     const char *names[PL_SETTING_COUNT + 3] = {"LD_PRELOAD", "ASAN_OPTIONS",
-                                               with_library_path ? "LD_LIBRARY_PATH" : ""};
+                                               preloads_by_name() ? "LD_LIBRARY_PATH" : ""};
     for (size_t i = 0; i < PL_SETTING_COUNT; i++)
         names[3 + i] = pl_settings[i].name;
-    PL_AUTO_BUFFER lines = {0};
-    for (size_t i = 0; i < PL_COUNT(names); i++) {
-        if (!getenv(names[i]))
-            continue;
-        pl_buffer_printf(&lines, "-x %s\n", names[i]);
-        /* Open MPI refuses -x beside this list, so whoever uses the list gets the names there. */
-        if (getenv("OMPI_MCA_mca_base_env_list")) {
-            const char *delimiter = getenv("OMPI_MCA_mca_base_env_list_delimiter");
-            add_to_variable("OMPI_MCA_mca_base_env_list", names[i],
-                            delimiter && *delimiter ? *delimiter : ';', false);
-        }
+    pl_buffer list = {0};
+    for (size_t i = 0; i < PL_COUNT(names); i++)
+        if (getenv(names[i]))
+            pl_buffer_printf(&list, "%s%s%s", before, names[i], after);
+    return pl_buffer_finish(&list);
+}
+
+/* The user's list for Open MPI, with our variables added. The caller frees it. */
+static char *extend_list(const char *list)
+{
+    const char *delimiter = getenv("OMPI_MCA_" LIST_PARAMETER "_delimiter");
+    PL_AUTO_FREE char *ours = list_variables(delimiter && *delimiter ? delimiter : ";", "");
+    return pl_format("%s%s", list, ours);
+}
+
+/* The list that a file of Open MPI's parameters sets, or NULL. The caller frees it. */
+static char *list_in_file(const char *path)
+{
+    PL_AUTO_BUFFER bytes = {0};
+    if (pl_failed(pl_read_file(path, &bytes)))
+        return NULL;
+    const char *list = NULL;
+    for (char *rest = pl_buffer_text(&bytes), *line; (line = strsep(&rest, "\n"));) {
+        int start = 0;
+        sscanf(line, " " LIST_PARAMETER " = %n", &start);
+        if (start)
+            list = line + start;
     }
+    size_t length = list ? strlen(list) : 0;
+    while (length && isspace((unsigned char)list[length - 1]))
+        length--;
+    return length ? pl_copy_span(list, length) : NULL;
+}
+
+static char *find_users_list(void)
+{
+    const char *given = getenv("OMPI_MCA_" LIST_PARAMETER);
+    if (given)
+        return pl_copy_text(given);
+    const char *home = getenv("HOME");
+    PL_AUTO_FREE char *own_file = pl_format("%s/.openmpi/mca-params.conf", home ? home : "");
+    char *list = list_in_file(own_file);
+    return list ? list : list_in_file("/etc/openmpi/openmpi-mca-params.conf");
+}
+
+/* MPICH's and Slurm's launchers pass on the whole environment, and Open MPI's only what is named. A
+ * tuning file names it without clashing with the user's own -x options. But Open MPI refuses such a
+ * file beside a list of variables, so whoever uses the list gets the names there. */
+static void forward_through_open_mpi(const char *run)
+{
+    PL_AUTO_FREE char *list = find_users_list();
+    if (list) {
+        PL_AUTO_FREE char *longer = extend_list(list);
+        setenv("OMPI_MCA_" LIST_PARAMETER, longer, 1);
+        return;
+    }
+    PL_AUTO_FREE char *lines = list_variables("-x ", "\n");
     PL_AUTO_FREE char *path = pl_format("%s/" FORWARDING_FILE, run);
-    if (!getenv("OMPI_MCA_mca_base_env_list") && !strpbrk(path, ",:") &&
-        !pl_failed(pl_replace_file(path, lines.at, lines.count)))
-        add_to_variable("OMPI_MCA_mca_base_envar_file_prefix", path, ',', false);
+    if (!strpbrk(path, ",:") && !pl_failed(pl_replace_file(path, lines, strlen(lines))))
+        add_to_variable(TUNING_FILES, path, ',', false);
+}
+
+static void withdraw_forwarding_file(void)
+{
+    const char *files = getenv(TUNING_FILES);
+    if (!files || !pl_ends_with(files, "/" FORWARDING_FILE))
+        return;
+    const char *comma = strrchr(files, ',');
+    PL_AUTO_FREE char *others = comma ? pl_copy_span(files, (size_t)(comma - files)) : NULL;
+    if (others)
+        setenv(TUNING_FILES, others, 1);
+    else
+        unsetenv(TUNING_FILES);
+}
+
+/* A copy of the command in which no option of Open MPI's keeps the recorder from the ranks. It is
+ * for the process that is about to become the command, and is never freed. */
+static char *const *fit_open_mpi_options(char *const *command)
+{
+    const char *preload = getenv("LD_PRELOAD");
+    if (!preload || !getenv(pl_settings[PL_SETTING_RUN].name))
+        return command;
+    pl_texts words = {0};
+    bool after_launcher = false;
+    for (char *const *word = command; *word; word++) {
+        char *fitted = *word;
+        if (after_launcher && pl_equal(word[-1], LIST_PARAMETER) &&
+            pl_matches(word[-2], "-mca --mca -gmca --gmca")) {
+            fitted = extend_list(*word);
+            withdraw_forwarding_file();
+        } else if (after_launcher && pl_equal(word[-1], "-x") &&
+                   pl_starts_with(*word, "LD_PRELOAD=")) {
+            fitted = pl_format("LD_PRELOAD=%.*s:%s", (int)strcspn(preload, ":"), preload,
+                               strchr(*word, '=') + 1);
+        }
+        PL_PUSH(words, fitted);
+        after_launcher |= pl_matches(pl_base_name(*word), "mpirun* mpiexec* orterun oshrun");
+    }
+    PL_PUSH(words, NULL);
+    return words.at;
 }
 
 struct pl_error *pl_prepare_environment(const char *run, bool with_launcher)
@@ -68,7 +161,7 @@ struct pl_error *pl_prepare_environment(const char *run, bool with_launcher)
     add_to_variable("ASAN_OPTIONS", "verify_asan_link_order=0", ':', true);
     setenv(pl_settings[PL_SETTING_RUN].name, absolute, 1);
     if (with_launcher)
-        forward_through_open_mpi(absolute, by_name);
+        forward_through_open_mpi(absolute);
     return NULL;
 }
 
@@ -86,7 +179,7 @@ static _Noreturn void become_command(char *const *command, const sigset_t *mask,
 {
     signal(SIGCHLD, on_child);
     sigprocmask(SIG_SETMASK, mask, NULL);
-    execvp(command[0], command);
+    execvp(command[0], fit_open_mpi_options(command));
     int reason = errno;
     pl_write_all(report, &reason, sizeof reason);
     _exit(reason == ENOENT ? 127 : 126);
