@@ -18,7 +18,8 @@ int main(void)
 
     MPI_Win window;
     int *exposed = NULL;
-    MPI_Win_allocate(sizeof(int), sizeof(int), MPI_INFO_NULL, WORLD, &exposed, &window);
+    /* MPICH 4.0 loses puts to very small windows. */
+    MPI_Win_allocate(4096, sizeof(int), MPI_INFO_NULL, WORLD, &exposed, &window);
     MPI_Win_fence(0, window);
     MPI_Put(&rank, 1, MPI_INT, !rank, 0, 1, MPI_INT, window);
     MPI_Win_fence(0, window);
