@@ -35,14 +35,8 @@ void pl_call_add_ops(const struct pl_call *call, const struct pl_op *ops, size_t
     pl_ring_commit(ring, pl_put_ops(out, ops, count, NULL, 0));
 }
 
-bool pl_close_abandoned_call(struct pl_thread *thread, const ucontext_t *context)
+static void abandon_call(struct pl_thread *thread)
 {
-    if (context)
-        pl_unwind_context(&thread->unwinder, context, thread->wrapper);
-    else
-        pl_unwind_here(&thread->unwinder, thread->wrapper);
-    if (thread->unwinder.met_wrapper || !thread->unwinder.complete)
-        return false;
     struct pl_thread_mark *mark = &thread->ring.slot->mark;
     mark->polling_site = 0;
     if (thread->open_site) {
@@ -55,10 +49,21 @@ bool pl_close_abandoned_call(struct pl_thread *thread, const ucontext_t *context
     }
     thread->open_site = NULL;
     thread->wrapper = NULL;
+}
+
+bool pl_close_abandoned_call(struct pl_thread *thread, const ucontext_t *context)
+{
+    if (context)
+        pl_unwind_context(&thread->unwinder, context, thread->wrapper);
+    else
+        pl_unwind_here(&thread->unwinder, thread->wrapper);
+    if (thread->unwinder.met_wrapper || !thread->unwinder.complete)
+        return false;
+    abandon_call(thread);
     return true;
 }
 
-struct pl_thread *pl_thread_for_call(void)
+struct pl_thread *pl_thread_for_call(const void *frame)
 {
     if (pl_thread_is_busy || !pl_process_ready())
         return NULL;
@@ -67,5 +72,8 @@ struct pl_thread *pl_thread_for_call(void)
         return pl_thread_attach();
     PL_KEEP_ERRNO;
     PL_BUSY;
+    /* A walk would take the new wrapper for the old one, whose place it has. */
+    if (thread->wrapper == frame)
+        abandon_call(thread);
     return !thread->wrapper || pl_close_abandoned_call(thread, NULL) ? thread : NULL;
 }

@@ -21,7 +21,7 @@ struct pl_call {
 };
 
 /* The slow paths of the functions below. */
-struct pl_thread *pl_thread_for_call(void);
+struct pl_thread *pl_thread_for_call(const void *frame);
 uint64_t pl_attend(struct pl_thread *thread, bool entering);
 
 /* Closes the call that the thread was in, if an exception or long jump has left it. `context` is
@@ -33,7 +33,7 @@ bool pl_close_abandoned_call(struct pl_thread *thread, const ucontext_t *context
 PL_HOT bool pl_call_begin(struct pl_call *call, const struct pl_call_type *type, const void *frame)
 {
     struct pl_thread *thread = pl_this_thread;
-    if (PL_UNLIKELY(!thread || thread->wrapper) && !(thread = pl_thread_for_call()))
+    if (PL_UNLIKELY(!thread || thread->wrapper) && !(thread = pl_thread_for_call(frame)))
         return false;
     thread->wrapper = frame;
     atomic_signal_fence(memory_order_seq_cst);
