@@ -65,15 +65,15 @@ void *pl_next_function(const char *name);
 
 /* Declares `next_NAME()`, which returns that function. It is looked up before main, because dlsym
  * is not safe in signal handlers and clears the program's dlerror. */
-#define PL_NEXT_FUNCTION(name)                                      \
-    static __typeof__(name) *next_##name(void)                      \
-    {                                                               \
-        static void *_Atomic found;                                 \
-        if (!found)                                                 \
-            found = pl_next_function(#name);                        \
-        return (__typeof__(name) *)found;                           \
-    }                                                               \
-    __attribute__((constructor)) static void find_next_##name(void) \
-    {                                                               \
-        next_##name();                                              \
+#define PL_NEXT_FUNCTION(name)                                           \
+    static __typeof__(name) *next_##name(void)                           \
+    {                                                                    \
+        static void *_Atomic found;                                      \
+        if (!found)                                                      \
+            found = pl_next_function(#name);                             \
+        return (__typeof__(name) *)found;                                \
+    }                                                                    \
+    __attribute__((constructor(101))) static void find_next_##name(void) \
+    {                                                                    \
+        next_##name();                                                   \
     }

@@ -144,6 +144,9 @@ static const struct pl_cached_rule *find_rule(struct pl_unwinder *unwinder, uint
         .frame = module.number ? pl_frame(module.number, address - module.bias) : 0,
         .epoch = epoch,
         .rule = pl_frame_rule_at(&module, address)};
+    /* The loader's entry, from which libraries' constructors run, has no unwind table. */
+    if (cached->rule.form == PL_FRAME_UNKNOWN && module.bias && module.bias == getauxval(AT_BASE))
+        cached->rule.form = PL_FRAME_OUTERMOST;
     return cached;
 }
 
