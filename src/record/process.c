@@ -117,6 +117,20 @@ static void restart_in_child(void)
     begin_measuring();
 }
 
+#if __GLIBC_PREREQ(2, 34)
+PL_NEXT_FUNCTION(_Fork)
+
+/* NOLINTNEXTLINE(bugprone-reserved-identifier): fork without the handlers of pthread_atfork */
+PL_EXPORT pid_t _Fork(void)
+{
+    pl_thread_note_fork();
+    pid_t child = next__Fork()();
+    if (child == 0 && pl_recorder.measuring)
+        restart_in_child();
+    return child;
+}
+#endif
+
 /* Registered before main, so it runs after the program's exit handlers and all destructors. The
  * run is valid without it: it only adds the status and the exact end. */
 static void note_exit(int status, void *unused)
