@@ -230,8 +230,12 @@ void pl_live_flush(void)
     pl_raise_and_wake(&header->doorbell);
     for (unsigned naps = 0; naps < NAPS_FOR_FLUSH; naps++) {
         uint32_t done = header->flushes_done;
-        if (done >= asked || header->pulse.stop_errno || !keeper_lives())
+        if (done >= asked || header->pulse.stop_errno)
             return;
+        if (!keeper_lives()) {
+            pl_process_stop(ESRCH);
+            return;
+        }
         pl_await_change(&header->flushes_done, done, NAP_NS);
     }
 }
