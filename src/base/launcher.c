@@ -76,6 +76,14 @@ pid_t pl_parent_of(pid_t process)
     return name_end && strlen(name_end) > 4 ? (pid_t)strtol(name_end + 4, NULL, 10) : 0;
 }
 
+bool pl_is_zombie(pid_t process)
+{
+    char status[4096];
+    read_process_file(process, "status", status, sizeof status);
+    /* A process whose first thread has ended is in that state too. */
+    return strstr(status, "\nState:\tZ") && strstr(status, "\nThreads:\t1\n");
+}
+
 /* MPICH's Hydra puts no job id in the environment. But all its proxies of one launch have the same
  * control address and group number on their command lines. */
 static uint64_t hydra_job(void)

@@ -19,5 +19,8 @@ uint64_t pl_launcher_job(void);
 /* 0 if there is none, or it cannot be read. */
 pid_t pl_parent_of(pid_t process);
 
+/* Whether it has ended, and only waits to be reaped. */
+bool pl_is_zombie(pid_t process);
+
 /* Reads a small file, such as one in /proc, as a string, and returns its length. */
 size_t pl_read_small_file(const char *path, char *out, size_t size);

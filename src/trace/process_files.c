@@ -5,6 +5,7 @@
 
 #include "base/cursor.h"
 #include "base/files.h"
+#include "base/launcher.h"
 #include "base/text.h"
 #include "format/live.h"
 
@@ -119,8 +120,9 @@ static bool seems_alive(const struct pl_process_files *files)
     int64_t last = PL_MAX(files->pulse.clock.realtime_ns, files->identity.start.realtime_ns);
     if (files->pulse.stop_errno || last < pl_clock_ns(CLOCK_REALTIME) - PULSE_PATIENCE_NS)
         return false;
+    pid_t pid = files->identity.pid;
     return !pl_equal(host, files->identity.host) ||
-           (files->identity.pid > 0 && (kill(files->identity.pid, 0) == 0 || errno == EPERM));
+           (pid > 0 && (kill(pid, 0) == 0 || errno == EPERM) && !pl_is_zombie(pid));
 }
 
 void pl_process_files_open(const char *stem, bool with_rings, struct pl_process_files *out)

@@ -51,6 +51,8 @@ static const char *explain_stop(uint32_t reason)
         return "the helper process parlens-keeper was killed";
     case ETIMEDOUT:
         return "the file system stalled for a minute";
+    case EMFILE:
+        return "the program had no file descriptor to spare (ulimit -n)";
     case ENOENT:
         return "the run directory or parlens-keeper is missing on that host";
     default:
@@ -140,12 +142,26 @@ static void note_stops(struct pl_run *run, const struct pl_listing *listing)
               explain_stop(reason));
 }
 
+/* Whether it ended without exiting, and before its runtime's shutdown. */
+static bool was_cut_off(const struct pl_process *process)
+{
+    if (!process->pulse.gone || process->pulse.exited || process->pulse.stop_errno ||
+        process->damaged || !pl_process_figure(process, PL_FIGURE_JOB_SIZE))
+        return false;
+    PL_EACH (thread, process->threads)
+        PL_EACH (site, thread->state->decoder.sites)
+            if (site->kind == PL_KIND_SHUTDOWN)
+                return false;
+    return true;
+}
+
 /* Without word from `parlens run`, the ranks' own exits tell. */
 static void find_outcome(struct pl_run *run)
 {
     bool running = false;
     bool all_exited = true;
     bool all_gone = true;
+    bool cut_off = false; /* MPICH's launcher gives status 0 when a signal ends the job */
     int status = 0;
     PL_EACH (process, run->processes) {
         const struct pl_pulse *pulse = &(*process)->pulse;
@@ -154,6 +170,7 @@ static void find_outcome(struct pl_run *run)
         running |= (*process)->running;
         all_exited &= pulse->exited != 0;
         all_gone &= pulse->gone != 0;
+        cut_off |= was_cut_off(*process);
         status = status ? status : pulse->exit_status;
     }
     run->has_status = run->manifest.has_status || (!running && (all_exited || status));
@@ -161,7 +178,7 @@ static void find_outcome(struct pl_run *run)
     if (running)
         run->ended = PL_RUN_RUNNING;
     else if (run->has_status)
-        run->ended = run->status ? PL_RUN_FAILED : PL_RUN_FINISHED;
+        run->ended = run->status || cut_off ? PL_RUN_FAILED : PL_RUN_FINISHED;
     else
         run->ended = all_gone ? PL_RUN_FAILED : PL_RUN_UNKNOWN;
 }
