@@ -7,6 +7,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "results/events_table.h"
+#include "results/seal.h"
 #include "trace/directory.h"
 
 static void forget_run(struct pl_tables *tables)
@@ -74,18 +75,15 @@ struct pl_error *pl_tables_load_run(struct pl_tables *tables)
 static bool open_stored(struct pl_tables *tables, const char *path)
 {
     struct pl_listing listing PL_CLEANUP(pl_listing_deinit) = {0};
-    if (pl_failed(pl_list_run(tables->run_path, &listing)) ||
+    if (pl_failed(pl_list_run(tables->run_path, &listing)) || !pl_seal_is_intact(path) ||
         !connect_to(tables, path, SQLITE_OPEN_READONLY))
         return false;
     sqlite3_stmt *statement = NULL;
-    bool current =
-        sqlite3_prepare_v2(
-            tables->database,
-            "SELECT fingerprint FROM stored_state, pragma_quick_check(1) WHERE quick_check = 'ok'",
-            -1, &statement, NULL) == SQLITE_OK &&
-        sqlite3_step(statement) == SQLITE_ROW &&
-        (uint64_t)sqlite3_column_int64(statement, 0) ==
-            pl_hash(listing.fingerprint, pl_tables_version());
+    bool current = sqlite3_prepare_v2(tables->database, "SELECT fingerprint FROM stored_state", -1,
+                                      &statement, NULL) == SQLITE_OK &&
+                   sqlite3_step(statement) == SQLITE_ROW &&
+                   (uint64_t)sqlite3_column_int64(statement, 0) ==
+                       pl_hash(listing.fingerprint, pl_tables_version());
     sqlite3_finalize(statement);
     if (!current)
         disconnect(tables);
@@ -102,7 +100,7 @@ static struct pl_error *build_stored(struct pl_tables *tables, const char *path,
         return pl_system_errorf("cannot store the tables in %s", tables->run_path);
     }
     struct pl_error *error = pl_fill_tables(tables->database, tables->run, &tables->paths, options);
-    if (!error && rename(draft, path) != 0)
+    if (!error && (!pl_seal_tables(draft) || rename(draft, path) != 0))
         error = pl_system_errorf("cannot store the tables in %s", tables->run_path);
     if (error) {
         disconnect(tables);
