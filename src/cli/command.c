@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "cli/terminal.h"
 
 enum {
     FIRST_CODE = 256,
@@ -87,6 +88,16 @@ struct pl_error *pl_parse_arguments(const struct pl_command *command, int count,
     return NULL;
 }
 
+void pl_print_help_entry(FILE *out, const char *term, const char *meaning)
+{
+    enum {
+        TERM_WIDTH = 20
+    };
+    const struct pl_screen page = {.file = out, .is_terminal = true, .width = 80};
+    fprintf(out, "  %-*s ", TERM_WIDTH, term);
+    pl_print_wrapped(&page, PL_STYLE_PLAIN, TERM_WIDTH + 3, meaning);
+}
+
 void pl_print_help(const struct pl_command *command, FILE *out)
 {
     fprintf(out, "Usage: parlens %s %s\n\n%s.\n", command->name, command->usage, command->summary);
@@ -95,7 +106,8 @@ void pl_print_help(const struct pl_command *command, FILE *out)
         PL_AUTO_FREE char *form = pl_format(
             "%s--%s %s", option->letter ? (char[]){'-', option->letter, ',', ' ', '\0'} : "",
             option->name, option->value ? option->value : "");
-        fprintf(out, "%s  %-20s %s\n", i ? "" : "\nOptions:\n", form, option->help);
+        fputs(i ? "" : "\nOptions:\n", out);
+        pl_print_help_entry(out, form, option->help);
     }
     if (command->explain)
         command->explain(out);

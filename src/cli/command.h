@@ -46,6 +46,9 @@ struct pl_error *pl_parse_arguments(const struct pl_command *command, int count,
                                     struct pl_arguments *out, bool *wants_help);
 void pl_print_help(const struct pl_command *command, FILE *out);
 
+/* A term, and its meaning beside it, within 80 columns. */
+void pl_print_help_entry(FILE *out, const char *term, const char *meaning);
+
 /* Keeps whichever of the candidates offered is nearest to a mistyped word. */
 struct pl_suggestion {
     const char *typed, *best;

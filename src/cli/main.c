@@ -12,8 +12,8 @@ static const struct pl_command *const COMMANDS[] = {&pl_run_command, &pl_report_
 static void print_overview(FILE *out)
 {
     fputs("Usage: parlens COMMAND [ARGUMENTS]\n\n"
-          "Measures an unmodified parallel program, and says where its time goes and who waits for "
-          "whom.\n\n"
+          "Measures an unmodified parallel program, and says where its time goes and who\n"
+          "waits for whom.\n\n"
           "Commands:\n",
           out);
     for (size_t i = 0; i < PL_COUNT(COMMANDS); i++)

@@ -46,9 +46,8 @@ const struct pl_command pl_query_command = {
     .summary = "Ask the tables of a run a question in SQL (SQLite's dialect)",
     .options = {[OPTION_FORMAT] = PL_FORMAT_OPTION},
     .explain = explain,
-    .examples =
-        "  parlens query solver-1.parlens \"SELECT rank, total(wait_s) FROM waits GROUP BY rank\"\n"
-        "  parlens query solver-1.parlens \"SELECT * FROM events WHERE rank = 3\" --format csv\n",
+    .examples = "  parlens query solver-1.parlens \"SELECT rank, name, line, wait_s FROM waits\"\n"
+                "  parlens query solver-1.parlens \"SELECT * FROM events\" --format csv\n",
     .least_words = 2,
     .most_words = 2,
     .run = run_query,

@@ -21,6 +21,7 @@ struct pl_view {
     /* For people: a sentence, and a query of `rows` for pl_print_readable; or a function. */
     const char *caption, *readable;
     struct pl_error *(*print)(struct pl_report *report, const struct pl_view *view);
+    const char *spare[7]; /* as in pl_layout */
 };
 
 /* Up to the first without a name. The summary is the first. */

@@ -131,7 +131,9 @@ const struct pl_command pl_report_command = {
          [OPTION_TIME] = {"time", "FROM:TO",
                           "only this stretch, in seconds from the start; an end may be left out"},
          [OPTION_RAW] = {"raw", NULL, "times as measured, with the cost of measuring left in"},
-         [OPTION_ALL] = {"all", NULL, "every row of a table; csv and json always have them"},
+         [OPTION_ALL] = {"all", NULL,
+                         "every row and column of a table, with nothing shortened; csv and json "
+                         "always have them"},
          [OPTION_FORMAT] = PL_FORMAT_OPTION},
     .explain = explain,
     .examples = "  parlens report solver-1.parlens\n"

@@ -10,7 +10,8 @@ enum {
     ROWS_FOR_WIDTHS =
         1000, /* a longer table is printed as it comes, with the widths of its start */
     BAR_CELLS = 10,
-    NARROWEST_TEXT = 24,
+    ROOMY_TEXT = 32, /* spare columns go before a text gets less than this */
+    NARROWEST_TEXT = 12,
 };
 
 struct pl_error *pl_parse_row_format(const char *text, enum pl_row_format *out)
@@ -160,15 +161,17 @@ enum unit {
 };
 
 struct column {
+    const char *name;
     char *heading;
     enum unit unit;
     unsigned width;
-    bool has_numbers, has_values;
+    bool has_numbers, has_values, left_out;
 };
 
 struct table {
     const struct pl_screen *screen;
-    bool readable;
+    bool readable, fitted;
+    const char *const *spare;
     PL_ARRAY(struct column) columns;
     pl_texts cells; /* the rows not printed yet */
 };
@@ -176,7 +179,7 @@ struct table {
 static struct column describe_column(const char *name, bool readable)
 {
     static const char *const endings[] = {"", "_s", "_b", "_p", "_n", "_bar"};
-    struct column column = {.heading = pl_copy_text(name)};
+    struct column column = {.name = name, .heading = pl_copy_text(name)};
     for (size_t unit = 1; readable && unit < PL_COUNT(endings); unit++) {
         if (pl_ends_with(name, endings[unit])) {
             column.unit = (enum unit)unit;
@@ -223,25 +226,45 @@ static void add_row(struct table *table, sqlite3_stmt *statement, bool may_widen
 
 static bool is_shown(const struct table *table, const struct column *column)
 {
-    return !table->readable ||
-           (column->has_values && (column->unit != UNIT_BAR || table->screen->is_terminal));
+    return !table->readable || (column->has_values && !column->left_out &&
+                                (column->unit != UNIT_BAR || table->screen->is_terminal));
 }
 
-/* Narrows the widest texts until the table fits the terminal. */
-static void fit_to_screen(struct table *table)
+/* Whether the table would fit the terminal, if no text were wider than `longest_text`. */
+static bool fits(const struct table *table, unsigned longest_text)
 {
-    while (table->readable && table->screen->is_terminal) {
-        struct column *widest = NULL;
-        unsigned total = 0;
+    unsigned total = 0;
+    PL_EACH (column, table->columns)
+        if (is_shown(table, column))
+            total +=
+                2 + (column->has_numbers ? column->width : PL_MIN(column->width, longest_text));
+    return total <= table->screen->width + 2;
+}
+
+/* Returns whether any figures were lost. A bar only repeats one. */
+static bool leave_out_spare_columns(struct table *table)
+{
+    bool lost = false;
+    for (const char *const *name = table->spare; name && *name && !fits(table, ROOMY_TEXT);
+         name++) {
         PL_EACH (column, table->columns) {
-            total += is_shown(table, column) ? column->width + 2 : 0;
-            if (!column->has_numbers && column->width > (widest ? widest->width : NARROWEST_TEXT))
-                widest = column;
+            if (is_shown(table, column) && pl_equal(column->name, *name)) {
+                column->left_out = true;
+                lost |= column->unit != UNIT_BAR;
+            }
         }
-        if (!widest || total <= table->screen->width + 1)
-            return;
-        widest->width--;
     }
+    return lost;
+}
+
+static void narrow_texts(struct table *table)
+{
+    unsigned longest = table->screen->width;
+    while (longest > NARROWEST_TEXT && !fits(table, longest))
+        longest--;
+    PL_EACH (column, table->columns)
+        if (!column->has_numbers)
+            column->width = PL_MIN(column->width, longest);
 }
 
 /* With no cells, prints the headings. */
@@ -253,9 +276,8 @@ static void print_row(const struct table *table, char *const *cells)
         if (!is_shown(table, column))
             continue;
         const char *whole = cells ? cells[column - table->columns.at] : column->heading;
-        PL_AUTO_FREE char *text = table->readable && table->screen->is_terminal
-                                      ? pl_shorten(whole, column->width)
-                                      : pl_copy_text(whole);
+        PL_AUTO_FREE char *text =
+            table->fitted ? pl_shorten_name(whole, column->width) : pl_copy_text(whole);
         unsigned spare = (unsigned)pl_excess(column->width, pl_text_width(text));
         bool to_right = column->has_numbers && column->unit != UNIT_BAR;
         owed += (first ? 0 : 2) + (to_right ? spare : 0);
@@ -282,15 +304,17 @@ static void print_held_rows(struct table *table)
 
 static struct pl_error *print_table(struct table *table, sqlite3_stmt *statement, size_t limit)
 {
+    size_t rows = 0;
+    int status = sqlite3_step(statement);
     for (int i = 0; i < sqlite3_column_count(statement); i++)
         PL_PUSH(table->columns,
                 describe_column(sqlite3_column_name(statement, i), table->readable));
-    size_t rows = 0;
-    int status = sqlite3_step(statement);
     for (; status == SQLITE_ROW && rows < PL_MIN(limit, ROWS_FOR_WIDTHS);
          status = sqlite3_step(statement), rows++)
         add_row(table, statement, true);
-    fit_to_screen(table);
+    bool lacks_columns = table->fitted && leave_out_spare_columns(table);
+    if (table->fitted)
+        narrow_texts(table);
     if (rows || (status == SQLITE_DONE && !table->readable))
         print_row(table, NULL);
     else if (status == SQLITE_DONE)
@@ -305,6 +329,9 @@ static struct pl_error *print_table(struct table *table, sqlite3_stmt *statement
     if (rows > limit)
         pl_print(table->screen, PL_STYLE_FAINT, "(%s more; --all shows them)\n",
                  pl_show_count(rows - limit).text);
+    if (lacks_columns)
+        pl_print(table->screen, PL_STYLE_FAINT,
+                 "(a wider terminal, or --all, shows more columns)\n");
     PL_EACH (column, table->columns)
         free(column->heading);
     PL_RELEASE(table->columns);
@@ -312,9 +339,13 @@ static struct pl_error *print_table(struct table *table, sqlite3_stmt *statement
 }
 
 struct pl_error *pl_print_readable(const struct pl_screen *screen, sqlite3_stmt *statement,
-                                   size_t limit)
+                                   struct pl_layout layout)
 {
-    return print_table(&(struct table){.screen = screen, .readable = true}, statement, limit);
+    struct table table = {.screen = screen,
+                          .readable = true,
+                          .fitted = screen->is_terminal && !layout.whole,
+                          .spare = layout.spare};
+    return print_table(&table, statement, layout.whole ? SIZE_MAX : layout.most_rows);
 }
 
 struct pl_error *pl_print_rows(const struct pl_screen *screen, sqlite3_stmt *statement,

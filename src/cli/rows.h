@@ -19,9 +19,15 @@ struct pl_error *pl_parse_row_format(const char *text, enum pl_row_format *out);
 struct pl_error *pl_print_rows(const struct pl_screen *screen, sqlite3_stmt *statement,
                                enum pl_row_format format);
 
+struct pl_layout {
+    size_t most_rows; /* the number of further rows is said */
+    const char *const
+        *spare; /* the columns that a narrow terminal goes without, first to last, and then NULL */
+    bool whole; /* nothing is left out or shortened, whatever the above say */
+};
+
 /* A table for reading. The ending of a column's name says how to show its numbers, and is left out
  * of the heading: _s seconds, _b bytes, _p a share, _bar a bar (on terminals only), _n a count. A
- * column that is all NULL is left out. Shows at most `limit` rows, and says how many more there
- * are. */
+ * column that is all NULL is left out. */
 struct pl_error *pl_print_readable(const struct pl_screen *screen, sqlite3_stmt *statement,
-                                   size_t limit);
+                                   struct pl_layout layout);

@@ -207,7 +207,9 @@ static struct pl_error *run_run(const struct pl_arguments *arguments, int *statu
     error = pl_claim_run(wanted, program, &manifest, &run);
     if (error && (pl_is_full_disk(error->number) || error->number == EFBIG)) {
         /* A job that has waited for its turn in a queue is worth more than its measurement. */
-        pl_say("%s; the disk is full, so the program runs without being measured", error->message);
+        pl_say("the program runs without being measured, because %s",
+               error->number == EFBIG ? "the limit on file size (ulimit -f) leaves no room"
+                                      : "the disk is full");
         pl_error_destroy(error);
         *status = pl_launch(arguments->words).status;
         return NULL;
@@ -220,13 +222,15 @@ static struct pl_error *run_run(const struct pl_arguments *arguments, int *statu
 
 static void explain(FILE *out)
 {
-    fputs("\nThe program's input and output are left alone, the report goes to standard error, and "
-          "the\n"
-          "exit status is the program's.\n\nSettings, as environment variables:\n",
+    fputs("\nThe program's input and output are left alone, the report goes to standard\n"
+          "error, and the exit status is the program's.\n\n"
+          "Settings, as environment variables:\n",
           out);
-    for (size_t i = PL_SETTING_RUN + 1; i < PL_SETTING_COUNT; i++)
-        fprintf(out, "  %-20s %s (default %s)\n", pl_settings[i].name, pl_settings[i].help,
-                pl_settings[i].fallback);
+    for (size_t i = PL_SETTING_RUN + 1; i < PL_SETTING_COUNT; i++) {
+        const struct pl_setting *setting = &pl_settings[i];
+        PL_AUTO_FREE char *help = pl_format("%s (default %s)", setting->help, setting->fallback);
+        pl_print_help_entry(out, setting->name, help);
+    }
 }
 
 const struct pl_command pl_run_command = {
@@ -244,11 +248,10 @@ const struct pl_command pl_run_command = {
          [OPTION_SAMPLE_RATE] = {"sample-rate", "HZ",
                                  "samples a second of processor time (default 1000); 0 for none"}},
     .explain = explain,
-    .examples =
-        "  parlens run -- mpirun -n 4 ./solver input\n"
-        "  parlens run -o base.parlens --trace-limit 200M -- mpiexec -n 64 python3 model.py\n"
-        "  srun parlens run -o job.parlens -- ./solver input\n"
-        "  parlens run -- ./serial-program\n",
+    .examples = "  parlens run -- mpirun -n 4 ./solver input\n"
+                "  parlens run -o big.parlens --trace-limit 50M -- mpiexec -n 64 python3 sim.py\n"
+                "  srun parlens run -o job.parlens -- ./solver input\n"
+                "  parlens run -- ./serial-program\n",
     .least_words = 1,
     .most_words = -1,
     .run = run_run,

@@ -89,10 +89,25 @@ static char *describe(const char *name, const char *caller, const char *place)
                      *place ? " (" : "", place, *place ? ")" : "");
 }
 
+/* The launcher's words go first, and then the program's last arguments. Caller frees. */
+static char *shorten_command(const char *command, const char *executable, unsigned width)
+{
+    const char *name = pl_base_name(executable);
+    size_t length = strlen(name);
+    for (const char *found = command;
+         length && pl_text_width(command) > width && (found = strstr(found + 1, name));) {
+        if (!strchr(" /", found[-1]) || (found[length] && found[length] != ' '))
+            continue;
+        return pl_shorten_end(found, width);
+    }
+    return pl_shorten(command, width);
+}
+
 static void print_heading(struct summary *summary)
 {
     QUERY(run, summary,
           "SELECT *, (SELECT count(DISTINCT rank) FROM threads WHERE selected(rank)) AS shown, "
+          "(SELECT value FROM environment WHERE key = 'executable') AS executable, "
           "(SELECT count(*) FROM notices WHERE name = 'dropped_events') AS cut FROM run");
     if (!next_row(run))
         return;
@@ -120,13 +135,17 @@ static void print_heading(struct summary *summary)
                      pl_show_share(wall > 0 ? number(run, "overhead_s") / wall : 0).text);
     unsigned room =
         (unsigned)pl_excess(summary->screen->width, pl_text_width(pl_buffer_text(&facts)) + 1);
-    PL_AUTO_FREE char *command = pl_shorten(text(run, "command"), PL_MAX(room, 30));
+    PL_AUTO_FREE char *command =
+        shorten_command(text(run, "command"), text(run, "executable"), PL_MAX(room, 20));
     pl_print(summary->screen, PL_STYLE_STRONG, "%s", command);
     pl_print(summary->screen, PL_STYLE_PLAIN, "%s\n", pl_buffer_text(&facts));
 
     const char *ended = text(run, "ended");
     const char *status = text(run, "exit_status");
-    if (pl_equal(ended, "failed"))
+    if (pl_equal(ended, "failed") && pl_equal(status, "0"))
+        pl_print(summary->screen, PL_STYLE_WARNING,
+                 "The job's ranks were killed, though its command gave status 0.\n");
+    else if (pl_equal(ended, "failed"))
         pl_print(summary->screen, PL_STYLE_WARNING, "The job failed%s%s.\n",
                  *status ? " with status " : "", status);
     else if (!pl_equal(ended, "finished"))
@@ -384,10 +403,10 @@ static void print_next_steps(struct summary *summary)
         pl_print(summary->screen, PL_STYLE_FAINT,
                  "The program has no debug information. Build it with -g to get source lines.\n");
     PL_AUTO_FREE char *run = pl_quote_words((char *[]){summary->report->tables->run_path, NULL});
-    pl_print(summary->screen, PL_STYLE_PLAIN, "More: parlens report %s %s", run,
+    pl_print(summary->screen, PL_STYLE_PLAIN, "More: parlens report %s %s\n", run,
              summary->is_parallel ? "waits" : "lines");
-    pl_print(summary->screen, PL_STYLE_FAINT, "   (or %s)\n",
-             summary->is_parallel ? "flat, tree, lines, balance, traffic" : "flat, tree");
+    pl_print(summary->screen, PL_STYLE_FAINT, "      (or %s)\n",
+             summary->is_parallel ? "flat, tree, lines, balance, ranks, traffic" : "flat, tree");
 }
 
 struct pl_error *pl_print_summary(struct pl_report *report, const struct pl_view *view)

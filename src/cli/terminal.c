@@ -162,6 +162,37 @@ char *pl_shorten(const char *text, unsigned width)
     return pl_format("%.*s...%s", (int)(head_end - text), text, tail);
 }
 
+char *pl_shorten_end(const char *text, unsigned width)
+{
+    if (pl_text_width(text) <= width)
+        return pl_copy_text(text);
+    const char *end = text;
+    for (unsigned i = 3; i < width; i++)
+        end = next_character(end);
+    return pl_format("%.*s...", (int)(end - text), text);
+}
+
+char *pl_shorten_name(const char *text, unsigned width)
+{
+    enum {
+        SHORTEST_NAME = 10
+    };
+    if (pl_text_width(text) <= width)
+        return pl_copy_text(text);
+    const char *in = strstr(text, " in ");
+    size_t kept = in ? (size_t)(in - text) + strlen(" in ") : strspn(text, " ");
+    if (kept + SHORTEST_NAME > width)
+        kept = in ? 0 : pl_excess(width, SHORTEST_NAME);
+    const char *name = text + kept + strspn(text + kept, " ");
+    unsigned room = width - (unsigned)kept;
+    for (const char *scope; (kept || !in) && pl_text_width(name) > room &&
+                            (scope = strstr(name, "::")) &&
+                            !memchr(name, '<', (size_t)(scope - name));)
+        name = scope + strlen("::");
+    PL_AUTO_FREE char *short_name = pl_shorten(name, room);
+    return pl_format("%.*s%s", (int)kept, text, short_name);
+}
+
 void pl_say(const char *format, ...)
 {
     va_list arguments;

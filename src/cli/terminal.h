@@ -43,6 +43,13 @@ unsigned pl_text_width(const char *text);
 /* A copy that fits, with its middle left out if need be. The caller frees it. */
 char *pl_shorten(const char *text, unsigned width);
 
+/* The same, with its end left out. */
+char *pl_shorten_end(const char *text, unsigned width);
+
+/* The same for "FUNCTION" or "CALL in FUNCTION", perhaps indented. The indentation and the call
+ * stay if they can, and a C++ name loses its outer scopes first. */
+char *pl_shorten_name(const char *text, unsigned width);
+
 /* The length of the valid UTF-8 character at `text`, or 0. */
 size_t pl_utf8_length(const char *text);
 

@@ -4,10 +4,16 @@
 enum {
     USUAL_ROWS = 30,
     TREE_ROWS = 120,
-    MATRIX_RANKS = 12
+    MATRIX_RANKS = 12,
+    MATRIX_CELL = 10
 };
 
 #define ALL_TIME "(SELECT total(self_s) FROM stored_profile WHERE selected(rank))"
+
+/* As in the summary: without the runtime's start and end, and the sleep of helper threads. */
+#define WORKING_TIME                                                 \
+    "(SELECT total(computing_s + waiting_s + transferring_s + io_s " \
+    "              + asleep_s * (thread = 0 AND process = 0)) FROM threads WHERE selected(rank))"
 
 /* Columns that merge the profile rows of a group. `low` and `high` number its rows by their
  * extremes. */
@@ -120,7 +126,7 @@ static const char WAITS[] =
     "AS lead "
     "           FROM own WINDOW site AS (PARTITION BY pattern, name, caller, file, line)), "
     "merged AS (SELECT pattern, name, caller AS called_from, file, line, total(wait_s) AS wait_s, "
-    "                  total(wait_s) / " ALL_TIME " AS share, sum(count) AS count, "
+    "                  total(wait_s) / " WORKING_TIME " AS share, sum(count) AS count, "
     "                  rank_list(CASE WHEN of_rank >= most / 4 THEN rank END) AS ranks, "
     "                  max(CASE lead WHEN 1 THEN partner END) AS partner, "
     "                  max(CASE lead WHEN 1 THEN of_partner END) AS partner_s, "
@@ -130,8 +136,9 @@ static const char WAITS[] =
     "       other.file AS partner_file, other.line AS partner_line "
     "FROM merged JOIN paths AS other ON other.path_id = partner_path_id ORDER BY wait_s DESC";
 
-static const char ENVIRONMENT[] = "SELECT key, value, rank_list(rank) AS ranks FROM environment "
-                                  "WHERE selected(rank) GROUP BY key, value ORDER BY min(rowid)";
+static const char ENVIRONMENT[] =
+    "SELECT key, value, rank_list(rank) AS ranks FROM environment WHERE selected(rank) "
+    "GROUP BY key, value ORDER BY key GLOB '[A-Z]*', key != 'host', key, min(rank)";
 
 static struct pl_error *print_query(struct pl_report *report, const struct pl_view *view,
                                     const char *caption, const char *query, size_t limit)
@@ -142,7 +149,8 @@ static struct pl_error *print_query(struct pl_report *report, const struct pl_vi
     if (error)
         return error;
     pl_print_wrapped(&report->screen, PL_STYLE_FAINT, 0, caption);
-    return pl_print_readable(&report->screen, statement, report->all_rows ? SIZE_MAX : limit);
+    return pl_print_readable(&report->screen, statement,
+                             (struct pl_layout){limit, view->spare, report->all_rows});
 }
 
 static struct pl_error *print_tree(struct pl_report *report, const struct pl_view *view)
@@ -170,7 +178,9 @@ static struct pl_error *print_matrix(struct pl_report *report, const struct pl_v
                          sqlite3_column_int(targets, 0));
     pl_buffer_printf(&query, ", sum(messages) AS messages_n FROM rows GROUP BY origin");
     sqlite3_finalize(targets);
-    if (count <= MATRIX_RANKS)
+    bool fits =
+        !report->screen.is_terminal || (unsigned)(count + 2) * MATRIX_CELL <= report->screen.width;
+    if (count <= MATRIX_RANKS && fits)
         return print_query(report, view, "Bytes sent from rank to rank, without collectives.",
                            pl_buffer_text(&query), USUAL_ROWS);
     return print_query(report, view, "The pairs of ranks with the most bytes, without collectives.",
@@ -202,32 +212,37 @@ const struct pl_view pl_views[] = {
     {"summary", "where the time went, and the longest waits", SUMMARY, .print = pl_print_summary},
     {"flat", "time and calls by function, and by call site of each operation", FLAT,
      "Time by function, summed over ranks. Functions are sampled; operations are counted exactly.",
-     "SELECT self_s, share AS _p, share AS _bar, total_s, calls AS calls_n, min_s, max_s, stddev_s "
+     "SELECT self_s, share AS share_p, share AS _bar, total_s, calls AS calls_n, min_s, max_s, "
+     "stddev_s "
      "AS deviation_s, "
      "       " LONGEST_CALL
-     ", name || coalesce(' in ' || called_from, '') AS name, place(file, line) AS line FROM rows"},
+     ", name || coalesce(' in ' || called_from, '') AS name, place(file, line) AS line FROM rows",
+     .spare = {"longest was", "deviation_s", "min_s", "_bar", "max_s"}},
     {"tree", "the same by call path", TREE, "Time by call path, summed over ranks.",
-     "SELECT total_s, share AS _p, share AS _bar, self_s, calls AS calls_n, max_s, "
+     "SELECT total_s, share AS share_p, share AS _bar, self_s, calls AS calls_n, max_s, "
      "       printf('%*s%s', min(depth, 40), '', name) AS name, place(call_file, call_line) AS "
      "[called at] FROM rows",
-     print_tree},
+     print_tree, .spare = {"_bar", "max_s", "self_s"}},
     {"lines", "computing time by source line", LINES,
      "Sampled time by line, summed over ranks. System libraries count for the line that called "
      "them.",
-     "SELECT self_s, share AS _p, share AS _bar, nullif(asleep_s, 0) AS asleep_s, "
+     "SELECT self_s, share AS share_p, share AS _bar, nullif(asleep_s, 0) AS asleep_s, "
      "       nullif(switched_out_s, 0) AS [switched out_s], place(file, line) AS line, name FROM "
-     "rows"},
+     "rows",
+     .spare = {"_bar", "asleep_s"}},
     {"balance", "how evenly each function and operation is spread over the ranks", BALANCE,
-     "Time for each rank. Balance is the mean over the maximum.",
+     "The least, mean and most time that a rank spent. Balance is mean over most.",
      "SELECT min_s, mean_s, max_s, max_rank AS [on rank], balance AS balance_p, balance AS _bar, "
-     "name FROM rows"},
+     "name FROM rows",
+     .spare = {"_bar", "min_s"}},
     {"ranks", "each rank's time", RANKS,
      "Time by rank, summed over its threads. Time switched out is part of the others.",
      "SELECT rank, host, nullif(threads, 1) AS threads, calls AS calls_n, computing_s, waiting_s, "
      "transferring_s, "
      "       nullif(io_s, 0) AS [I/O_s], nullif(asleep_s, 0) AS asleep_s, nullif(startup_s, 0) AS "
      "[start, end_s], "
-     "       switched_out_s AS [switched out_s] FROM rows"},
+     "       switched_out_s AS [switched out_s] FROM rows",
+     .spare = {"start, end_s", "calls_n", "threads", "host", "asleep_s"}},
     {"traffic", "messages between ranks, by size", TRAFFIC, "Messages by size.",
      "SELECT size_class AS [up to_b], sum(messages) AS messages_n, "
      "       total(messages) / (SELECT total(messages) FROM rows) AS _bar, sum(bytes) AS bytes_b "
@@ -235,12 +250,14 @@ const struct pl_view pl_views[] = {
      print_traffic},
     {"waits", "time spent waiting for other ranks, by source line", WAITS,
      "Time in calls before their partner had started, summed over ranks.",
-     "SELECT wait_s, share AS _p, share AS _bar, count AS count_n, replace(pattern, '_', ' ') AS "
+     "SELECT wait_s, share AS share_p, share AS _bar, count AS count_n, replace(pattern, '_', ' ') "
+     "AS "
      "pattern, ranks, "
      "       name || coalesce(' in ' || called_from, '') AS call, place(file, line) AS line, "
      "       'rank ' || partner || ' at ' || coalesce(place(partner_file, partner_line), "
      "partner_name) AS [longest for] "
-     "FROM rows"},
+     "FROM rows",
+     .spare = {"_bar", "count_n", "longest for", "ranks"}},
     {"environment", "hosts, binding, MPI, compilers and settings", ENVIRONMENT,
      "What the ranks ran on.", "SELECT key, ranks, value FROM rows"},
     {0},
