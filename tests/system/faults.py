@@ -24,11 +24,18 @@ def program(source, mpi=None, *flags):
 
 def calls(run, name):
     """The number of calls of an operation, by rank."""
-    return dict(run.tuples(f"SELECT rank, sum(calls) FROM profile WHERE name = '{name}' GROUP BY 1"))
+    return dict(
+        run.tuples(f"SELECT rank, sum(calls) FROM profile WHERE name = '{name}' GROUP BY 1")
+    )
 
 
 def time_in(run, name):
     return run.value(f"SELECT total(total_s) FROM profile WHERE name = '{name}'")
+
+
+def notices(run):
+    """Without the one that a single sample in code with no unwind tables may cause."""
+    return {name: n for name, n in run.notices().items() if name != "incomplete_call_paths"}
 
 
 def await_truth(condition, what):

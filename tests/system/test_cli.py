@@ -12,7 +12,7 @@ import struct
 import termios
 
 import pytest
-from faults import calls, program, time_in
+from faults import calls, notices, program, time_in
 from harness import BUILD, PARLENS, Run, each_mpi, execute, finish, launch, measure, parlens, start
 
 COMMANDS = ["run", "report", "query", "analyze", "doctor"]
@@ -96,7 +96,7 @@ def test_wrapper_shells_and_scripts_are_not_ranks(tmp_path, mpi):
     run = measure(tmp_path, [script, *launch(mpi, 2, script, program("late_rank.c", mpi), 1)])
     assert run.tuples("SELECT rank, process FROM threads ORDER BY 1") == [(0, 0), (1, 0)]
     assert calls(run, "MPI_Barrier") == {0: 1, 1: 1}
-    assert run.notices() == {}
+    assert notices(run) == {}
 
 
 @each_mpi
@@ -105,11 +105,16 @@ def test_each_job_of_a_command_is_a_run(tmp_path, mpi):
     second = Run(tmp_path / "run-job2.parlens")
     assert "2 jobs" in first.stderr
     assert [calls(run, "MPI_Send") for run in (first, second)] == [{0: 1}, {0: 2}]
-    assert first.notices() == second.notices() == {}
+    assert notices(first) == notices(second) == {}
 
 
 def test_a_static_program_runs_and_is_explained(tmp_path):
     run = measure(tmp_path, [program("serial.c", None, "-static"), 3], status=3)
+    assert "is statically linked" in run.stderr
+
+
+def test_a_static_program_is_recognised_behind_a_launcher(tmp_path):
+    run = measure(tmp_path, launch("mpich", 2, program("serial.c", None, "-static")))
     assert "is statically linked" in run.stderr
 
 
@@ -177,7 +182,7 @@ def test_csv_and_json_hold_the_same_rows(run, view):
     [
         ("summary", "waiting_s", "total(wait_s) FROM waits WHERE {}", "MPI_Recv in main"),
         ("flat", "self_s", "total(self_s) FROM profile WHERE {}", "MPI_Recv in main"),
-        ("tree", "calls", "sum(calls) FROM profile WHERE {}", " MPI_Barrier"),
+        ("tree", "calls", "sum(calls) FROM profile WHERE {}", " MPI_Recv"),
         ("lines", "self_s", "total(self_s) FROM lines WHERE {}", "late_rank.c:"),
         ("ranks", "calls", "sum(calls) FROM events WHERE {}", "computing"),
         ("waits", "wait_s", "total(wait_s) FROM waits WHERE {}", "late sender"),
@@ -194,6 +199,13 @@ def test_views_agree_with_query(run, view, column, sql, words):
         expected = run.value("SELECT " + sql.format(condition))
         assert total(view_rows(run, view, *option), column) == pytest.approx(expected)
     assert words in run.report(view)
+
+
+def test_waits_have_the_share_that_the_summary_gives(run):
+    [summary] = view_rows(run, "summary")
+    parts = ["computing_s", "waiting_s", "transferring_s", "io_s", "asleep_s"]
+    share = summary["waiting_s"] / sum(summary[part] for part in parts)
+    assert total(view_rows(run, "waits"), "share") == pytest.approx(share)
 
 
 def test_balance_agrees_with_query(run):
@@ -321,7 +333,7 @@ def test_csv_quotes_text_and_disarms_formulas(run):
 
 
 def test_colour_and_bars_are_for_terminals(run):
-    for view in ("summary", "flat"):
+    for view in ("summary", "traffic"):
         assert re.search("\x1b\\[[0-9;]+m█", on_terminal("report", run.path, view))
         plain = on_terminal("report", run.path, view, NO_COLOR="1")
         assert "█" in plain and "\x1b" not in plain
@@ -335,6 +347,14 @@ def test_views_fit_80_columns(run, view):
     lines = on_terminal("report", run.path, view, NO_COLOR="1").splitlines()
     # A command to copy is never broken.
     assert [line for line in lines if len(line) > 80 and not line.startswith("More:")] == []
+
+
+def test_a_narrow_terminal_loses_columns_before_names(run):
+    narrow = on_terminal("report", run.path, "flat")
+    assert "MPI_Recv in main" in narrow and "deviation" not in narrow
+    assert "--all, shows more columns" in narrow
+    assert "deviation" in on_terminal("report", run.path, "flat", "--all")
+    assert on_terminal("report", run.path, NO_COLOR="1").startswith("late_rank 10 ")
 
 
 @pytest.mark.parametrize("command", COMMANDS)

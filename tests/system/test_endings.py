@@ -4,7 +4,7 @@ import signal
 from pathlib import Path
 
 import pytest
-from faults import Job, await_end, await_truth, calls, each_storage, kill, program
+from faults import Job, await_end, await_truth, calls, each_storage, kill, notices, program
 from harness import each_mpi, launch, line_of
 
 SOURCE = "faults/endings.c"
@@ -97,6 +97,7 @@ def test_sigterm_to_parlens(job_that):
         run = job.finish()
     check_run(run, "failed", BLOCKED, WRONG_TAG)
     assert "Calls that had not returned" in run.stderr
+    assert run.value("SELECT exit_status FROM run") == run.status
 
 
 def test_sigkill_to_a_rank(job_that):
@@ -120,7 +121,7 @@ def test_sigkill_to_everything(job_that, keepers_too):
         run = job.finish()
     check_run(run, "unknown" if keepers_too else "failed", BLOCKED, WRONG_TAG)
     assert run.value("SELECT exit_status FROM run") is None
-    assert ("unclosed_files" in run.notices()) == keepers_too
+    assert ("unclosed_files" in notices(run)) == keepers_too
 
 
 def test_running_job(job_that, storage):
@@ -136,4 +137,4 @@ def test_running_job(job_that, storage):
         run = job.finish()
     assert run.tuples("SELECT ended, exit_status FROM run") == [("finished", 0)]
     assert calls(run, "MPI_Send") == {0: 100, 1: 1}
-    assert run.notices() == {}
+    assert notices(run) == {}

@@ -5,8 +5,8 @@ import shutil
 import signal
 
 import pytest
-from faults import calls, each_storage, program, time_in
-from harness import each_mpi, execute, launch, line_of, measure
+from faults import calls, each_storage, notices, program, time_in
+from harness import RECORDER, each_mpi, execute, launch, line_of, measure
 
 OFTEN = ("--sample-rate", "20000")
 each_sampler = pytest.mark.parametrize("sampler", ["auto", "timer"])
@@ -50,7 +50,7 @@ def test_unloaded_plugins_keep_their_names(tmp_path, loader):
 def test_signals_work_as_without_parlens(tmp_path, scenario, sampler):
     run = play(tmp_path, program("signals.c"), scenario, env={"PARLENS_SAMPLER": sampler})
     assert time_in(run, "compute") > 0
-    assert run.notices() == {}
+    assert notices(run) == {}
 
 
 def test_the_keeper_is_no_child_of_the_program(tmp_path):
@@ -69,19 +69,29 @@ def test_descriptors_are_as_without_parlens(tmp_path, storage):
 
 @each_storage
 def test_closing_all_descriptors_does_no_harm(tmp_path, storage):
-    run = play(tmp_path, program("process.c"), "close_descriptors", env={"PARLENS_STORAGE": storage})
+    run = play(
+        tmp_path, program("process.c"), "close_descriptors", env={"PARLENS_STORAGE": storage}
+    )
     assert run.tuples("SELECT DISTINCT thread FROM profile WHERE name = 'compute' ORDER BY 1") == [
         (0,),
         (1,),
     ]
-    assert run.notices() == {}
+    assert notices(run) == {}
 
 
 @each_storage
 def test_many_short_threads(tmp_path, storage):
     run = play(tmp_path, program("process.c"), "short_threads", env={"PARLENS_STORAGE": storage})
-    assert run.value("SELECT threads FROM run") == 501
-    assert run.notices() == {}
+    # A thread that got no sample is left out.
+    assert 100 < run.value("SELECT threads FROM run") <= 501
+    assert notices(run) == {}
+
+
+def test_samples_in_the_constructors_of_libraries_have_whole_paths(tmp_path):
+    library = program("constructor.c", None, "-shared", "-fPIC")
+    run = measure(tmp_path, ["env", f"LD_PRELOAD={RECORDER}:{library}", "true"])
+    [(path,)] = run.tuples("SELECT DISTINCT path FROM profile WHERE name = 'prepare'")
+    assert "(unknown callers)" not in path
 
 
 def test_a_thread_with_a_small_stack(tmp_path):
@@ -124,7 +134,7 @@ def test_ranks_on_one_core_are_switched_out_and_told_so(tmp_path):
 @pytest.mark.parametrize("way", ["throw", "longjmp"])
 def test_leaving_an_error_handler_is_repaired(tmp_path, mpi, way):
     run = measure(tmp_path, launch(mpi, 1, program("escapes.cpp", mpi), way))
-    assert run.notices() == {"abandoned_calls": 5}
+    assert notices(run) == {"abandoned_calls": 5}
     assert calls(run, "MPI_Send") == {0: 5}
     assert run.tuples("SELECT path, calls FROM profile WHERE name = 'MPI_Barrier'") == [
         ("main;MPI_Barrier", 4)
@@ -144,14 +154,14 @@ def test_children_are_further_processes_of_their_rank(tmp_path, mpi, storage, wa
     assert run.tuples(
         "SELECT DISTINCT rank, process > 0 FROM profile WHERE name = 'work_in_child' ORDER BY 1"
     ) == [(0, 1), (1, 1)]
-    assert run.notices() == {}
+    assert notices(run) == {}
 
 
 def test_much_sampling_before_mpi_init(tmp_path):
     run = measure(tmp_path, launch("mpich", 1, program("late_init.c", "mpich")), *OFTEN)
     assert run.value("SELECT total(raw_s) FROM profile WHERE name = 'prepare'") > 0.3
     assert calls(run, "MPI_Barrier") == {0: 1}
-    assert run.notices() == {}
+    assert notices(run) == {}
 
 
 def test_the_cost_of_measuring_is_reported_and_removed(tmp_path):

@@ -8,7 +8,7 @@ import socket
 from pathlib import Path
 
 import pytest
-from faults import Job, await_end, calls, each_storage, in_mount_namespace, kill, program
+from faults import Job, await_end, calls, each_storage, in_mount_namespace, kill, notices, program
 from harness import PARLENS, Run, each_mpi, execute, launch, measure, parlens
 
 ROUNDS = 600_000
@@ -31,7 +31,7 @@ def test_trace_limit_bounds_the_run_and_keeps_counts_exact(tmp_path, storage):
     assert run.tuples("SELECT sum(messages), sum(bytes) FROM traffic") == [(ROUNDS, 8 * ROUNDS)]
     traced = run.value("SELECT sum(calls) FROM events")
     assert 0 < traced < ROUNDS
-    assert run.notices() == {"dropped_events": run.value("SELECT calls FROM run") - traced}
+    assert notices(run) == {"dropped_events": run.value("SELECT calls FROM run") - traced}
     assert re.search(r"complete only from 0 s to [\d.]+ m?s of", run.stderr)
     [(until, wall)] = run.tuples("SELECT traced_until_s, wall_s FROM run")
     late = parlens("report", run.path, "--time", f"{(until + wall) / 2}:", status=2)
@@ -93,9 +93,11 @@ def test_reaching_the_limit_on_file_size_stops_only_the_measuring(tmp_path):
     assert "ulimit -f" in stop_notice(run)
 
 
-@each_storage
-def test_a_killed_keeper_stops_only_the_measuring(tmp_path, storage):
-    with Job(tmp_path, many_calls(ROUNDS, "pause"), 1, env={"PARLENS_STORAGE": storage}) as job:
+@pytest.mark.parametrize(
+    "storage, rounds", [("local", ROUNDS), ("network", ROUNDS), ("network", 2000)]
+)
+def test_a_killed_keeper_stops_only_the_measuring(tmp_path, storage, rounds):
+    with Job(tmp_path, many_calls(rounds, "pause"), 1, env={"PARLENS_STORAGE": storage}) as job:
         [keeper] = job.keepers()
         kill([keeper])
         await_end([keeper])
@@ -141,7 +143,7 @@ WHOLE = {0: 20_000, 1: 20_000}
 @pytest.mark.parametrize("share", [0, 0.01, 0.5, 0.999])
 def test_a_damaged_log_gives_the_rest_and_a_notice(copy, damage, share):
     damage(min(copy.path.glob("processes/*.log")), share)
-    assert {"damaged_files", "unclosed_files"} & set(copy.notices())
+    assert {"damaged_files", "unclosed_files"} & set(notices(copy))
     assert max(calls(copy, "MPI_Sendrecv").values()) == 20_000
     assert copy.value("SELECT sum(calls) FROM events") > 20_000
     assert "Note: " in copy.report()
@@ -149,7 +151,7 @@ def test_a_damaged_log_gives_the_rest_and_a_notice(copy, damage, share):
 
 def test_a_missing_log_is_a_missing_rank(copy):
     min(copy.path.glob("processes/*.log")).unlink()
-    assert copy.notices()["missing_ranks"] == 1
+    assert notices(copy)["missing_ranks"] == 1
 
 
 @each_damage
@@ -158,6 +160,13 @@ def test_damaged_tables_are_rebuilt(copy, damage, share):
     expected = copy.report("flat")
     damage(copy.path / "tables.sqlite", share)
     assert copy.report("flat") == expected
+
+
+def test_a_changed_value_in_the_tables_is_noticed(copy):
+    assert calls(copy, "MPI_Sendrecv") == WHOLE
+    tables = copy.path / "tables.sqlite"
+    tables.write_bytes(tables.read_bytes().replace(b"MPI_Sendrecv", b"MPI_Damaged!"))
+    assert calls(copy, "MPI_Sendrecv") == WHOLE
 
 
 @each_damage
