@@ -44,6 +44,11 @@ void pl_process_stop(int reason)
     }
 }
 
+bool pl_is_unmeasured_child(void)
+{
+    return pl_recorder.measuring && getpid() != identity.pid;
+}
+
 static enum pl_tick_source choose_ticks(void)
 {
     bool cycles =

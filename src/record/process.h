@@ -31,3 +31,6 @@ void pl_count_loss(enum pl_loss loss);
 
 /* `monotonic_ns` and `ticks` are the two clocks now; they refine the rate. */
 uint64_t pl_ticks_in(int64_t nanoseconds, int64_t monotonic_ns, uint64_t ticks);
+
+/* True in a child made by vfork or clone, whose memory may be the measured parent's own. */
+bool pl_is_unmeasured_child(void);

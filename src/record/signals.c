@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 
+#include "record/process.h"
 #include "record/thread.h"
 
 PL_TLS bool pl_program_blocks_signal;
@@ -70,7 +71,9 @@ void pl_signals_unblock(void)
 static void exchange_action(const struct sigaction *action, struct sigaction *before)
 {
     struct sigaction old = program_action;
-    if (action) {
+    if (action && pl_is_unmeasured_child()) {
+        next_sigaction()(PL_SAMPLE_SIGNAL, action, NULL);
+    } else if (action) {
         program_action = *action;
         set_own_action(NULL);
     }

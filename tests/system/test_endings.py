@@ -85,8 +85,10 @@ def test_missing_finalize(job_that):
     with job_that("no_finalize") as job:
         job.go()
         run = job.finish()
-    # Whether this is a failure is for the launcher to say.
-    check_run(run, "failed" if run.status else "finished")
+    # A launcher may accept this, or may kill the rank that is second to exit.
+    ended = run.value("SELECT ended FROM run")
+    assert ended == "failed" or (ended, run.status) == ("finished", 0)
+    check_run(run, ended)
     assert run.value("SELECT exit_status FROM run") == run.status
 
 

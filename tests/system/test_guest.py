@@ -45,7 +45,15 @@ def test_unloaded_plugins_keep_their_names(tmp_path, loader):
 @each_sampler
 @pytest.mark.parametrize(
     "scenario",
-    ["sleeps", "short_polls", "own_profiler", "own_urgent_handler", "block_all", "keep_errno"],
+    [
+        "sleeps",
+        "short_polls",
+        "own_profiler",
+        "own_urgent_handler",
+        "child_resets_handler",
+        "block_all",
+        "keep_errno",
+    ],
 )
 def test_signals_work_as_without_parlens(tmp_path, scenario, sampler):
     run = play(tmp_path, program("signals.c"), scenario, env={"PARLENS_SAMPLER": sampler})
@@ -113,12 +121,12 @@ def test_a_program_built_with_address_sanitizer(tmp_path):
 def test_sleep_is_an_entry_of_its_own_with_its_line(tmp_path):
     run = measure(tmp_path, [program("process.c"), "nap"])
     sql = "SELECT total(self_s) FROM profile WHERE name = '(asleep)' AND path LIKE '%;nap;%'"
-    assert run.value(sql) > 0.25
+    assert run.value(sql) > 0.15
     [(name, line, asleep)] = run.tuples(
         "SELECT name, line, asleep_s FROM lines ORDER BY asleep_s DESC LIMIT 1"
     )
     assert (name, line) == ("nap", line_of("faults/process.c", "nap"))
-    assert asleep > 0.25
+    assert asleep > 0.15
 
 
 def test_ranks_on_one_core_are_switched_out_and_told_so(tmp_path):

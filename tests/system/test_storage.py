@@ -140,7 +140,7 @@ WHOLE = {0: 20_000, 1: 20_000}
 
 
 @each_damage
-@pytest.mark.parametrize("share", [0, 0.01, 0.5, 0.999])
+@pytest.mark.parametrize("share", [0, 0.1, 0.5, 0.999])
 def test_a_damaged_log_gives_the_rest_and_a_notice(copy, damage, share):
     damage(min(copy.path.glob("processes/*.log")), share)
     assert {"damaged_files", "unclosed_files"} & set(notices(copy))

@@ -36,7 +36,7 @@ struct guard {
 
 static NAMED void throw_past_guard(int &destroyed)
 {
-    guard held{destroyed};
+    [[maybe_unused]] guard held{destroyed};
     throw std::runtime_error(std::string(5000, 'x'));
 }
 

@@ -2,9 +2,11 @@
 #include <errno.h>
 #include <poll.h>
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <sys/select.h>
 #include <sys/time.h>
+#include <sys/wait.h>
 
 #include "common.h"
 
@@ -80,6 +82,25 @@ static void own_urgent_handler(void)
     compute();
 }
 
+static int reset_handler(void *unused)
+{
+    (void)unused;
+    return sigaction(SIGURG, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
+}
+
+/* As Python's subprocess does between vfork and exec. */
+static void child_resets_handler(void)
+{
+    static char stack[64 << 10];
+    signal(SIGURG, count_signal);
+    int status = -1;
+    pid_t child =
+        clone(reset_handler, stack + sizeof stack, CLONE_VM | CLONE_VFORK | SIGCHLD, NULL);
+    CHECK(wait(&status) == child && status == 0);
+    CHECK(raise(SIGURG) == 0 && caught == 1);
+    compute();
+}
+
 static void *wait_for_any_signal(void *out)
 {
     sigset_t all;
@@ -121,6 +142,7 @@ int main(int argc, char **argv)
                                     {"short_polls", short_polls},
                                     {"own_profiler", own_profiler},
                                     {"own_urgent_handler", own_urgent_handler},
+                                    {"child_resets_handler", child_resets_handler},
                                     {"block_all", block_all},
                                     {"keep_errno", keep_errno},
                                     {0}},
