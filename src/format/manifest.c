@@ -26,7 +26,9 @@ static char *unescape(const char *text)
     for (; *text; text++) {
         bool escaped = text[0] == '\\' && text[1];
         text += escaped;
-        PL_PUSH(out, escaped && *text == 'n' ? '\n' : (uint8_t)text[0]);
+        PL_PUSH(out, escaped && *text == 'n'   ? '\n'
+                     : escaped && *text == 'r' ? '\r'
+                                               : (uint8_t)text[0]);
     }
     return pl_buffer_finish(&out);
 }
@@ -99,9 +101,9 @@ static void write_text(const struct pl_manifest *manifest, pl_buffer *out)
 {
     pl_buffer_printf(out, "%s%d\ncommand=", TITLE, PL_FORMAT_VERSION);
     for (const char *next = manifest->command; *next; next++) {
-        if (*next == '\\' || *next == '\n')
+        if (*next == '\\' || *next == '\n' || *next == '\r')
             PL_PUSH(*out, '\\');
-        PL_PUSH(*out, *next == '\n' ? 'n' : (uint8_t)next[0]);
+        PL_PUSH(*out, *next == '\n' ? 'n' : *next == '\r' ? 'r' : (uint8_t)next[0]);
     }
     pl_buffer_printf(out, "\njob=%" PRIu64 "\ntrace_limit=%" PRIu64 "\nstarted_ns=%" PRId64 "\n",
                      manifest->job, manifest->trace_limit, manifest->started_ns);

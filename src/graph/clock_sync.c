@@ -86,6 +86,26 @@ static double fit_clock(struct sync *sync, uint32_t index, const bool *fitted)
     return error;
 }
 
+/* How a clock is tied to the first rank's. */
+struct link {
+    uint32_t parent;
+    double error;
+    double below; /* the largest sum of errors from here outwards */
+};
+
+/* Errors add up along the links between two clocks. `order` has parents first. */
+static double largest_error(struct link *links, const pl_indices *order)
+{
+    double largest = 0;
+    for (size_t i = order->count; i-- > 1;) {
+        const struct link *link = &links[order->at[i]];
+        struct link *parent = &links[link->parent];
+        largest = fmax(largest, parent->below + link->error + link->below);
+        parent->below = fmax(parent->below, link->error + link->below);
+    }
+    return largest;
+}
+
 /* Outwards from the first rank's clock, which stays as it is, and then again with all neighbours.
  */
 static void fit_clocks(struct sync *sync)
@@ -93,6 +113,7 @@ static void fit_clocks(struct sync *sync)
     size_t count = sync->run->clocks.count;
     PL_AUTO_FREE bool *reached = pl_alloc(count, sizeof *reached);
     PL_AUTO_FREE bool *fitted = pl_alloc(count, sizeof *fitted);
+    PL_AUTO_FREE struct link *links = pl_alloc(count, sizeof *links);
     pl_indices order = {0};
     for (uint32_t start = 0, next = 0; start < count; start++) {
         if (!reached[start])
@@ -103,20 +124,22 @@ static void fit_clocks(struct sync *sync)
             PL_EACH (each, sync->ties_of[clock]) {
                 const struct tie *tie = &sync->ties.at[*each];
                 uint32_t other = tie->clocks[tie->clocks[0] == clock];
-                if (!reached[other])
+                if (!reached[other]) {
                     PL_PUSH(order, other);
+                    links[other].parent = clock;
+                }
                 reached[other] = true;
             }
         }
     }
     fitted[0] = true;
     for (int sweep = 0; sweep < RELAXING_SWEEPS; sweep++) {
-        sync->error_ns = 0;
         for (size_t i = 1; i < order.count; i++) {
-            sync->error_ns = fmax(sync->error_ns, fit_clock(sync, order.at[i], fitted));
+            links[order.at[i]].error = fit_clock(sync, order.at[i], fitted);
             fitted[order.at[i]] = true;
         }
     }
+    sync->error_ns = largest_error(links, &order);
     PL_RELEASE(order);
 }
 

@@ -341,6 +341,7 @@ static void release_matcher(struct pl_matcher *matcher)
     PL_RELEASE(matcher->to_retry);
     pl_map_deinit(&matcher->channels);
     pl_map_deinit(&matcher->posted);
+    pl_map_deinit(&matcher->held);
     pl_map_deinit(&matcher->meeting_index);
 }
 

@@ -61,6 +61,19 @@ static double choose_slope(struct stretch stretch, struct pl_fit_limits limits)
     return margin_at(stretch, 0) >= wanted ? 0 : low;
 }
 
+/* Half the smallest gap between an upper and a lower bound that lie side by side; 0 if none do.
+ * A bend in the true function narrows the corridor of a straight line, but not this. */
+static double local_margin(struct stretch stretch, double slope)
+{
+    double smallest = INFINITY;
+    for (size_t i = 1; i < stretch.count; i++) {
+        const struct pl_bound *pair = &stretch.bounds[i - 1];
+        if (pair[1].position - pair[0].position <= 1)
+            smallest = fmin(smallest, margin_at((struct stretch){pair, 2}, slope));
+    }
+    return isinf(smallest) ? 0 : smallest;
+}
+
 /* `prior` is the value to stay near. Adds to the knots; those on a seam get two values. */
 static double fit(struct stretch stretch, struct pl_fit_limits limits, double prior, double *knots,
                   unsigned *weights)
@@ -69,6 +82,7 @@ static double fit(struct stretch stretch, struct pl_fit_limits limits, double pr
     struct corridor corridor = corridor_at(stretch, slope);
     double half_width = (corridor.high - corridor.low) / 2;
     double margin = isinf(half_width) ? 0 : fmin(half_width, limits.margin);
+    double misfit = corridor.low - corridor.high;
     size_t middle = (stretch.first_knot + stretch.last_knot) / 2;
     double base =
         fmin(fmax(prior - slope * (double)middle, corridor.low + margin), corridor.high - margin);
@@ -81,14 +95,16 @@ static double fit(struct stretch stretch, struct pl_fit_limits limits, double pr
         prior = base + slope * (double)middle;
         double left_error = fit(left, limits, prior, knots, weights);
         double right_error = fit(right, limits, prior, knots, weights);
-        return fmax(-half_width,
-                    fmax(isinf(left_error) ? 0 : left_error, isinf(right_error) ? 0 : right_error));
+        /* Of a half with bounds on one side, only the misfit of the whole is known. */
+        return fmax(isinf(left_error) ? misfit : left_error,
+                    isinf(right_error) ? misfit : right_error);
     }
     for (size_t knot = stretch.first_knot; knot <= stretch.last_knot; knot++) {
         knots[knot] += base + slope * (double)knot;
         weights[knot]++;
     }
-    return fmax(fabs(base - corridor.low), fabs(corridor.high - base));
+    double least = fmax(misfit, fmin(local_margin(stretch, slope), limits.margin));
+    return fmax(least, fmax(base - corridor.low, corridor.high - base));
 }
 
 static int by_position(const void *a, const void *b)

@@ -62,6 +62,7 @@ struct pl_matcher {
     PL_POOL(struct pl_meeting) meetings;
     struct pl_map channels;      /* messages or receives that have no partner yet */
     struct pl_map posted;        /* receives whose place in their channel is not known yet */
+    struct pl_map held;          /* sends that may yet be cancelled, and those behind them */
     struct pl_map meeting_index; /* by group and turn */
     uint64_t receives_posted, wildcards_posted;
     pl_indices to_retry;

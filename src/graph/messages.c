@@ -3,7 +3,8 @@
  * Messages do not overtake: in a channel (group, sender, receiver, tag), the n-th send goes to the
  * n-th receive that was posted and ended up there. Where a receive ends up is known only when it
  * ends, because of wildcards and cancels. So it takes its place in the channel once every earlier
- * receive that could have taken the same message has taken its own. */
+ * receive that could have taken the same message has taken its own. Likewise a send takes its
+ * place once it, and every send before it, can no longer be cancelled. */
 #include "graph/matcher.h"
 
 struct key {
@@ -54,16 +55,15 @@ static void release(struct pl_matcher *matcher, uint32_t index)
     PL_POOL_GIVE(matcher->pending, index);
 }
 
-/* The first of a queue that was not cancelled, or PL_NONE. */
-static uint32_t first_alive(struct pl_matcher *matcher, struct pl_map *map, struct key key)
+/* The first of a queue of posted receives that was not cancelled, or PL_NONE. */
+static uint32_t first_alive(struct pl_matcher *matcher, struct key key)
 {
-    uint32_t index = first_in(matcher, map, key);
+    uint32_t index = first_in(matcher, &matcher->posted, key);
     while (index != PL_NONE && pl_pending_at(matcher, index)->dead) {
         uint32_t dead = index;
-        index = dequeue(matcher, map, key, dead);
-        if (map == &matcher->posted)
-            matcher->wildcards_posted -= pl_pending_at(matcher, dead)->posted_peer == PL_ANY ||
-                                         pl_pending_at(matcher, dead)->posted_tag == PL_ANY;
+        index = dequeue(matcher, &matcher->posted, key, dead);
+        matcher->wildcards_posted -= pl_pending_at(matcher, dead)->posted_peer == PL_ANY ||
+                                     pl_pending_at(matcher, dead)->posted_tag == PL_ANY;
         release(matcher, dead);
     }
     return index;
@@ -109,11 +109,14 @@ static void pair_up(struct pl_matcher *matcher, uint32_t send_index, uint32_t re
     release(matcher, receive_index);
 }
 
-void pl_post_send(struct pl_matcher *matcher, uint32_t index)
+static struct key channel_of(const struct pl_pending *send)
 {
-    const struct pl_pending *send = pl_pending_at(matcher, index);
-    struct key key = key_of(send->group, send->tag, (int32_t)send->rank, send->peer);
-    uint32_t waiting = first_alive(matcher, &matcher->channels, key);
+    return key_of(send->group, send->tag, (int32_t)send->rank, send->peer);
+}
+
+static void deliver(struct pl_matcher *matcher, uint32_t index, struct key key)
+{
+    uint32_t waiting = first_in(matcher, &matcher->channels, key);
     while (waiting != PL_NONE && pl_pending_at(matcher, waiting)->role != PL_ROLE_SEND) {
         uint32_t receive = waiting;
         bool takes_it = pl_pending_at(matcher, receive)->role == PL_ROLE_RECEIVE;
@@ -125,9 +128,38 @@ void pl_post_send(struct pl_matcher *matcher, uint32_t index)
     enqueue(matcher, &matcher->channels, key, index);
 }
 
+void pl_post_send(struct pl_matcher *matcher, uint32_t index)
+{
+    struct pl_pending *send = pl_pending_at(matcher, index);
+    struct key key = channel_of(send);
+    send->queued =
+        send->flags & PL_NONBLOCKING || first_in(matcher, &matcher->held, key) != PL_NONE;
+    if (send->queued)
+        enqueue(matcher, &matcher->held, key, index);
+    else
+        deliver(matcher, index, key);
+}
+
+static void deliver_ended(struct pl_matcher *matcher, struct key key)
+{
+    uint32_t next = first_in(matcher, &matcher->held, key);
+    while (next != PL_NONE && pl_pending_at(matcher, next)->ended) {
+        uint32_t index = next;
+        next = dequeue(matcher, &matcher->held, key, index);
+        pl_pending_at(matcher, index)->queued = false;
+        if (pl_pending_at(matcher, index)->dead)
+            release(matcher, index);
+        else
+            deliver(matcher, index, key);
+    }
+}
+
 void pl_end_send(struct pl_matcher *matcher, uint32_t index)
 {
-    if (pl_pending_at(matcher, index)->matched)
+    const struct pl_pending *send = pl_pending_at(matcher, index);
+    if (send->queued)
+        deliver_ended(matcher, channel_of(send));
+    else if (send->matched)
         settle_send(matcher, index);
 }
 
@@ -135,7 +167,7 @@ static void enter_channel(struct pl_matcher *matcher, uint32_t index)
 {
     const struct pl_pending *receive = pl_pending_at(matcher, index);
     struct key key = key_of(receive->group, receive->tag, receive->peer, (int32_t)receive->rank);
-    uint32_t send = first_alive(matcher, &matcher->channels, key);
+    uint32_t send = first_in(matcher, &matcher->channels, key);
     if (send == PL_NONE || pl_pending_at(matcher, send)->role != PL_ROLE_SEND) {
         enqueue(matcher, &matcher->channels, key, index);
         return;
@@ -180,7 +212,7 @@ static uint32_t find_blocker(struct pl_matcher *matcher, uint32_t index)
     for (int pattern = 0; pattern < patterns && matcher->posted.count; pattern++) {
         struct key key = posted_key(receive, pattern & 1 ? PL_ANY : receive->peer,
                                     pattern & 2 ? PL_ANY : receive->tag);
-        uint32_t first = first_alive(matcher, &matcher->posted, key);
+        uint32_t first = first_alive(matcher, key);
         if (first != PL_NONE && pl_pending_at(matcher, first)->order < receive->order)
             return first;
     }
@@ -213,7 +245,7 @@ static void block(struct pl_matcher *matcher, uint32_t index, uint32_t blocker)
 /* Retries whichever receive is now the first of the queue. */
 static void wake_first(struct pl_matcher *matcher, struct key key)
 {
-    uint32_t first = first_alive(matcher, &matcher->posted, key);
+    uint32_t first = first_alive(matcher, key);
     if (first != PL_NONE && pl_pending_at(matcher, first)->ended)
         PL_PUSH(matcher->to_retry, first);
 }
@@ -222,7 +254,7 @@ static void try_to_place(struct pl_matcher *matcher, uint32_t index)
 {
     struct pl_pending *receive = pl_pending_at(matcher, index);
     struct key own = posted_key(receive, receive->posted_peer, receive->posted_tag);
-    if (receive->queued && first_alive(matcher, &matcher->posted, own) != index)
+    if (receive->queued && first_alive(matcher, own) != index)
         return; /* it is retried when it comes first there */
     uint32_t blocker = find_blocker(matcher, index);
     if (blocker != PL_NONE) {
@@ -261,8 +293,8 @@ static void count_unmatched(struct pl_matcher *matcher, uint32_t index)
 {
     for (; index != PL_NONE; index = pl_pending_at(matcher, index)->next) {
         const struct pl_pending *left = pl_pending_at(matcher, index);
-        bool happened = left->role == PL_ROLE_SEND ? !left->dead
-                                                   : left->role == PL_ROLE_RECEIVE && left->matched;
+        bool happened =
+            left->role == PL_ROLE_SEND || (left->role == PL_ROLE_RECEIVE && left->matched);
         bool partner_is_cut =
             (uint32_t)left->peer < matcher->run->size && matcher->rank_is_cut[left->peer];
         if (happened && !partner_is_cut && !left->is_edge_of_collective)
@@ -276,7 +308,7 @@ void pl_finish_messages(struct pl_matcher *matcher)
         struct pl_pending *left = pl_pending_at(matcher, index);
         if (left->queued && !left->ended) {
             left->ended = true;
-            pl_end_receive(matcher, index);
+            (left->role == PL_ROLE_SEND ? pl_end_send : pl_end_receive)(matcher, index);
         }
     }
     for (size_t i = 0; i < matcher->channels.capacity; i++)

@@ -72,7 +72,8 @@ static void apply_blocks(struct pl_process *process, const struct pl_block_file 
     }
 }
 
-static void load_state(struct pl_process *process, const struct pl_process_files *files)
+/* True if it is that of the closing checkpoint, which no damage before it can touch. */
+static bool load_state(struct pl_process *process, const struct pl_process_files *files)
 {
     uint64_t checkpoint = 0;
     load_checkpoint(process, &files->log, &checkpoint);
@@ -82,6 +83,8 @@ static void load_state(struct pl_process *process, const struct pl_process_files
     PL_EACH (ring, files->rings)
         apply(process, ring->mark.stream, ring->offset, &ring->bytes);
     pl_state_settle_requests(&process->state);
+    const pl_blocks *blocks = &files->log.blocks;
+    return files->complete && checkpoint == blocks->at[blocks->count - 2].header.offset;
 }
 
 /* The trace */
@@ -224,13 +227,26 @@ static void number_threads(struct pl_process *process)
     process->threads.count = kept;
 }
 
+static bool has_holes(const struct pl_process_files *files)
+{
+    return files->log.scan.skipped || files->tail.scan.skipped ||
+           (files->lacks_rings && !files->running);
+}
+
 static bool files_are_damaged(const struct pl_process_files *files)
 {
     /* A keeper that was killed, or is still at work, may be in the middle of a block. */
     bool was_cut_short =
         !files->complete && !files->running && !files->pulse.stop_errno &&
         (files->pulse.gone ? !files->has_live_file : files->log.scan.torn && !files->has_live_file);
-    return files->log.scan.skipped || files->tail.scan.skipped || was_cut_short;
+    return has_holes(files) || was_cut_short;
+}
+
+/* Records that are lost at the end of a stream leave no gap to show it. */
+static bool may_lack_last_records(const struct pl_process_files *files)
+{
+    return has_holes(files) ||
+           (!files->has_live_file && (!files->pulse.gone || files->pulse.trace_cut));
 }
 
 struct pl_process *pl_process_read(const char *stem, uint32_t stop_errno)
@@ -248,8 +264,8 @@ struct pl_process *pl_process_read(const char *stem, uint32_t stop_errno)
     process->running = files.running && !files.pulse.gone;
     process->has_live_file = files.has_live_file;
     process->damaged = files_are_damaged(&files);
-    load_state(process, &files);
-    process->profile_lost |= process->damaged && !files.pulse.gone && !files.has_live_file;
+    bool is_final = load_state(process, &files);
+    process->profile_lost |= process->damaged && !is_final && may_lack_last_records(&files);
 
     PL_EACH (state, process->state.threads)
         PL_PUSH(process->threads, (struct pl_run_thread){.process = process, .state = state});

@@ -44,7 +44,7 @@ struct pl_process {
     uint64_t end; /* in ticks */
     bool running, has_live_file;
     bool damaged;          /* some bytes were bad or missing */
-    bool profile_lost;     /* and the profile lacks calls because of it */
+    bool profile_lost;     /* and the profile may lack calls because of it */
     uint32_t rank, number; /* number 0 is the rank itself */
     uint32_t clock;        /* an index into the run's clocks */
 };

@@ -22,8 +22,9 @@ static void copy_ring(int descriptor, uint32_t index, struct pl_process_files *f
 {
     struct pl_live_slot slot;
     uint64_t start = (uint64_t)pl_slot_offset(index);
-    if (pl_read_at(descriptor, &slot, sizeof slot, start) < sizeof slot ||
-        (slot.state != PL_SLOT_ACTIVE && slot.state != PL_SLOT_ENDED))
+    bool is_there = pl_read_at(descriptor, &slot, sizeof slot, start) == sizeof slot;
+    files->lacks_rings |= !is_there;
+    if (!is_there || (slot.state != PL_SLOT_ACTIVE && slot.state != PL_SLOT_ENDED))
         return;
     uint64_t size = pl_excess(slot.written, slot.drained);
     struct pl_ring_copy ring = {.offset = slot.drained, .mark = slot.mark};
@@ -34,6 +35,7 @@ static void copy_ring(int descriptor, uint32_t index, struct pl_process_files *f
     if (ring.bytes.count == first && size <= PL_RING_BYTES)
         ring.bytes.count +=
             pl_read_at(descriptor, ring.bytes.at + first, size - first, start + PL_PAGE);
+    files->lacks_rings |= ring.bytes.count < size;
     PL_PUSH(files->rings, ring);
 }
 

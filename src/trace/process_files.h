@@ -23,8 +23,9 @@ struct pl_process_files {
     struct pl_identity identity;
     struct pl_pulse pulse;
     bool has_identity, has_live_file;
-    bool running;  /* the program is, or its keeper is still at work */
-    bool complete; /* the log has its closing checkpoint */
+    bool lacks_rings; /* the live file is too short for what it says it holds */
+    bool running;     /* the program is, or its keeper is still at work */
+    bool complete;    /* the log has its closing checkpoint */
 };
 
 void pl_process_files_open(const char *stem, bool with_rings, struct pl_process_files *out);

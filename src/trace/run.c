@@ -102,7 +102,7 @@ static void note_process(struct pl_run *run, const struct pl_process *process)
     PL_LOSSES(LOSS_NOTICE)
     pl_notice(&run->notices, "damaged_files", process->damaged,
               "the files of rank %u are damaged or cut short; %s", process->rank,
-              process->profile_lost ? "its later calls are missing"
+              process->profile_lost ? "its later calls may be missing"
                                     : "its profile is whole, but its trace may end early");
     pl_notice(
         &run->notices, "unclosed_files",
