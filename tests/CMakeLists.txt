@@ -3,11 +3,16 @@
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
 
+file(GLOB support_sources CONFIGURE_DEPENDS unit/support/*.c)
+add_library(unit-support STATIC ${support_sources})
+target_include_directories(unit-support PUBLIC unit)
+target_link_libraries(unit-support PUBLIC analysis PkgConfig::CMOCKA)
+
 file(GLOB tests CONFIGURE_DEPENDS unit/*_test.c)
 foreach(source IN LISTS tests)
   get_filename_component(name "${source}" NAME_WE)
   add_executable(${name} "${source}")
-  target_link_libraries(${name} PRIVATE analysis PkgConfig::CMOCKA)
+  target_link_libraries(${name} PRIVATE unit-support)
   add_test(NAME ${name} COMMAND ${name})
   set_tests_properties(${name} PROPERTIES TIMEOUT 120)
 endforeach()

@@ -1,0 +1,203 @@
+/* Every file of a run, cut short or changed at random. The sanitizers watch the reading. */
+#include <fcntl.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/text.h"
+#include "format/block.h"
+#include "format/live.h"
+#include "format/manifest.h"
+#include "support/fixture.h"
+#include "support/random.h"
+
+enum {
+    TRIALS = 600 /* for each file and kind of damage */
+};
+
+static const char SCRIPT[] =
+    "group 2 0 1\n"
+    "r0 1..2 IRecv peer=1 bytes=8 any_peer @main:2>f:3\n"
+    "r0 3..4 IBcast root=1 bytes=4\n"
+    "r0 6 sample @main:4>g:5\n r0 7..9 sleep\n r0 9 work switched_out=1\n"
+    "r0 10..30 Test polls=5 each=2\n r0 30..33 Test request=1\n"
+    "r0.1 35..45 Wait request=2 of=0\n"
+    "r0 50..61 Barrier group=2\n r0 62..70 Ssend peer=1 + Recv peer=1 @main:6\n"
+    "r0 71..80 Neighbours + from peer=1\n r0 81..82 Write @main:7\n r0 83..84 Write @main:7b\n"
+    "r0 85..86 Write @main:7\n r0 87..88 Write @main:7\n r0 89..90 Scan\n"
+    "r1 20..21 Send peer=0 bytes=8\n r1 40..41 IBcast root=1\n r1 42..43 Wait\n"
+    "r1 60..61 Barrier group=2\n r1 65..70 Ssend peer=0 + Recv peer=0\n"
+    "r1 75..80 Neighbours + to peer=0\n r1 88..90 Scan\n";
+
+static int64_t skewed(uint32_t process, int64_t time)
+{
+    return time + (int64_t)process * 5000;
+}
+
+struct target {
+    const char *file;
+    struct run_plan plan;
+};
+
+/* These carry checksums. */
+static const struct target BLOCK_FILES[] = {
+    {"processes/p0.log", {.clock = skewed}},
+    {"processes/p0.log", {.compress = true}},
+    {"processes/p0.log", {.fate = RUN_UNCLOSED, .clock = skewed}},
+    {"processes/p0.log", {.trace_limit = 500}},
+    {"processes/p0.tail", {.fate = RUN_UNCLOSED, .trace_limit = 500}},
+    {PL_SYMBOL_FILE},
+};
+
+static const struct target LIVE_FILE = {"processes/p0.live", {RUN_IN_RINGS, .clock = skewed}};
+
+typedef void damage(const char *path, pl_buffer *bytes, uint64_t *seed);
+
+/* Padding is mostly passed over. */
+static size_t random_place(const pl_buffer *bytes, uint64_t *seed)
+{
+    size_t place = random_below(seed, bytes->count);
+    for (int tries = 0; tries < 100 && !bytes->at[place]; tries++)
+        place = random_below(seed, bytes->count);
+    place += random_magnitude(seed) % 8;
+    return PL_MIN(place, bytes->count - 1);
+}
+
+static void cut_short(const char *path, pl_buffer *bytes, uint64_t *seed)
+{
+    (void)path;
+    bytes->count = random_place(bytes, seed);
+}
+
+static void change_bytes(const char *path, pl_buffer *bytes, uint64_t *seed)
+{
+    (void)path;
+    for (uint32_t left = 1 + random_below(seed, 3); left; left--) {
+        size_t place = random_place(bytes, seed);
+        bytes->at[place] ^= (uint8_t)(1 + random_magnitude(seed) % 255);
+    }
+}
+
+static void change_behind_checksums(const char *path, pl_buffer *bytes, uint64_t *seed)
+{
+    PL_AUTO_CLOSE int descriptor = open(path, O_RDONLY);
+    PL_AUTO_BUFFER payload = {0};
+    pl_blocks blocks = {0};
+    pl_blocks_scan(descriptor, &blocks);
+    size_t chosen = random_below(seed, blocks.count);
+    bytes->count = 0;
+    for (size_t i = 0; i < blocks.count; i++) {
+        assert_true(pl_block_read(descriptor, &blocks.at[i], &payload));
+        if (i == chosen)
+            change_bytes(path, &payload, seed);
+        pl_block_write(bytes, blocks.at[i].header, payload.at, payload.count);
+    }
+    PL_RELEASE(blocks);
+}
+
+/* What the tables show, and what they admit to. */
+struct outcome {
+    char *profile, *events, *notices;
+};
+
+static void outcome_deinit(struct outcome *outcome)
+{
+    free(outcome->profile);
+    free(outcome->events);
+    free(outcome->notices);
+}
+
+static struct outcome read_outcome(void)
+{
+    struct outcome outcome;
+    outcome.profile = pl_copy_text(answer("SELECT rank, path, calls FROM profile WHERE calls"));
+    outcome.events = pl_copy_text(answer("SELECT rank, path, calls, peer, bytes FROM events"));
+    outcome.notices = pl_copy_text(answer("SELECT * FROM notices"));
+    return outcome;
+}
+
+static void assert_loss_is_admitted(const struct outcome *sound, const struct outcome *now)
+{
+    bool lost_calls = !pl_equal(sound->profile, now->profile);
+    bool may_have_lost_calls = strstr(now->notices, "missing") || strstr(now->notices, "left out");
+    if (lost_calls && !may_have_lost_calls)
+        fail_msg("the profile changed, but the notices are: %s", now->notices);
+    if (!lost_calls && !pl_equal(sound->events, now->events) &&
+        pl_equal(sound->notices, now->notices))
+        fail_msg("the events changed, but the notices are: %s", now->notices);
+}
+
+/* With `is_detectable`, whatever is lost must be admitted. */
+static void try_damage(const struct target *target, damage *spoil, bool is_detectable)
+{
+    given_plan(target->plan, SCRIPT);
+    PL_AUTO_FREE char *path = pl_copy_text(run_file(target->file));
+    PL_AUTO_BUFFER original = {0};
+    PL_AUTO_BUFFER bytes = {0};
+    struct outcome sound PL_CLEANUP(outcome_deinit) = read_outcome();
+    assert_no_error(pl_read_file(path, &original));
+    uint64_t seed = pl_hash_text(target->plan.trace_limit + target->plan.fate, target->file);
+    for (int trial = 0; trial < TRIALS; trial++) {
+        bytes.count = 0;
+        pl_buffer_add(&bytes, original.at, original.count);
+        assert_no_error(pl_replace_file(path, bytes.at, bytes.count));
+        spoil(path, &bytes, &seed);
+        assert_no_error(pl_replace_file(path, bytes.at, bytes.count));
+        struct pl_fill_options options = {.window = PL_WHOLE_RUN};
+        options.raw = !pl_equal(target->file, PL_TABLE_FILE); /* so stored tables are not used */
+        if (!is_detectable && options.raw && trial % 3 == 0)
+            options.window = (struct pl_window){5000, 85000};
+        struct pl_error *error = try_to_open(options);
+        if (error) {
+            assert_error_says(error, run_path());
+            continue;
+        }
+        struct outcome now PL_CLEANUP(outcome_deinit) = read_outcome();
+        assert_answer("SELECT count(*) FROM run", "1");
+        if (is_detectable)
+            assert_loss_is_admitted(&sound, &now);
+    }
+}
+
+static void truncation_is_admitted(void **state)
+{
+    (void)state;
+    for (size_t i = 0; i < PL_COUNT(BLOCK_FILES); i++)
+        try_damage(&BLOCK_FILES[i], cut_short, true);
+    try_damage(&LIVE_FILE, cut_short, true);
+    try_damage(&(struct target){PL_MANIFEST_FILE}, cut_short, true);
+    try_damage(&(struct target){PL_TABLE_FILE}, cut_short, true);
+}
+
+static void changed_bytes_are_admitted(void **state)
+{
+    (void)state;
+    for (size_t i = 0; i < PL_COUNT(BLOCK_FILES); i++)
+        try_damage(&BLOCK_FILES[i], change_bytes, true);
+    try_damage(&(struct target){PL_MANIFEST_FILE}, change_bytes, true);
+}
+
+static void damage_that_no_checksum_shows_is_survived(void **state)
+{
+    (void)state;
+    for (size_t i = 0; i < PL_COUNT(BLOCK_FILES); i++)
+        try_damage(&BLOCK_FILES[i], change_behind_checksums, false);
+    try_damage(&LIVE_FILE, change_bytes, false);
+}
+
+static void changed_tables_are_built_again(void **state)
+{
+    (void)state;
+    try_damage(&(struct target){PL_TABLE_FILE}, change_bytes, true);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        RUN_TEST(truncation_is_admitted),
+        RUN_TEST(changed_bytes_are_admitted),
+        RUN_TEST(damage_that_no_checksum_shows_is_survived),
+        RUN_TEST(changed_tables_are_built_again),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

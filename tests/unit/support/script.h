@@ -1,0 +1,66 @@
+/* Turns a text of invented times into the streams that a recorder would have written.
+ *
+ * Times are microseconds. A line is "rRANK[.THREAD] START[..END] VERB [WORD]... [+ VERB ...]...":
+ *
+ *     r0 10..50 Recv peer=1 tag=7 bytes=8 any_peer @main:12>halo:30
+ *     r1 40..45 Send peer=0 tag=7 bytes=8 + Recv peer=0     one call that does both
+ *     r1 50..60 Wait request=1 + Wait request=2 of=1        requests count from 1; `of` a thread
+ *     r1 60..90 Test polls=10 each=2                        a run of failed polls
+ *     r0 60..   Barrier group=2                             a call that never returned
+ *     r1 95     sample @main:3
+ *     group 2 0,1 2,3                                       the members of one side, or of two
+ *
+ * script.c lists the verbs and words. Group 1 holds all ranks. A stack is "main:1" unless given,
+ * and "main:1b" is another address on the same line. A mistake in a script aborts. */
+#pragma once
+
+#include "base/buffer.h"
+#include "format/records.h"
+#include "trace/symbol_store.h"
+
+#define SCRIPT_MODULE "/invented/app"
+
+/* What a process's clock shows at a true time, both in nanoseconds. */
+typedef int64_t script_clock(uint32_t process, int64_t time);
+
+struct script_site {
+    uint64_t key;
+    struct pl_op last[2][PL_MAX_OPS]; /* on entering, and on leaving */
+    size_t last_count[2];
+};
+
+struct script_thread {
+    pl_buffer bytes;
+    uint64_t ticks;
+    bool in_call;
+    struct pl_stack_memory *stack;
+    PL_ARRAY(struct script_site) sites;
+    PL_ARRAY(struct pl_op) requests; /* how each will end */
+};
+
+struct script_process {
+    PL_ARRAY(struct script_thread) threads;
+    pl_buffer groups; /* as definitions */
+};
+
+struct script {
+    script_clock *clock;             /* NULL for true time */
+    struct pl_symbol_store *symbols; /* gets the frames; may be NULL */
+    PL_ARRAY(struct script_process) processes;
+    int64_t end; /* the latest time named */
+};
+
+void script_read(struct script *script, const char *text);
+
+/* Gives every thread that is not in a call its end record. */
+void script_end_threads(struct script *script);
+uint64_t script_ticks(const struct script *script, uint32_t process, int64_t time);
+void script_deinit(struct script *script);
+
+/* Appends what `put`, an expression in `out`, writes. */
+#define ADD_RECORD(buffer, put)                             \
+    ({                                                      \
+        static uint8_t out[PL_MAX_RECORD];                  \
+        const uint8_t *end_ = (put);                        \
+        pl_buffer_add((buffer), out, (size_t)(end_ - out)); \
+    })
