@@ -60,7 +60,7 @@ static struct pl_error *apply_settings(const struct pl_arguments *arguments)
 {
     static const int options[PL_SETTING_COUNT] = {[PL_SETTING_TRACE_LIMIT] = OPTION_TRACE_LIMIT,
                                                   [PL_SETTING_SAMPLE_RATE] = OPTION_SAMPLE_RATE};
-    for (int id = 0; id < PL_SETTING_COUNT; id++) {
+    for (unsigned id = 0; id < PL_SETTING_COUNT; id++) {
         const struct pl_setting *setting = &pl_settings[id];
         const char *given = options[id] ? arguments->options[options[id]] : NULL;
         const char *text = given ? given : getenv(setting->name);

@@ -147,7 +147,7 @@ void pl_definitions_write(const struct pl_definitions *definitions, pl_buffer *o
 {
     uint8_t record[PL_MAX_RECORD];
 #define WRITE(end) pl_buffer_add(out, record, (size_t)((end)-record))
-    for (int figure = 0; figure < PL_FIGURE_COUNT; figure++)
+    for (unsigned figure = 0; figure < PL_FIGURE_COUNT; figure++)
         WRITE(pl_put_figure(record, figure, definitions->figures[figure]));
     PL_EACH (module, definitions->modules)
         WRITE(pl_put_module(record, module->number, module->path, module->build_id));

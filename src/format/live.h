@@ -42,6 +42,7 @@ enum pl_slot_state {
     PL_SLOT_ENDED, /* the keeper frees it once it is drained */
 };
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): each side writes its own cache line */
 struct pl_live_slot {
     _Atomic uint64_t written;
     struct pl_thread_mark mark;

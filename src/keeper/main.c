@@ -157,7 +157,7 @@ static void give_up(struct keeper *keeper, int number)
     keeper->header->pulse.clock = pl_read_clocks(keeper->header->identity.tick_source);
     keeper->header->pulse.stop_errno = (uint32_t)number;
     PL_AUTO_FREE char *marker = pl_format("%s" PL_STOPPED_ENDING "%03d", keeper->stem, number);
-    PL_AUTO_CLOSE int descriptor = open(marker, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
+    close(open(marker, O_WRONLY | O_CREAT | O_CLOEXEC, 0666));
     PL_EACH (slot, keeper->slots)
         pl_raise_and_wake(&slot->control->progress);
     pl_wake(&keeper->header->flushes_done);

@@ -61,7 +61,8 @@ static struct pl_slot_check nth_check(const struct pl_unwinder *walk, const void
     return n ? walk->checks[n - 1] : (struct pl_slot_check){first, *first};
 }
 
-static void remember_path(struct pl_thread *thread, struct pl_path_tree key, struct pl_site *site)
+static void remember_path(struct pl_thread *thread, const struct pl_path_tree *key,
+                          struct pl_site *site)
 {
     struct pl_sites *sites = &thread->sites;
     const struct pl_unwinder *walk = &thread->unwinder;
@@ -70,11 +71,11 @@ static void remember_path(struct pl_thread *thread, struct pl_path_tree key, str
         pl_arena_release(&sites->path_memory);
     }
     /* Follows the tree for as far as it has the path. */
-    struct pl_path_tree *tree = find_tree(sites, key.type, key.frame);
+    struct pl_path_tree *tree = find_tree(sites, key->type, key->frame);
     struct pl_check *fork = tree ? tree->checks : NULL;
     size_t shared = 0;
     while (fork && shared <= walk->check_count) {
-        struct pl_slot_check wanted = nth_check(walk, key.frame, shared);
+        struct pl_slot_check wanted = nth_check(walk, key->frame, shared);
         if (fork->slot != wanted.slot)
             return; /* the tree's path was cut here, or passed through code that has changed */
         if (fork->value == wanted.value) {
@@ -90,16 +91,16 @@ static void remember_path(struct pl_thread *thread, struct pl_path_tree key, str
         return;
     size_t count = walk->check_count + 1 - shared;
     struct pl_path_tree *branch =
-        pl_arena_get(&sites->path_memory, sizeof key + (count + 1) * sizeof(struct pl_check));
+        pl_arena_get(&sites->path_memory, sizeof *key + (count + 1) * sizeof(struct pl_check));
     if (!branch)
         return;
-    *branch = key;
+    *branch = *key;
     for (size_t i = 0; i < count; i++) {
-        struct pl_slot_check check = nth_check(walk, key.frame, shared + i);
+        struct pl_slot_check check = nth_check(walk, key->frame, shared + i);
         branch->checks[i] = (struct pl_check){check.slot, check.value, NULL};
     }
     branch->checks[count] = (struct pl_check){&pl_end_of_path, (uintptr_t)site, NULL};
-    struct pl_path_tree **bucket = pl_path_bucket(sites, key.frame);
+    struct pl_path_tree **bucket = pl_path_bucket(sites, key->frame);
     branch->next = *bucket;
     if (fork)
         fork->otherwise = branch->checks;
@@ -119,7 +120,7 @@ PL_COLD static struct pl_site *unwind_to_site(struct pl_thread *thread,
     if (site)
         site->return_address = pl_return_address(frame);
     if (site && thread->unwinder.checkable && thread->unwinder.met_wrapper)
-        remember_path(thread, key, site);
+        remember_path(thread, &key, site);
     pl_note_pause(thread, PL_PAUSE_MEASURING, pl_excess(pl_now(), start));
     return site;
 }

@@ -14,7 +14,7 @@ import generate  # noqa: E402
 
 CALLS, LOCAL = generate.read_table(ADAPTER / "calls.txt")
 WRAPPED = {call.name for call in CALLS}
-INTERCEPTED_IN_LIBC = """__sysv_signal clock_nanosleep dlclose nanosleep pthread_create
+INTERCEPTED_IN_LIBC = """_Fork __sysv_signal clock_nanosleep dlclose nanosleep pthread_create
     pthread_sigmask sigaction signal sigprocmask sleep usleep"""
 
 

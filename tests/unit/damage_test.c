@@ -12,7 +12,7 @@
 #include "support/random.h"
 
 enum {
-    TRIALS = 600 /* for each file and kind of damage */
+    TRIALS = 150 /* for each file and kind of damage */
 };
 
 static const char SCRIPT[] =

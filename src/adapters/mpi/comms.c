@@ -155,7 +155,7 @@ void pl_mpi_comm_remove(MPI_Comm handle)
     struct pl_mpi_comm *comm = *link;
     if (comm) {
         *link = comm->next;
-        comm->handle = 0;
+        comm->handle = (MPI_Comm)0;
     }
     pl_unlock(&comms.lock);
     if (comm) {

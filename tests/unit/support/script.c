@@ -19,30 +19,31 @@ struct verb {
     struct pl_op op;
 };
 
-#define COLLECTIVE(shape, flags)                                      \
-    {                                                                 \
-        PL_OP_COLLECTIVE, flags, PL_SHAPE_##shape, .peer = PL_NO_PEER \
+#define COLLECTIVE(shape, strictness)                                              \
+    {                                                                              \
+        .code = PL_OP_COLLECTIVE, .flags = strictness, .detail = PL_SHAPE_##shape, \
+        .peer = PL_NO_PEER                                                         \
     }
 
 /* An "I" before a verb, as in ISend, makes it non-blocking. */
 static const struct verb VERBS[] = {
-    {"Send", PL_KIND_SEND, {PL_OP_SEND}},
-    {"Ssend", PL_KIND_SEND, {PL_OP_SEND, PL_SYNCHRONOUS}},
-    {"Bsend", PL_KIND_SEND, {PL_OP_SEND, PL_BUFFERED}},
-    {"Recv", PL_KIND_RECEIVE, {PL_OP_RECEIVE}},
-    {"Probe", PL_KIND_PROBE, {PL_OP_PROBED}},
-    {"Wait", PL_KIND_COMPLETION, {PL_OP_COMPLETED}},
-    {"Test", PL_KIND_COMPLETION, {PL_OP_COMPLETED}},
+    {"Send", PL_KIND_SEND, {.code = PL_OP_SEND}},
+    {"Ssend", PL_KIND_SEND, {.code = PL_OP_SEND, .flags = PL_SYNCHRONOUS}},
+    {"Bsend", PL_KIND_SEND, {.code = PL_OP_SEND, .flags = PL_BUFFERED}},
+    {"Recv", PL_KIND_RECEIVE, {.code = PL_OP_RECEIVE}},
+    {"Probe", PL_KIND_PROBE, {.code = PL_OP_PROBED}},
+    {"Wait", PL_KIND_COMPLETION, {.code = PL_OP_COMPLETED}},
+    {"Test", PL_KIND_COMPLETION, {.code = PL_OP_COMPLETED}},
     {"Barrier", PL_KIND_BARRIER, COLLECTIVE(BARRIER, PL_SYNCHRONOUS)},
     {"Allreduce", PL_KIND_COLLECTIVE, COLLECTIVE(ALL_TO_ALL, PL_SYNCHRONOUS)},
     {"Bcast", PL_KIND_COLLECTIVE, COLLECTIVE(FROM_ROOT, 0)},
     {"Reduce", PL_KIND_COLLECTIVE, COLLECTIVE(TO_ROOT, 0)},
     {"Scan", PL_KIND_COLLECTIVE, COLLECTIVE(PREFIX, 0)},
     {"Neighbours", PL_KIND_COLLECTIVE, COLLECTIVE(NEIGHBOURS, 0)},
-    {"from", PL_KIND_COLLECTIVE, {PL_OP_NEIGHBOUR, PL_INCOMING}},
-    {"to", PL_KIND_COLLECTIVE, {PL_OP_NEIGHBOUR}},
+    {"from", PL_KIND_COLLECTIVE, {.code = PL_OP_NEIGHBOUR, .flags = PL_INCOMING}},
+    {"to", PL_KIND_COLLECTIVE, {.code = PL_OP_NEIGHBOUR}},
     {"Finalize", PL_KIND_SHUTDOWN, COLLECTIVE(BARRIER, 0)},
-    {"Write", PL_KIND_IO, {0}},
+    {"Write", PL_KIND_IO},
 };
 
 struct words {
@@ -152,9 +153,9 @@ static struct pl_op end_of_request(const struct line *line, struct words words)
         reject("request=");
     struct pl_op op = owner->requests.at[request - 1];
     if (find(words, "cancelled"))
-        op = (struct pl_op){PL_OP_COMPLETED, PL_CANCELLED};
+        op = (struct pl_op){.code = PL_OP_COMPLETED, .flags = PL_CANCELLED};
     if (find(words, "detached"))
-        op = (struct pl_op){PL_OP_COMPLETED, PL_DETACHED};
+        op = (struct pl_op){.code = PL_OP_COMPLETED, .flags = PL_DETACHED};
     op.flags |= other < 0 ? 0 : PL_OTHER_THREAD;
     op.group = (uint32_t)(other + 1);
     op.extra = other < 0 ? owner->requests.count + 1 - request : request;
@@ -176,9 +177,10 @@ static void add_verb(struct line *line, struct words words)
     op.peer = (int32_t)number(words, "peer=", number(words, "root=", op.peer));
     op.tag = (int32_t)number(words, "tag=", 0);
     op.bytes = (uint64_t)number(words, "bytes=", 0);
-    struct pl_op end = {PL_OP_COMPLETED};
+    struct pl_op end = {.code = PL_OP_COMPLETED};
     if (op.code == PL_OP_RECEIVE) {
-        end = (struct pl_op){PL_OP_RECEIVED, .peer = op.peer, .tag = op.tag, .bytes = op.bytes};
+        end = (struct pl_op){
+            .code = PL_OP_RECEIVED, .peer = op.peer, .tag = op.tag, .bytes = op.bytes};
         op.peer = find(words, "any_peer") ? PL_ANY : op.peer;
         op.tag = find(words, "any_tag") ? PL_ANY : op.tag;
     }
@@ -218,7 +220,7 @@ static void add_event(struct line *line, uint32_t id, bool leaving)
 static void add_pauses(struct line *line)
 {
     static const char *const keys[PL_PAUSE_COUNT] = {"asleep=", "switched_out=", "measuring="};
-    for (int cause = 0; cause < PL_PAUSE_COUNT; cause++)
+    for (unsigned cause = 0; cause < PL_PAUSE_COUNT; cause++)
         if (find(line->words, keys[cause]))
             ADD_RECORD(&line->thread->bytes,
                        pl_put_pause(out, cause, duration(line->words, keys[cause])));
@@ -234,7 +236,7 @@ static void add_call(struct line *line)
         }
     }
     if (find(line->words, "failed")) {
-        line->ops[1][0] = (struct pl_op){PL_OP_FAILED};
+        line->ops[1][0] = (struct pl_op){.code = PL_OP_FAILED};
         line->counts[1] = 1;
     }
     add_event(line, site, false);
