@@ -2,7 +2,10 @@
  *
  *     calls LOOP COUNT
  *
- * makes about COUNT calls on each rank, and prints the nanoseconds that each took. */
+ * makes about COUNT calls on each rank that a tool can see. A shared machine changes speed from one
+ * moment to the next, so short turns of them alternate with the same calls made past the tool, and
+ * with bare clock reads. It prints the nanoseconds that one of each took. */
+#include <dlfcn.h>
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,7 +14,17 @@
 
 #define NOT_INLINED __attribute__((noinline))
 
-static int rank, sent, received;
+enum {
+    TURN = 30000
+};
+
+/* The library's own functions, which neither a preloaded wrapper nor a hooked PLT comes before. */
+#define FUNCTIONS(X) X(Send) X(Recv) X(Sendrecv) X(Isend) X(Irecv) X(Wait) X(Waitall) X(Test)
+#define DECLARE(name) static __typeof__(MPI_##name) *bare_##name;
+FUNCTIONS(DECLARE)
+#define CALL(name, ...) (bare ? bare_##name(__VA_ARGS__) : MPI_##name(__VA_ARGS__))
+
+static int rank, sent, received, bare;
 static volatile unsigned long long sink;
 
 /* Not MPI: two reads of the cycle counter, the least that timing a call can cost. */
@@ -27,7 +40,7 @@ static long two_clock_reads(long count)
 static long empty_send(long count)
 {
     for (long i = 0; i < count; i++)
-        MPI_Send(&sent, 0, MPI_INT, MPI_PROC_NULL, 0, MPI_COMM_WORLD);
+        CALL(Send, &sent, 0, MPI_INT, MPI_PROC_NULL, 0, MPI_COMM_WORLD);
     return count;
 }
 
@@ -35,8 +48,8 @@ static long empty_send(long count)
 static long exchange(long count)
 {
     for (long i = 0; i < count; i++)
-        MPI_Sendrecv(&sent, 1, MPI_INT, rank, 0, &received, 1, MPI_INT, rank, 0, MPI_COMM_WORLD,
-                     MPI_STATUS_IGNORE);
+        CALL(Sendrecv, &sent, 1, MPI_INT, rank, 0, &received, 1, MPI_INT, rank, 0, MPI_COMM_WORLD,
+             MPI_STATUS_IGNORE);
     return count;
 }
 
@@ -44,9 +57,9 @@ static NOT_INLINED void transfer(int tag)
 {
     MPI_Request requests[2];
     MPI_Status statuses[2];
-    MPI_Irecv(&received, 1, MPI_INT, rank, tag, MPI_COMM_WORLD, &requests[0]);
-    MPI_Isend(&sent, 1, MPI_INT, rank, tag, MPI_COMM_WORLD, &requests[1]);
-    MPI_Waitall(2, requests, statuses);
+    CALL(Irecv, &received, 1, MPI_INT, rank, tag, MPI_COMM_WORLD, &requests[0]);
+    CALL(Isend, &sent, 1, MPI_INT, rank, tag, MPI_COMM_WORLD, &requests[1]);
+    CALL(Waitall, 2, requests, statuses);
 }
 
 /* The store after each call keeps it from becoming a jump. */
@@ -80,11 +93,11 @@ static long failed_polls(long count)
 {
     MPI_Request request;
     int done = 0;
-    MPI_Irecv(&received, 1, MPI_INT, rank, 0, MPI_COMM_WORLD, &request);
+    CALL(Irecv, &received, 1, MPI_INT, rank, 0, MPI_COMM_WORLD, &request);
     for (long i = 0; i < count; i++)
-        MPI_Test(&request, &done, MPI_STATUS_IGNORE);
-    MPI_Send(&sent, 1, MPI_INT, rank, 0, MPI_COMM_WORLD);
-    MPI_Wait(&request, MPI_STATUS_IGNORE);
+        CALL(Test, &request, &done, MPI_STATUS_IGNORE);
+    CALL(Send, &sent, 1, MPI_INT, rank, 0, MPI_COMM_WORLD);
+    CALL(Wait, &request, MPI_STATUS_IGNORE);
     return count;
 }
 
@@ -92,9 +105,9 @@ static long ping_pong(long count)
 {
     for (long i = 0; i < count; i++) {
         if (i % 2 == rank)
-            MPI_Send(&sent, 1, MPI_INT, !rank, 0, MPI_COMM_WORLD);
+            CALL(Send, &sent, 1, MPI_INT, !rank, 0, MPI_COMM_WORLD);
         else
-            MPI_Recv(&received, 1, MPI_INT, !rank, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+            CALL(Recv, &received, 1, MPI_INT, !rank, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     }
     return count;
 }
@@ -102,8 +115,10 @@ static long ping_pong(long count)
 static const struct {
     const char *name;
     long (*run)(long count);
-} LOOPS[] = {{"clock", two_clock_reads}, {"send", empty_send},    {"exchange", exchange},
-             {"deep", deep_nonblocking}, {"polls", failed_polls}, {"ping-pong", ping_pong}};
+} LOOPS[] = {{"send", empty_send},
+             {"exchange", exchange},
+             {"deep", deep_nonblocking},
+             {"polls", failed_polls}};
 
 static double now_ns(void)
 {
@@ -112,20 +127,37 @@ static double now_ns(void)
     return (double)now.tv_sec * 1e9 + (double)now.tv_nsec;
 }
 
+static void compare(long (*loop)(long count), long count)
+{
+    double spent[3] = {0};
+    double calls[3] = {0};
+    while (calls[0] < (double)count) {
+        for (bare = 0; bare < 3; bare++) {
+            double start = now_ns();
+            calls[bare] += (double)(bare == 2 ? two_clock_reads : loop)(TURN);
+            spent[bare] += now_ns() - start;
+        }
+    }
+    if (rank == 0)
+        printf("seen %.3f bare %.3f clock %.3f\n", spent[0] / calls[0], spent[1] / calls[1],
+               spent[2] / calls[2]);
+}
+
 int main(int argc, char **argv)
 {
+    void *library = dlopen("libmpi.so.40", RTLD_NOW);
+#define FIND(name) bare_##name = dlsym(library, "MPI_" #name);
+    FUNCTIONS(FIND)
+    if (!library || argc != 3)
+        return 2;
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-    int status = 2;
-    for (size_t i = 0; argc == 3 && i < sizeof LOOPS / sizeof *LOOPS; i++) {
-        if (strcmp(argv[1], LOOPS[i].name) != 0)
-            continue;
-        double start = now_ns();
-        long calls = LOOPS[i].run(strtol(argv[2], NULL, 10));
-        if (rank == 0)
-            printf("ns_per_call %.3f\n", (now_ns() - start) / (double)calls);
-        status = 0;
-    }
+    long count = strtol(argv[2], NULL, 10);
+    for (size_t i = 0; i < sizeof LOOPS / sizeof *LOOPS; i++)
+        if (strcmp(argv[1], LOOPS[i].name) == 0)
+            compare(LOOPS[i].run, count);
+    if (strcmp(argv[1], "ping-pong") == 0)
+        ping_pong(count);
     MPI_Finalize();
-    return status;
+    return 0;
 }

@@ -75,7 +75,7 @@ class Bench:
         return time.perf_counter() - start
 
     def job(self, tool: str, ranks: int, *program: Word) -> list[Word]:
-        """Each rank is bound to a core, and a tool's helper processes share that core with it."""
+        """Each rank is bound to a core."""
         shutil.rmtree(self.output, ignore_errors=True)
         launch: list[Word] = ["timeout", 300, "mpirun.openmpi", "-n", ranks, "--bind-to", "core"]
         commands: dict[str, list[Word]] = {
@@ -86,9 +86,11 @@ class Bench:
         }
         return [*commands[tool], *program]
 
-    def loop(self, tool: str, loop: str) -> float:
-        text = self.run(*self.job(tool, 1, self.calls, loop, CALLS))
-        return float(re.findall(r"ns_per_call (\S+)", text)[0])
+    def loop(self, tool: str, loop: str, ranks: int = 1) -> tuple[float, float]:
+        """The nanoseconds that the tool adds to a call, and that two clock reads take."""
+        text = self.run(*self.job(tool, ranks, self.calls, loop, CALLS))
+        seen, bare, clock = map(float, re.findall(r"seen (\S+) bare (\S+) clock (\S+)", text)[0])
+        return seen - bare, clock
 
     def output_bytes(self) -> int:
         return sum(path.stat().st_size for path in self.output.rglob("*") if path.is_file())
@@ -120,10 +122,10 @@ def bench_calls(bench: Bench) -> Iterator[Figure]:
         added: dict[str, list[float]] = {tool: [] for tool in tools}
         size: dict[str, list[float]] = {tool: [] for tool in tools}
         for number in range(bench.rounds):
-            clock.append(bench.loop("plain", "clock"))
-            plain = bench.loop("plain", loop)
             for tool in tools:
-                added[tool].append(bench.loop(tool, loop) - plain)
+                cost, reads = bench.loop(tool, loop)
+                added[tool].append(cost)
+                clock += [reads] if tool == "parlens" else []
                 size[tool].append(bench.output_bytes() / CALLS)
                 if tool == "parlens" and number == 0:
                     bench.require_whole_trace(CALLS)
@@ -133,15 +135,15 @@ def bench_calls(bench: Bench) -> Iterator[Figure]:
         yield from (figure(f"{title}: {tool} adds, ns", added[tool]) for tool in tools)
         yield figure(f"{title}: / two clock reads", [a / b for a, b in zip(ours, clock)], 2.5)
         yield figure(f"{title}: / the faster peer", [a / b for a, b in zip(ours, peer)], 0.6)
+        busy = [bench.loop("parlens", loop, os.cpu_count() or 1) for _ in range(bench.rounds)]
+        yield figure(f"{title}: / two clock reads, no core spare", [a / b for a, b in busy])
         for tool in tools:
             target = 8 if tool == "parlens" else None
             yield figure(f"{title}: {tool}, bytes a call", size[tool], target)
 
 
 def bench_polls(bench: Bench) -> Iterator[Figure]:
-    added = [
-        bench.loop("parlens", "polls") - bench.loop("plain", "polls") for _ in range(bench.rounds)
-    ]
+    added = [bench.loop("parlens", "polls")[0] for _ in range(bench.rounds)]
     yield figure("failed poll: parlens adds, ns", added)
 
 
@@ -183,7 +185,7 @@ def show(result: Figure) -> None:
         verdict = (
             f"{'met' if result.median <= result.target else 'MISSED'}: at most {result.target}"
         )
-    print(f"{result.name:<56} {result.median:8.4g}  {spread:<20} {verdict}".rstrip(), flush=True)
+    print(f"{result.name:<66} {result.median:8.4g}  {spread:<20} {verdict}".rstrip(), flush=True)
 
 
 def main() -> None:

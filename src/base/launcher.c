@@ -39,14 +39,16 @@ static bool in_slurm_step(void)
 
 int32_t pl_launcher_rank(void)
 {
-    return first_number((const char *[]){"OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK",
-                                         "PALS_RANKID", "FLUX_TASK_RANK", "ALPS_APP_PE",
+    return first_number((const char *[]){"OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK", "PMI_ID",
+                                         "MV2_COMM_WORLD_RANK", "MPIRUN_RANK", "PALS_RANKID",
+                                         "FLUX_TASK_RANK", "ALPS_APP_PE",
                                          in_slurm_step() ? "SLURM_PROCID" : NULL, NULL});
 }
 
 int32_t pl_launcher_size(void)
 {
-    return first_number((const char *[]){"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "FLUX_JOB_SIZE",
+    return first_number((const char *[]){"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "MV2_COMM_WORLD_SIZE",
+                                         "MPIRUN_NPROCS", "FLUX_JOB_SIZE",
                                          in_slurm_step() ? "SLURM_STEP_NUM_TASKS" : NULL, NULL});
 }
 

@@ -14,6 +14,12 @@ enum {
 /* Returns the end of the number. May overwrite up to PL_VARINT_MAX bytes whatever its length. */
 PL_HOT uint8_t *pl_put_varint(uint8_t *out, uint64_t value)
 {
+    if (PL_LIKELY(value < 1 << 14)) {
+        unsigned second = value >= 1 << 7;
+        uint16_t word = (uint16_t)((2 * value + 1) << second);
+        memcpy(out, &word, sizeof word);
+        return out + second + 1;
+    }
     if (PL_UNLIKELY(value >> 56)) {
         out[0] = 0;
         memcpy(out + 1, &value, sizeof value);

@@ -29,7 +29,7 @@ const struct pl_setting pl_settings[PL_SETTING_COUNT] = {
                             .type = PL_TYPE_CHOICE},
     [PL_SETTING_STORAGE] = {.name = "PARLENS_STORAGE",
                             .fallback = "auto",
-                            .help = "network: never map a file of the run directory",
+                            .help = "network: never map a file of the run directory; local: always",
                             .expects = "auto|local|network",
                             .type = PL_TYPE_CHOICE},
     [PL_SETTING_CLOCK] = {.name = "PARLENS_CLOCK",

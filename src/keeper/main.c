@@ -5,6 +5,7 @@
  * however that ends, and prints nothing: a failure is left in the run for the report. */
 #include <errno.h>
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/mman.h>
@@ -163,6 +164,21 @@ static void give_up(struct keeper *keeper, int number)
     pl_wake(&keeper->header->flushes_done);
 }
 
+/* The keeper inherits its rank's binding. Where the launcher has cores to spare it moves to those;
+ * otherwise it stays, so that no rank pays for measuring another. */
+static void use_spare_cores(const struct pl_identity *identity)
+{
+    cpu_set_t own;
+    cpu_set_t launchers;
+    if (identity->launcher_size > 0 && identity->ancestors[0] > 0 &&
+        sched_getaffinity(0, sizeof own, &own) == 0 &&
+        sched_getaffinity(identity->ancestors[0], sizeof launchers, &launchers) == 0 &&
+        CPU_COUNT(&launchers) / CPU_COUNT(&own) > identity->launcher_size) {
+        CPU_XOR(&launchers, &launchers, &own);
+        sched_setaffinity(0, sizeof launchers, &launchers);
+    }
+}
+
 int main(int argc, char **argv)
 {
     static struct keeper keeper;
@@ -176,6 +192,7 @@ int main(int argc, char **argv)
     sigfillset(&all);
     sigprocmask(SIG_SETMASK, &all, NULL);
 
+    use_spare_cores(&keeper.header->identity);
     keeper.stem = argv[1];
     keeper.last_round_ns = pl_clock_ns(CLOCK_MONOTONIC);
     pthread_t watcher;

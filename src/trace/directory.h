@@ -17,5 +17,5 @@ struct pl_error *pl_list_run(const char *run, struct pl_listing *out);
 pl_jobs pl_read_jobs(const struct pl_listing *listing, pl_texts *unreadable);
 
 /* Moves every job but the first into a run of its own beside this one, and adds their paths to
- * `out`. Does nothing while a process is running. */
+ * `out`. Does nothing while one of those is running. */
 struct pl_error *pl_split_jobs(const char *run, pl_texts *out);

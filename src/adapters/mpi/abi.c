@@ -24,3 +24,33 @@ const pl_function *pl_mpi_connect(void)
 #endif
     return complete ? pl_mpi_wrappers : NULL;
 }
+
+_Atomic uint64_t pl_mpi_type_sizes[1 << PL_MPI_TYPE_BITS];
+
+static bool is_predefined(MPI_Datatype type)
+{
+#ifdef OPEN_MPI
+    int unused[3];
+    int combiner = MPI_UNDEFINED;
+    pl_mpi.Type_get_envelope(type, &unused[0], &unused[1], &unused[2], &combiner);
+    return combiner == MPI_COMBINER_NAMED;
+#else
+    /* Asking would raise an error for a type made with large counts. */
+    return (unsigned)type >> 30 == 1;
+#endif
+}
+
+uint64_t pl_mpi_ask_size(MPI_Datatype type, _Atomic uint64_t *place)
+{
+    MPI_Count size = 0;
+    if (!pl_mpi_is_type(type))
+        return 0;
+    pl_mpi.Type_size_x(type, &size);
+    size = PL_MAX(size, 0);
+    uint64_t word = PL_MPI_HANDLE_BITS(type) << 16;
+    if (atomic_load_explicit(place, memory_order_relaxed) != word)
+        atomic_store_explicit(
+            place, word | (size < UINT16_MAX && is_predefined(type) ? (uint64_t)size : 0),
+            memory_order_relaxed);
+    return (uint64_t)size;
+}

@@ -3,8 +3,10 @@
 #pragma once
 
 #include <mpi.h>
+#include <stdatomic.h>
 
 #include "adapters/mpi/dispatch.h"
+#include "base/hash.h"
 
 #define PL_MPI_QUOTE(word) #word
 #define PL_MPI_LABEL(mpi, name) "pl_" PL_MPI_QUOTE(mpi) "_" #name
@@ -14,14 +16,14 @@
     __asm__(PL_MPI_LABEL(PL_MPI_NAME, name)) __attribute__((visibility("hidden")))
 
 /* The local queries that the recorder makes. It never communicates. */
-#define PL_MPI_QUERIES(X)                                                                    \
-    X(Cart_shift)                                                                            \
-    X(Cartdim_get)                                                                           \
-    X(Comm_group) X(Comm_rank) X(Comm_remote_group) X(Comm_size) X(Comm_test_inter)          \
-        X(Dist_graph_neighbors) X(Dist_graph_neighbors_count) X(Error_class)                 \
-            X(Get_library_version) X(Graph_neighbors) X(Graph_neighbors_count) X(Group_free) \
-                X(Group_size) X(Group_translate_ranks) X(Query_thread) X(Test_cancelled)     \
-                    X(Topo_test) X(Type_size_x)
+/* clang-format off */
+#define PL_MPI_QUERIES(X)                                                                        \
+    X(Cart_shift) X(Cartdim_get) X(Comm_group) X(Comm_rank) X(Comm_remote_group) X(Comm_size)    \
+    X(Comm_test_inter) X(Dist_graph_neighbors) X(Dist_graph_neighbors_count) X(Error_class)      \
+    X(Get_library_version) X(Graph_neighbors) X(Graph_neighbors_count) X(Group_free)             \
+    X(Group_size) X(Group_translate_ranks) X(Query_thread) X(Test_cancelled) X(Topo_test)        \
+    X(Type_get_envelope) X(Type_size_x)
+/* clang-format on */
 
 #define PL_MPI_QUERY_FIELD(name) __typeof__(PMPI_##name) *name;
 
@@ -83,11 +85,23 @@ PL_HOT uint64_t pl_mpi_status_bytes(const MPI_Status *status)
 
 #endif
 
+/* Predefined types never change, so their sizes are kept: each word is a handle and 16 bits of
+ * size. For any other type the size there is 0, and the library is asked each time. */
+enum {
+    PL_MPI_TYPE_BITS = 6
+};
+
+extern _Atomic uint64_t pl_mpi_type_sizes[1 << PL_MPI_TYPE_BITS] PL_PER_MPI(type_sizes);
+uint64_t pl_mpi_ask_size(MPI_Datatype type, _Atomic uint64_t *place) PL_PER_MPI(ask_size);
+
 PL_HOT uint64_t pl_mpi_bytes(MPI_Count count, MPI_Datatype type)
 {
-    MPI_Count size = 0;
-    if (count <= 0 || !pl_mpi_is_type(type))
+    if (count <= 0)
         return 0;
-    pl_mpi.Type_size_x(type, &size);
-    return (uint64_t)count * (uint64_t)PL_MAX(size, 0);
+    uint64_t bits = PL_MPI_HANDLE_BITS(type);
+    _Atomic uint64_t *place = &pl_mpi_type_sizes[bits * PL_GOLDEN_RATIO >> (64 - PL_MPI_TYPE_BITS)];
+    uint64_t size = atomic_load_explicit(place, memory_order_relaxed) ^ bits << 16;
+    if (PL_UNLIKELY(size - 1 >= UINT16_MAX))
+        size = pl_mpi_ask_size(type, place);
+    return (uint64_t)count * size;
 }

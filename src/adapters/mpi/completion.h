@@ -69,22 +69,27 @@ PL_HOT void pl_mpi_batch_init(struct pl_mpi_batch *batch, const struct pl_mpi_wr
 PL_HOT void pl_mpi_end_request(struct pl_mpi_ops *ops, const struct pl_mpi_batch *batch,
                                size_t index, const MPI_Status *status)
 {
-    struct pl_mpi_request request;
-    if (index >= batch->count || !pl_mpi_request_take(pl_mpi_request_key(batch->handles[index]),
-                                                      batch->as_of, false, &request))
+    if (index >= batch->count)
         return;
+    uint64_t key = pl_mpi_request_key(batch->handles[index]);
     struct pl_op *op = pl_mpi_ops_room(ops, 2);
-    if (PL_UNLIKELY(request.recipe || request.any_of || request.cancelled)) {
-        struct pl_mpi_request special = request;
-        ops->count += pl_mpi_describe_special_end(ops->call, &special, status, op);
-        return;
+    pl_mpi_requests_lock();
+    struct pl_mpi_request **link = pl_mpi_request_link(key, batch->as_of);
+    const struct pl_mpi_request *request = *link;
+    bool is_plain = request && !request->recipe && !request->any_of && !request->cancelled;
+    if (PL_LIKELY(is_plain)) {
+        if (request->receives)
+            pl_mpi_describe_received(NULL, request->peer, status, op);
+        else
+            pl_set_op(op, PL_OP_HEAD(PL_OP_COMPLETED, 0), 0, 0, 0, 0);
+        pl_refer_to_request(ops->call, request->name, op);
+        pl_mpi_request_remove(link);
+        ops->count++;
     }
-    if (request.receives)
-        pl_mpi_describe_received(NULL, request.peer, status, op);
-    else
-        pl_set_op(op, PL_OP_HEAD(PL_OP_COMPLETED, 0), 0, 0, 0, 0);
-    pl_refer_to_request(ops->call, request.name, op);
-    ops->count++;
+    pl_mpi_requests_unlock();
+    struct pl_mpi_request special;
+    if (PL_UNLIKELY(!is_plain) && pl_mpi_request_take(key, batch->as_of, false, &special))
+        ops->count += pl_mpi_describe_special_end(ops->call, &special, status, op);
 }
 
 PL_HOT int pl_mpi_leave_batch(struct pl_call *call, int result, const struct pl_mpi_batch *batch,

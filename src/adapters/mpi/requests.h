@@ -104,6 +104,15 @@ PL_HOT struct pl_mpi_request **pl_mpi_request_link(uint64_t key, uint64_t as_of)
     return link;
 }
 
+/* The lock must be held. */
+PL_HOT void pl_mpi_request_remove(struct pl_mpi_request **link)
+{
+    struct pl_mpi_request *entry = *link;
+    *link = entry->next;
+    entry->next = pl_mpi_requests.unused;
+    pl_mpi_requests.unused = entry;
+}
+
 /* The entry of a handle that the caller owns, and that stays valid; or NULL. */
 static inline struct pl_mpi_request *pl_mpi_request_find(uint64_t key)
 {
@@ -127,9 +136,7 @@ PL_HOT bool pl_mpi_request_take(uint64_t key, uint64_t as_of, bool for_good,
             entry->inactive = true;
             entry->cancelled = false;
         } else {
-            *link = entry->next;
-            entry->next = pl_mpi_requests.unused;
-            pl_mpi_requests.unused = entry;
+            pl_mpi_request_remove(link);
         }
     }
     pl_mpi_requests_unlock();
