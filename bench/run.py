@@ -111,7 +111,7 @@ class Bench:
             times = {tool: self.seconds(*self.job(tool, 2, *program)) for tool in order}
             ratios.append(times["parlens"] / times["plain"])
         yield figure(f"{name}: time measured / unmeasured", ratios, target)
-        own = self.query("SELECT 1 + overhead_s / wall_s FROM run")
+        own = self.query("SELECT 1 + overhead_s / wall_s AS ratio FROM run")
         yield figure(f"{name}: the same, by the run's own account", [own])
 
 

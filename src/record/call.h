@@ -78,15 +78,27 @@ PL_HOT void pl_write_enter(struct pl_call *call, bool repeats, const struct pl_o
     thread->open_site = call->site;
 }
 
-/* Takes at most PL_MAX_OPS operations. */
-PL_HOT void pl_call_enter(struct pl_call *call, const struct pl_op *ops, size_t count)
+PL_HOT void pl_start_clock(struct pl_call *call)
 {
     struct pl_thread *thread = call->thread;
-    bool repeats = pl_ops_repeat(&call->site->entering, ops, count);
     call->time = pl_now();
     if (PL_UNLIKELY(call->time >= thread->attention || thread->ring.next >= thread->ring.limit))
         call->time = pl_attend(thread, true);
+}
+
+/* Takes at most PL_MAX_OPS operations. */
+PL_HOT void pl_call_enter(struct pl_call *call, const struct pl_op *ops, size_t count)
+{
+    bool repeats = pl_ops_repeat(&call->site->entering, ops, count);
+    pl_start_clock(call);
     pl_write_enter(call, repeats, ops, count);
+}
+
+/* The same, with the operations of the site's last call. */
+PL_HOT void pl_call_enter_again(struct pl_call *call)
+{
+    pl_start_clock(call);
+    pl_write_enter(call, true, NULL, 0);
 }
 
 /* Further operations of a call that has been entered, at most PL_MAX_OPS at a time. */

@@ -24,6 +24,7 @@ struct pl_site {
     uint32_t id;
     uint32_t untimed_polls_left;
     struct pl_last_ops entering, leaving;
+    uint64_t arguments[8];  /* the adapter's own, to recognise a call that repeats `entering` */
     struct pl_polls *polls; /* NULL unless it has failed polls that are not yet a record */
     uintptr_t return_address;
     uint64_t hash;

@@ -1,5 +1,5 @@
 /* The `events` table. It stores nothing: each query reads the trace, and of that only the ranks and
- * the stretch of time that its WHERE clause allows. */
+ * the start of the run that its WHERE clause allows. */
 #pragma once
 
 #include "results/tables.h"

@@ -126,6 +126,8 @@ struct pl_error *pl_split_jobs(const char *run, pl_texts *out)
         return error;
     pl_jobs jobs PL_CLEANUP(pl_jobs_deinit) = pl_read_jobs(&listing, NULL);
     unsigned number = 1;
+    /* The command's status says nothing of them; their own ranks' exits do. */
+    manifest.has_status = false;
     for (size_t i = 1; i < jobs.count; i++)
         PL_EACH (process, jobs.at[i].processes)
             if ((*process)->running)

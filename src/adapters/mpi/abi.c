@@ -40,13 +40,14 @@ static bool is_predefined(MPI_Datatype type)
 #endif
 }
 
-uint64_t pl_mpi_ask_size(MPI_Datatype type, _Atomic uint64_t *place)
+uint64_t pl_mpi_ask_size(MPI_Datatype type)
 {
     MPI_Count size = 0;
     if (!pl_mpi_is_type(type))
         return 0;
     pl_mpi.Type_size_x(type, &size);
     size = PL_MAX(size, 0);
+    _Atomic uint64_t *place = pl_mpi_size_place(type);
     uint64_t word = PL_MPI_HANDLE_BITS(type) << 16;
     if (atomic_load_explicit(place, memory_order_relaxed) != word)
         atomic_store_explicit(

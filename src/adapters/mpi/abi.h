@@ -32,7 +32,8 @@ struct pl_mpi_library {
     MPI_Comm world, self, no_comm;
     MPI_Datatype no_type;
     MPI_Request no_request;
-    bool threads; /* calls may come from several threads at once */
+    _Atomic uint64_t comm_epoch; /* rises whenever a handle changes its meaning */
+    bool threads;                /* calls may come from several threads at once */
 };
 
 extern struct pl_mpi_library pl_mpi PL_PER_MPI(library);
@@ -92,16 +93,26 @@ enum {
 };
 
 extern _Atomic uint64_t pl_mpi_type_sizes[1 << PL_MPI_TYPE_BITS] PL_PER_MPI(type_sizes);
-uint64_t pl_mpi_ask_size(MPI_Datatype type, _Atomic uint64_t *place) PL_PER_MPI(ask_size);
+uint64_t pl_mpi_ask_size(MPI_Datatype type) PL_PER_MPI(ask_size);
+
+PL_HOT _Atomic uint64_t *pl_mpi_size_place(MPI_Datatype type)
+{
+    return &pl_mpi_type_sizes[PL_MPI_HANDLE_BITS(type) * PL_GOLDEN_RATIO >>
+                              (64 - PL_MPI_TYPE_BITS)];
+}
+
+/* 0 unless the type is predefined, and has been asked about. */
+PL_HOT uint64_t pl_mpi_kept_size(MPI_Datatype type)
+{
+    uint64_t size = atomic_load_explicit(pl_mpi_size_place(type), memory_order_relaxed) ^
+                    PL_MPI_HANDLE_BITS(type) << 16;
+    return size <= UINT16_MAX ? size : 0;
+}
 
 PL_HOT uint64_t pl_mpi_bytes(MPI_Count count, MPI_Datatype type)
 {
     if (count <= 0)
         return 0;
-    uint64_t bits = PL_MPI_HANDLE_BITS(type);
-    _Atomic uint64_t *place = &pl_mpi_type_sizes[bits * PL_GOLDEN_RATIO >> (64 - PL_MPI_TYPE_BITS)];
-    uint64_t size = atomic_load_explicit(place, memory_order_relaxed) ^ bits << 16;
-    if (PL_UNLIKELY(size - 1 >= UINT16_MAX))
-        size = pl_mpi_ask_size(type, place);
-    return (uint64_t)count * size;
+    uint64_t size = pl_mpi_kept_size(type);
+    return (uint64_t)count * (PL_LIKELY(size) ? size : pl_mpi_ask_size(type));
 }

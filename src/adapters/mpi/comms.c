@@ -156,6 +156,7 @@ void pl_mpi_comm_remove(MPI_Comm handle)
     if (comm) {
         *link = comm->next;
         comm->handle = (MPI_Comm)0;
+        pl_mpi.comm_epoch++;
     }
     pl_unlock(&comms.lock);
     if (comm) {
