@@ -33,7 +33,7 @@ static void define_process(const struct script *script, const struct run_plan *p
     uint64_t figures[PL_FIGURE_COUNT] = {[PL_FIGURE_JOB_SIZE] = size, [PL_FIGURE_RANK] = index};
     if (plan->adjust)
         plan->adjust(index, identity, figures);
-    for (int figure = 0; figure < PL_FIGURE_COUNT; figure++)
+    for (unsigned figure = 0; figure < PL_FIGURE_COUNT; figure++)
         ADD_RECORD(definitions, pl_put_figure(out, figure, figures[figure]));
     if (plan->cpus)
         ADD_RECORD(definitions, pl_put_property(out, "cpus", strlen("cpus"), plan->cpus));
