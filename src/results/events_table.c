@@ -4,13 +4,13 @@
 #include "results/writer.h"
 #include "trace/events.h"
 
-#define COLUMNS(X)                                                                       \
-    X(rank, INTEGER)                                                                     \
-    X(process, INTEGER)                                                                  \
-    X(thread, INTEGER) X(start_s, REAL) X(end_s, REAL) X(path_id, INTEGER) X(path, TEXT) \
-        X(name, TEXT) X(kind, TEXT) X(peer, INTEGER) X(bytes, INTEGER) X(calls, INTEGER) \
-            X(inside_s, REAL) X(tag, INTEGER) X(file, TEXT) X(line, INTEGER)             \
-                X(bytes_sent, INTEGER) X(bytes_received, INTEGER) X(outcome, TEXT)
+/* clang-format off */
+#define COLUMNS(X)                                                                            \
+    X(rank, INTEGER) X(process, INTEGER) X(thread, INTEGER) X(start_s, REAL) X(end_s, REAL)   \
+    X(path_id, INTEGER) X(path, TEXT) X(name, TEXT) X(kind, TEXT) X(peer, INTEGER)            \
+    X(bytes, INTEGER) X(calls, INTEGER) X(inside_s, REAL) X(tag, INTEGER) X(file, TEXT)       \
+    X(line, INTEGER) X(bytes_sent, INTEGER) X(bytes_received, INTEGER) X(outcome, TEXT)
+/* clang-format on */
 
 #define COLUMN_ID(name, type) COLUMN_##name,
 enum column {
