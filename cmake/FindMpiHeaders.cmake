@@ -1,6 +1,7 @@
-# Finds the headers of Open MPI and of MPICH, by asking every compiler wrapper in sight. Only headers
-# are needed: the recorder is linked to no MPI. Sets, for openmpi and mpich where found,
-# MPI_<name>_INCLUDES and MPI_<name>_VERSION, and lists the names in MPI_FOUND_NAMES.
+# Finds the headers of Open MPI and of MPICH, by asking every compiler wrapper in sight. The recorder
+# needs only headers; the courier is linked to its MPI. Sets, for openmpi and mpich where found,
+# MPI_<name>_INCLUDES, MPI_<name>_LINK_FLAGS and MPI_<name>_VERSION, and
+# lists the names in MPI_FOUND_NAMES.
 
 set(PARLENS_MPI_COMPILERS "mpicc;mpicc.openmpi;mpicc.mpich" CACHE STRING
     "MPI compiler wrappers to build back ends for; the first of each family counts")
@@ -20,6 +21,8 @@ set(MPI_FOUND_NAMES "")
 foreach(wrapper IN LISTS PARLENS_MPI_COMPILERS)
   execute_process(COMMAND "${wrapper}" -show OUTPUT_VARIABLE shown ERROR_QUIET)
   separate_arguments(includes UNIX_COMMAND "${shown}")
+  set(link_flags "${includes}")
+  list(FILTER link_flags INCLUDE REGEX "^-(l|L|Wl,)")
   list(FILTER includes INCLUDE REGEX "^-I")
   list(TRANSFORM includes REPLACE "^-I" "")
   foreach(directory IN LISTS includes)
@@ -30,6 +33,7 @@ foreach(wrapper IN LISTS PARLENS_MPI_COMPILERS)
     if(name AND NOT name IN_LIST MPI_FOUND_NAMES)
       list(APPEND MPI_FOUND_NAMES ${name})
       set(MPI_${name}_INCLUDES "${includes}")
+      set(MPI_${name}_LINK_FLAGS "${link_flags}")
       set(MPI_${name}_VERSION "${version}")
       message(STATUS "Back end for ${version}: ${directory}")
     endif()

@@ -45,3 +45,12 @@ set_property(SOURCE src/cli/doctor_command.c PROPERTY COMPILE_DEFINITIONS
 
 # Vectorising pairs of counters makes their stores and loads overlap badly, in the keeper's hot loop.
 set_property(SOURCE src/format/fold.c PROPERTY COMPILE_OPTIONS -O2 -fno-tree-slp-vectorize)
+
+foreach(name IN LISTS MPI_FOUND_NAMES)
+  add_library(parlens-courier-${name} MODULE src/courier/mpi.c)
+  target_include_directories(parlens-courier-${name} SYSTEM PRIVATE ${MPI_${name}_INCLUDES})
+  target_link_libraries(parlens-courier-${name} PRIVATE settings ${MPI_${name}_LINK_FLAGS})
+  set_target_properties(parlens-courier-${name} PROPERTIES
+    LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/${PARLENS_RECORDER_DIRECTORY}")
+  install(TARGETS parlens-courier-${name} LIBRARY DESTINATION ${PARLENS_RECORDER_DIRECTORY})
+endforeach()

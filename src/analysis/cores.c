@@ -13,7 +13,19 @@ struct crowd {
     pl_ranges cpus;
 };
 
-void pl_check_cores(const struct pl_run *run, double switched_out, pl_notices *out)
+double pl_time_switched_out(const struct pl_run *run, const struct pl_run_thread *thread)
+{
+    const struct pl_thread_state *state = thread->state;
+    double ticks = 0;
+    PL_EACH (gap, state->fold.gaps)
+        ticks += (double)gap->pauses[PL_PAUSE_SWITCHED_OUT];
+    for (size_t site = 0; site < state->fold.sites.count; site++)
+        if (!pl_starts_or_ends_runtime(state->decoder.sites.at[site].kind))
+            ticks += (double)state->fold.sites.at[site].pauses[PL_PAUSE_SWITCHED_OUT];
+    return ticks * pl_clock_of(run, thread)->ns_per_tick;
+}
+
+bool pl_check_cores(const struct pl_run *run, double switched_out, pl_notices *out)
 {
     PL_ARRAY(struct crowd) crowds = {0};
     struct pl_map index PL_CLEANUP(pl_map_deinit) = {0};
@@ -54,4 +66,5 @@ void pl_check_cores(const struct pl_run *run, double switched_out, pl_notices *o
             "with other work, so some waits are the scheduler's",
             pl_show_share(switched_out).text);
     PL_RELEASE(crowds);
+    return worst_cpus || switched_out >= NOTICEABLE_SHARE;
 }

@@ -8,7 +8,9 @@ struct builder {
     const struct pl_run_thread *thread;
     const struct pl_clock *clock;
     const struct pl_fold *fold;
-    double inside_cost, outside_cost, poll_cost; /* of each call, in seconds */
+    struct pl_costs costs;
+    const struct pl_retimed_lane *retimed;
+    double *drifts; /* by site, in seconds */
     bool raw;
 };
 
@@ -55,7 +57,7 @@ static struct pl_profile_extreme convert_extreme(const struct builder *builder,
                                                  struct pl_extreme extreme)
 {
     return (struct pl_profile_extreme){
-        fmax(seconds(builder, extreme.ticks) - (builder->raw ? 0 : builder->inside_cost), 0),
+        fmax(seconds(builder, extreme.ticks) - (builder->raw ? 0 : builder->costs.inside / 1e9), 0),
         extreme.instance, pl_thread_time(builder->clock, builder->thread, extreme.start)};
 }
 
@@ -68,13 +70,23 @@ static void add_site(struct builder *builder, uint32_t site)
     double raw = seconds(builder, totals->ticks);
     double measuring =
         seconds(builder, totals->pauses[PL_PAUSE_MEASURING]) +
-        (double)pl_excess(totals->calls, totals->failed_polls) * builder->inside_cost +
-        (double)pl_excess(totals->failed_polls, totals->spinning_polls) * builder->poll_cost;
-    measuring = fmin(measuring, raw);
+        (double)pl_excess(totals->calls, totals->failed_polls) * builder->costs.inside / 1e9 +
+        (double)pl_excess(totals->failed_polls, totals->spinning_polls) * builder->costs.poll / 1e9;
+    double off_cpu =
+        seconds(builder, totals->pauses[PL_PAUSE_ASLEEP] + totals->pauses[PL_PAUSE_SWITCHED_OUT]);
+    measuring = fmin(measuring + builder->costs.sampling * fmax(raw - off_cpu - measuring, 0), raw);
     uint32_t path = pl_site_path(builder->paths, builder->thread, site);
     struct pl_profile_row *row = add_time(builder, path, raw - measuring, measuring);
+    double drift = fmax(builder->drifts[site], measuring - raw);
+    row->self += drift;
+    builder->profile->overhead -= drift;
+    builder->profile->by_kind[builder->paths->nodes.at[path].kind] += drift;
     struct pl_profile_extreme shortest = convert_extreme(builder, totals->shortest);
     struct pl_profile_extreme longest = convert_extreme(builder, totals->longest);
+    if (builder->retimed->queries.count && builder->retimed->queries.at[site].group) {
+        shortest.instance = builder->retimed->queries.at[site].instances[0];
+        longest.instance = builder->retimed->queries.at[site].instances[1];
+    }
     if (!row->sites || shortest.seconds < row->shortest.seconds)
         row->shortest = shortest;
     if (!row->sites || longest.seconds > row->longest.seconds)
@@ -89,10 +101,10 @@ static void add_site(struct builder *builder, uint32_t site)
     builder->profile->calls += totals->calls;
 
     double switched_out =
-        fmin(seconds(builder, totals->pauses[PL_PAUSE_SWITCHED_OUT]), raw - measuring);
+        fmin(seconds(builder, totals->pauses[PL_PAUSE_SWITCHED_OUT]), raw - measuring + drift);
     enum pl_kind kind = builder->paths->nodes.at[path].kind;
     row->switched_out += switched_out;
-    if (kind != PL_KIND_STARTUP && kind != PL_KIND_SHUTDOWN)
+    if (!pl_starts_or_ends_runtime(kind))
         builder->profile->switched_out += switched_out;
 }
 
@@ -102,7 +114,7 @@ static void finish_operation(struct pl_profile_row *row)
     double mean = row->raw / calls;
     row->deviation = row->calls > 1 ? sqrt(fmax(row->squares / calls - mean * mean, 0)) : 0;
     /* A rare, slow piece of measuring may have fallen into the very call. */
-    row->longest.seconds = fmin(row->longest.seconds, row->self);
+    row->longest.seconds = fmax(fmin(row->longest.seconds, row->self), row->self / calls);
     row->shortest.seconds = fmin(row->shortest.seconds, row->self / calls);
 }
 
@@ -155,32 +167,12 @@ static struct share split_gap(const struct builder *builder, const struct pl_gap
     double on_cpu = seconds(builder, pl_excess(gap->ticks, gap->pauses[PL_PAUSE_ASLEEP] +
                                                                gap->pauses[PL_PAUSE_SWITCHED_OUT]));
     double calls = gap->after == PL_NONE ? 0 : (double)gap->count;
-    share.measuring = fmin(
-        seconds(builder, gap->pauses[PL_PAUSE_MEASURING]) + calls * builder->outside_cost, on_cpu);
+    double paused = seconds(builder, gap->pauses[PL_PAUSE_MEASURING]);
+    share.measuring = fmin(paused + calls * builder->costs.outside / 1e9 +
+                               builder->costs.sampling * fmax(on_cpu - paused, 0),
+                           on_cpu);
     share.running = on_cpu - share.measuring;
     return share;
-}
-
-static uint32_t top_of(const struct pl_paths *paths, uint32_t path)
-{
-    while (path != PL_NONE && paths->nodes.at[path].parent != PL_NONE)
-        path = paths->nodes.at[path].parent;
-    return path;
-}
-
-/* The deepest function that the thread must have been in throughout the gap. */
-static struct pl_place place_gap(const struct builder *builder, const struct pl_gap_totals *gap,
-                                 uint32_t any_sampled)
-{
-    const struct pl_paths *paths = builder->paths;
-    uint32_t ends[2] = {gap->before, gap->after};
-    for (int i = 0; i < 2; i++)
-        if (ends[i] != PL_NONE)
-            ends[i] = paths->nodes.at[pl_site_path(paths, builder->thread, ends[i])].parent;
-    if (ends[0] != PL_NONE && ends[1] != PL_NONE)
-        return (struct pl_place){.path = pl_common_path(paths, ends[0], ends[1])};
-    uint32_t known = PL_MIN(ends[0], ends[1]);
-    return (struct pl_place){.path = top_of(paths, known == PL_NONE ? any_sampled : known)};
 }
 
 static struct pl_place place_sample(const struct builder *builder,
@@ -236,8 +228,9 @@ static void add_gaps(struct builder *builder)
             rest = (struct share){.asleep = rest.asleep};
         if (rest.running + rest.asleep + rest.switched_out + rest.measuring > 0)
             add_share(builder,
-                      place_gap(builder, &fold->gaps.at[i],
-                                pools[i].heaviest > 0 ? pools[i].likeliest : PL_NONE),
+                      pl_place_gap(builder->paths, builder->thread, fold->gaps.at[i].before,
+                                   fold->gaps.at[i].after,
+                                   pools[i].heaviest > 0 ? pools[i].likeliest : PL_NONE),
                       rest, false);
     }
 }
@@ -272,48 +265,71 @@ static void add_up(struct pl_profile *profile, const struct pl_paths *paths)
     }
 }
 
-void pl_profile_init(struct pl_profile *profile, const struct pl_run *run, struct pl_paths *paths,
-                     const struct pl_run_thread *thread, const struct pl_fold *fold, bool raw)
+static void add_normalised(struct builder *builder, const struct pl_profile_sources *sources)
 {
+    const struct pl_makeup *makeup = &sources->study->makeup;
+    const uint32_t *pieces = &makeup->first_piece.at[builder->thread->index];
+    for (uint32_t i = makeup->pieces.at[pieces[0]].first_part;
+         i < makeup->parts.count && makeup->parts.at[i].piece < pieces[1]; i++) {
+        const struct pl_part *part = &makeup->parts.at[i];
+        if (sources->blame->of_parts[i].normalised > 0 && part->sort != PL_PART_OTHER)
+            row_of(builder->profile, part->path)->normalised +=
+                sources->blame->of_parts[i].normalised / 1e9;
+    }
+}
+
+void pl_profile_init(struct pl_profile *profile, const struct pl_run_thread *thread,
+                     const struct pl_profile_sources *sources)
+{
+    const struct pl_study *study = sources->study;
+    const struct pl_fold *fold = sources->fold;
+    const struct pl_clock *clock = pl_clock_of(study->graph.run, thread);
+    PL_AUTO_FREE double *drifts = pl_alloc(fold->sites.count, sizeof *drifts);
+    PL_EACH (stretch, study->graph.lanes.at[thread->index].stretches)
+        if (stretch->after != PL_NONE)
+            drifts[stretch->after] += (double)stretch->drift / 1e9;
     *profile = (struct pl_profile){0};
-    struct builder builder = {profile,      paths,     thread, pl_clock_of(run, thread),
-                              .fold = fold, .raw = raw};
-    builder.inside_cost =
-        seconds(&builder, pl_process_figure(thread->process, PL_FIGURE_COST_INSIDE_CALL)) / 1000;
-    builder.outside_cost =
-        seconds(&builder, pl_process_figure(thread->process, PL_FIGURE_COST_OUTSIDE_CALL)) / 1000;
-    builder.poll_cost =
-        seconds(&builder, pl_process_figure(thread->process, PL_FIGURE_COST_OF_POLL)) / 1000;
+    struct builder builder = {profile,
+                              study->makeup.paths,
+                              thread,
+                              clock,
+                              fold,
+                              pl_costs_of(clock, thread->process),
+                              &study->lanes[thread->index],
+                              drifts,
+                              sources->raw};
     for (uint32_t site = 0; site < fold->sites.count; site++)
         add_site(&builder, site);
     add_gaps(&builder);
-    add_up(profile, paths);
+    add_normalised(&builder, sources);
+    add_up(profile, builder.paths);
 }
 
-void pl_profile_count_instances(struct pl_profile *profile, const struct pl_paths *paths,
-                                const struct pl_run_thread *thread, struct pl_graph *graph,
-                                struct pl_window window)
+void pl_profile_ask_instances(const struct pl_run *run, const struct pl_paths *paths,
+                              const struct pl_run_thread *thread, const struct pl_fold *fold,
+                              struct pl_retimed_lane *out)
 {
-    const struct pl_lane *lane = &graph->lanes.at[thread->index];
-    bool needed = false;
-    PL_EACH (row, profile->rows) {
-        needed |= row->sites > 1;
-        if (row->sites > 1)
-            row->shortest.instance = row->longest.instance = 0;
-    }
-    PL_AUTO_FREE uint64_t *counts = pl_alloc(profile->rows.count, sizeof *counts);
-    for (uint32_t i = 0; needed && i < lane->nodes.count; i++) {
-        const struct pl_node *node = PL_SPILL_AT(lane->nodes, i);
-        pl_spill_touch(&graph->spill, sizeof *node);
-        uint32_t index =
-            pl_map_get(&profile->row_index, pl_site_path(paths, thread, node->site), 0);
-        struct pl_profile_row *row = index == PL_NONE ? NULL : &profile->rows.at[index];
-        if (!row || row->sites < 2 || row->failed_polls || node->end <= window.from)
+    struct pl_map first_sites PL_CLEANUP(pl_map_deinit) = {0};
+    for (uint32_t site = 0; site < fold->sites.count; site++) {
+        if (!fold->sites.at[site].calls)
             continue;
-        counts[index]++;
-        if (node->start == row->shortest.start)
-            row->shortest.instance = counts[index];
-        if (node->start == row->longest.start)
-            row->longest.instance = counts[index];
+        uint32_t first = pl_map_get(&first_sites, pl_site_path(paths, thread, site), 0);
+        if (first == PL_NONE) {
+            pl_map_set(&first_sites, pl_site_path(paths, thread, site), 0, site);
+            continue;
+        }
+        PL_EXTEND(out->queries, fold->sites.count);
+        uint32_t both[] = {first, site};
+        for (int i = 0; i < 2; i++) {
+            const struct pl_site_totals *totals = &fold->sites.at[both[i]];
+            const struct pl_clock *clock = pl_clock_of(run, thread);
+            /* Failed polls are no nodes, so nothing can be counted among them. */
+            out->queries.at[both[i]] =
+                totals->failed_polls ? (struct pl_instance_query){first + 1, {INT64_MIN, INT64_MIN}}
+                                     : (struct pl_instance_query){
+                                           first + 1,
+                                           {pl_thread_time(clock, thread, totals->shortest.start),
+                                            pl_thread_time(clock, thread, totals->longest.start)}};
+        }
     }
 }

@@ -5,9 +5,8 @@
  * to the deepest function that holds both sites. */
 #pragma once
 
-#include "graph/graph.h"
-#include "trace/paths.h"
-#include "trace/window.h"
+#include "analysis/blame.h"
+#include "analysis/study.h"
 
 struct pl_profile_extreme {
     double seconds;
@@ -22,6 +21,7 @@ struct pl_profile_row {
     double self, total;  /* without the cost of measuring */
     double raw;          /* the total as measured */
     double switched_out; /* the part of `self` */
+    double normalised; /* the processor time of `self`, each moment over the threads then at work */
     double squares, deviation;
     struct pl_profile_extreme shortest, longest;
     uint64_t bytes_sent, bytes_received;
@@ -39,19 +39,25 @@ struct pl_profile {
     PL_ARRAY(struct pl_line_row) lines;
     double by_kind[PL_KIND_COUNT]; /* self times */
     double switched_out;           /* in all, outside the runtime's start and end */
-    double overhead;
+    double overhead;               /* with the waiting that measuring others caused */
     uint64_t calls;
     struct pl_map row_index, line_index;
 };
 
-/* `fold` is the thread's own, or that of a window. With `raw`, the cost of measuring is not
- * removed. May add entries to the paths. */
-void pl_profile_init(struct pl_profile *profile, const struct pl_run *run, struct pl_paths *paths,
-                     const struct pl_run_thread *thread, const struct pl_fold *fold, bool raw);
+struct pl_profile_sources {
+    const struct pl_study *study; /* retimed */
+    const struct pl_blame *blame;
+    const struct pl_fold *fold; /* the thread's own, or that of a window */
+    bool raw;                   /* the cost of measuring is left in */
+};
+
+/* May add entries to the paths. */
+void pl_profile_init(struct pl_profile *profile, const struct pl_run_thread *thread,
+                     const struct pl_profile_sources *sources);
 void pl_profile_deinit(struct pl_profile *profile);
 
 /* A compiler may make several sites of one source line. Which of the line's calls an extreme was
- * can then be told only by counting them in the trace. */
-void pl_profile_count_instances(struct pl_profile *profile, const struct pl_paths *paths,
-                                const struct pl_run_thread *thread, struct pl_graph *graph,
-                                struct pl_window window);
+ * can then be told only by counting them in the trace, so this comes before retiming. */
+void pl_profile_ask_instances(const struct pl_run *run, const struct pl_paths *paths,
+                              const struct pl_run_thread *thread, const struct pl_fold *fold,
+                              struct pl_retimed_lane *out);

@@ -2,9 +2,7 @@
  */
 #pragma once
 
-#include "graph/graph.h"
-#include "trace/paths.h"
-#include "trace/window.h"
+#include "analysis/study.h"
 
 struct pl_wait_row {
     uint32_t path;
@@ -20,5 +18,5 @@ typedef PL_ARRAY(struct pl_wait_row) pl_wait_rows;
 
 /* Adds the thread's waits within the window. A call that needs several partners waits once, for the
  * last. Waits in the runtime's start and end are left out. */
-void pl_find_waits(const struct pl_run *run, const struct pl_paths *paths, struct pl_graph *graph,
-                   const struct pl_run_thread *thread, struct pl_window window, pl_wait_rows *out);
+void pl_find_waits(const struct pl_study *study, const struct pl_run_thread *thread,
+                   pl_wait_rows *out);

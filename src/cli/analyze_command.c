@@ -1,26 +1,26 @@
 #include "base/launcher.h"
-#include "base/units.h"
 #include "cli/command.h"
+#include "cli/launched_team.h"
 #include "cli/terminal.h"
+#include "graph/follow.h"
 #include "results/tables.h"
 #include "trace/directory.h"
 
-static struct pl_error *run_analyze(const struct pl_arguments *arguments, int *status)
+static struct pl_error *rebuild(const char *path, struct pl_team *team, bool may_split)
 {
-    (void)status;
-    /* Under a launcher, the first copy does the work. */
-    if (pl_launcher_rank() > 0 && pl_launcher_size() > 1)
-        return NULL;
-    const char *path = arguments->words[0];
+    struct pl_tables *tables PL_CLEANUP(pl_tables_release) = NULL;
+    struct pl_fill_options options = {
+        .window = PL_WHOLE_RUN, .progress = pl_show_progress, .team = team};
+    struct pl_error *error = pl_tables_open(path, &options, true, &tables);
+    pl_end_progress();
     pl_texts others PL_CLEANUP(pl_texts_deinit) = {0};
-    struct pl_error *error = pl_split_jobs(path, &others);
+    if (error ||
+        (may_split && tables->run->has_other_jobs && (error = pl_split_jobs(path, &others))))
+        return error;
     PL_EACH (other, others)
         pl_say("a further job of the command is now the run %s", *other);
-    struct pl_tables *tables PL_CLEANUP(pl_tables_release) = NULL;
-    struct pl_fill_options options = {.window = PL_WHOLE_RUN, .progress = pl_show_progress};
-    if (error || (error = pl_tables_open(path, &options, true, &tables)))
-        return error;
-    pl_end_progress();
+    if (others.count)
+        return rebuild(path, team, false);
     PL_EACH (notice, tables->run->notices)
         pl_say("note: %s", notice->detail);
     if (tables->run->ended == PL_RUN_RUNNING)
@@ -28,12 +28,44 @@ static struct pl_error *run_analyze(const struct pl_arguments *arguments, int *s
     return NULL;
 }
 
+static struct pl_error *run_analyze(const struct pl_arguments *arguments, int *status)
+{
+    (void)status;
+    const char *path = arguments->words[0];
+    if (pl_launcher_rank() < 0 || pl_launcher_size() <= 1)
+        return rebuild(path, NULL, true);
+    struct pl_team team;
+    struct pl_error *error = pl_launched_team_init(&team);
+    if (error) {
+        if (!pl_launcher_rank())
+            pl_say("the first process works alone: %s", error->message);
+        pl_error_destroy(error);
+        return pl_launcher_rank() ? NULL : rebuild(path, NULL, true);
+    }
+    if (team.own) {
+        pl_follow(&team);
+    } else {
+        error = rebuild(path, &team, true);
+        pl_dismiss(&team);
+    }
+    pl_launched_team_deinit(&team);
+    return error;
+}
+
+static void explain(FILE *out)
+{
+    fputs("\nIt uses all cores. Under mpirun, the processes share the recorded ranks, and each\n"
+          "reads only its share. The tables are the same either way.\n",
+          out);
+}
+
 const struct pl_command pl_analyze_command = {
     .name = "analyze",
     .usage = "RUN",
     .summary = "Rebuild every table of a run; other commands do so when they must",
+    .explain = explain,
     .examples = "  parlens analyze solver-1.parlens\n"
-                "  TMPDIR=/scratch/local parlens analyze large.parlens\n",
+                "  TMPDIR=/scratch/local mpirun -n 16 parlens analyze large.parlens\n",
     .least_words = 1,
     .most_words = 1,
     .run = run_analyze,

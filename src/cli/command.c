@@ -61,7 +61,6 @@ struct pl_error *pl_parse_arguments(const struct pl_command *command, int count,
         if (option->letter)
             letter = stpcpy(letter, (char[]){option->letter, option->value ? ':' : '\0', '\0'});
     }
-    struct pl_arguments arguments = {0};
     for (int code; (code = getopt_long(count, words, letters, table, NULL)) != -1;) {
         if (code == HELP_CODE) {
             *wants_help = true;
@@ -73,18 +72,19 @@ struct pl_error *pl_parse_arguments(const struct pl_command *command, int count,
                                  is_letter ? (char[]){'-', (char)optopt, '\0'} : words[optind - 1],
                                  code == ':');
         }
-        for (size_t i = 0; i < count_options(command); i++)
-            if (table[i + 1].val == code)
-                arguments.options[i] = optarg ? optarg : "";
+        size_t index = 0;
+        while (table[index + 1].val != code)
+            index++;
+        out->options[index] = optarg ? optarg : "";
+        PL_PUSH(out->given, (struct pl_given_option){index, out->options[index]});
     }
-    arguments.words = words + optind;
-    arguments.word_count = count - optind;
-    if (arguments.word_count < command->least_words)
+    out->words = words + optind;
+    out->word_count = count - optind;
+    if (out->word_count < command->least_words)
         return pl_errorf("too few arguments; usage: parlens %s %s", command->name, command->usage);
-    if (command->most_words >= 0 && arguments.word_count > command->most_words)
+    if (command->most_words >= 0 && out->word_count > command->most_words)
         return pl_errorf("unexpected argument '%s'; usage: parlens %s %s",
-                         arguments.words[command->most_words], command->name, command->usage);
-    *out = arguments;
+                         out->words[command->most_words], command->name, command->usage);
     return NULL;
 }
 

@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 
+#include "base/array.h"
 #include "base/error.h"
 
 enum {
@@ -17,9 +18,15 @@ struct pl_option {
     char letter;
 };
 
+struct pl_given_option {
+    size_t index; /* its place in the table */
+    const char *value;
+};
+
 struct pl_arguments {
-    const char *options[PL_MAX_OPTIONS]; /* by place in the table: the value, "" or NULL */
-    char **words;                        /* the rest, and then NULL */
+    PL_ARRAY(struct pl_given_option) given; /* all of them, in order. The caller releases it. */
+    const char *options[PL_MAX_OPTIONS];    /* by place in the table: the last value, "" or NULL */
+    char **words;                           /* the rest, and then NULL */
     int word_count;
 };
 
@@ -34,14 +41,15 @@ struct pl_command {
 };
 
 extern const struct pl_command pl_run_command, pl_report_command, pl_query_command,
-    pl_analyze_command, pl_doctor_command;
+    pl_analyze_command, pl_whatif_command, pl_doctor_command;
 
 #define PL_FORMAT_OPTION                                       \
     {                                                          \
         "format", "FORMAT", "table (the default), csv or json" \
     }
 
-/* Sets `*wants_help`, and then checks nothing else, if --help is among them. */
+/* `out` starts as zeroes. Sets `*wants_help`, and then checks nothing else, if --help is among
+ * them. */
 struct pl_error *pl_parse_arguments(const struct pl_command *command, int count, char **words,
                                     struct pl_arguments *out, bool *wants_help);
 void pl_print_help(const struct pl_command *command, FILE *out);

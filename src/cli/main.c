@@ -5,22 +5,23 @@
 #include "cli/command.h"
 #include "cli/terminal.h"
 
-static const struct pl_command *const COMMANDS[] = {&pl_run_command, &pl_report_command,
-                                                    &pl_query_command, &pl_analyze_command,
-                                                    &pl_doctor_command};
+static const struct pl_command *const COMMANDS[] = {&pl_run_command,     &pl_report_command,
+                                                    &pl_whatif_command,  &pl_query_command,
+                                                    &pl_analyze_command, &pl_doctor_command};
 
 static void print_overview(FILE *out)
 {
     fputs("Usage: parlens COMMAND [ARGUMENTS]\n\n"
-          "Measures an unmodified parallel program, and says where its time goes and who\n"
-          "waits for whom.\n\n"
+          "Measures an unmodified parallel program, and says which line makes it slow, who\n"
+          "waits for whom, and what a fix would gain.\n\n"
           "Commands:\n",
           out);
     for (size_t i = 0; i < PL_COUNT(COMMANDS); i++)
         fprintf(out, "  %-9s %s\n", COMMANDS[i]->name, COMMANDS[i]->summary);
     fputs("\nExamples:\n"
           "  parlens run -- mpirun -n 4 ./solver input\n"
-          "  parlens report solver-1.parlens waits\n\n"
+          "  parlens report solver-1.parlens waits\n"
+          "  parlens whatif solver-1.parlens --balance assemble\n\n"
           "parlens COMMAND --help explains a command; parlens --version gives the version.\n",
           out);
 }
@@ -51,6 +52,11 @@ static void bring_name_forward(int count, char **words)
     words[0] = name;
 }
 
+static void release_arguments(struct pl_arguments *arguments)
+{
+    PL_RELEASE(arguments->given);
+}
+
 static struct pl_error *dispatch(int count, char **words, int *status)
 {
     bring_name_forward(count, words);
@@ -64,7 +70,7 @@ static struct pl_error *dispatch(int count, char **words, int *status)
         return NULL;
     }
     const struct pl_command *command = NULL;
-    struct pl_arguments arguments;
+    struct pl_arguments arguments PL_CLEANUP(release_arguments) = {0};
     struct pl_error *error = find_command(words[wants_help], &command);
     if (error || (!wants_help &&
                   (error = pl_parse_arguments(command, count, words, &arguments, &wants_help))))

@@ -26,17 +26,23 @@ static struct pl_error *run_query(const struct pl_arguments *arguments, int *sta
 static void explain(FILE *out)
 {
     fputs("\nTables (\"PRAGMA table_info(NAME)\" lists the columns of one):\n"
-          "  run          one row: the command, how it ended, its length and size\n"
-          "  notices      what was dropped, unmatched, repaired or unsupported\n"
-          "  environment  hosts, binding, MPI, compilers and settings, by rank\n"
-          "  threads      each thread's time: computing, waiting, transferring and so on\n"
-          "  paths        the call tree\n"
-          "  profile      calls, times and bytes, by thread and call path\n"
-          "  lines        computing time, by rank and source line\n"
-          "  traffic      messages and bytes, by pair of ranks, call path and size\n"
-          "  waits        waiting time, by thread, call path and pattern\n"
-          "  unfinished   the call that each thread was in at the end\n"
-          "  events       every call, read from the trace\n",
+          "  run            one row: the command, how it ended, its length and size\n"
+          "  notices        what was dropped, unmatched, repaired or unsupported\n"
+          "  environment    hosts, binding, MPI, compilers and settings, by rank\n"
+          "  threads        each thread's time: computing, waiting, transferring and so on\n"
+          "  paths          the call tree\n"
+          "  profile        calls, times and bytes, by thread and call path\n"
+          "  lines          computing time, by rank and source line\n"
+          "  traffic        messages and bytes, by pair of ranks, call path and size\n"
+          "  waits          waiting time, by thread, call path and pattern\n"
+          "  causes         the work that made others wait, by thread and line\n"
+          "  critical_path  the time of each line on the critical path\n"
+          "  slack          how much each line could slip without lengthening the run\n"
+          "  efficiency     parallel = load_balance x serialisation x transfer\n"
+          "  account        where all of ranks x wall time went\n"
+          "  findings       what to change, ranked by what that would gain\n"
+          "  unfinished     the call that each thread was in at the end\n"
+          "  events         every call, read from the trace\n",
           out);
 }
 

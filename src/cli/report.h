@@ -39,4 +39,5 @@ void pl_report_add_functions(struct pl_report *report);
 
 struct pl_error *pl_print_view(struct pl_report *report, const struct pl_view *view);
 struct pl_error *pl_print_summary(struct pl_report *report, const struct pl_view *view);
+struct pl_error *pl_print_all_findings(struct pl_report *report, const struct pl_view *view);
 struct pl_error *pl_print_notices(struct pl_report *report);

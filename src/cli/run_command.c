@@ -111,7 +111,7 @@ static struct pl_error *print_report(const char *run)
 static struct pl_error *print_warnings(const char *path)
 {
     struct pl_run *run PL_CLEANUP(pl_run_release) = NULL;
-    struct pl_error *error = pl_run_open(path, &run);
+    struct pl_error *error = pl_run_open(path, NULL, &run);
     if (error)
         return error;
     struct pl_paths paths PL_CLEANUP(pl_paths_deinit);
@@ -246,7 +246,7 @@ const struct pl_command pl_run_command = {
              {"trace-limit", "SIZE",
               "the most trace for each process (default 1G); the profile stays exact"},
          [OPTION_SAMPLE_RATE] = {"sample-rate", "HZ",
-                                 "samples a second of processor time (default 1000); 0 for none"}},
+                                 "samples a second of processor time (default 487); 0 for none"}},
     .explain = explain,
     .examples = "  parlens run -- mpirun -n 4 ./solver input\n"
                 "  parlens run -o big.parlens --trace-limit 50M -- mpiexec -n 64 python3 sim.py\n"

@@ -50,7 +50,7 @@ static const char SUMMARY[] =
 /* A recursive function's total counts only where it is not already on the path. */
 static const char FLAT[] =
     "SELECT name, kind, called_from, file, line, total(self_s) AS self_s, "
-    "       total(self_s) / " ALL_TIME " AS share, "
+    "       total(self_s) / " ALL_TIME " AS share, total(npt_s) AS npt_s, "
     "       total(CASE instr(';' || path, ';' || name || ';') WHEN 0 THEN total_s END) AS "
     "total_s, " MERGED_CALLS
     "FROM " PROFILE_BY("name, kind, called_from, file, line") "ORDER BY self_s DESC, name";
@@ -136,6 +136,55 @@ static const char WAITS[] =
     "       other.file AS partner_file, other.line AS partner_line "
     "FROM merged JOIN paths AS other ON other.path_id = partner_path_id ORDER BY wait_s DESC";
 
+/* `ranks` are those with at least a quarter of what the worst rank has. */
+static const char CAUSES[] =
+    "WITH own AS ("
+    "    SELECT *, total(direct_s + indirect_s) OVER (PARTITION BY name, file, line, rank) AS "
+    "of_rank, "
+    "        total(direct_s) OVER (PARTITION BY name, file, line, waiter_name, waiter_file, "
+    "waiter_line) AS of_waiter "
+    "    FROM causes WHERE selected(rank)), "
+    "ranked AS ("
+    "    SELECT *, max(of_rank) OVER same AS most, "
+    "        row_number() OVER (same ORDER BY of_waiter DESC, waiter_path_id) AS lead "
+    "    FROM own WINDOW same AS (PARTITION BY name, file, line)) "
+    "SELECT name, file, line, rank_list(CASE WHEN of_rank >= most / 4 THEN rank END) AS ranks, "
+    "    total(direct_s) AS direct_s, total(indirect_s) AS indirect_s, "
+    "    total(direct_s) / (SELECT total(direct_s) FROM causes) AS share, "
+    "    max(CASE lead WHEN 1 THEN waiter_name END) AS waiter_name, "
+    "    max(CASE lead WHEN 1 THEN waiter_file END) AS waiter_file, "
+    "    max(CASE lead WHEN 1 THEN waiter_line END) AS waiter_line "
+    "FROM ranked GROUP BY name, file, line ORDER BY total(direct_s + indirect_s) DESC, name, line";
+
+/* A row for each function, with the line of it that has most of the path. */
+static const char CRITICAL[] =
+    "WITH own AS ("
+    "    SELECT *, total(critical_s) OVER (PARTITION BY name, site, rank) AS of_rank, "
+    "        total(critical_s + time_s / 1e6) OVER (PARTITION BY name, file, line) AS of_line "
+    "    FROM (SELECT *, CASE WHEN kind != 'function' THEN place(file, line) END AS site "
+    "          FROM slack WHERE selected(rank))), "
+    "ranked AS ("
+    "    SELECT *, max(of_rank) OVER same AS most, row_number() OVER (same ORDER BY of_line DESC, "
+    "line) AS lead "
+    "    FROM own WINDOW same AS (PARTITION BY name, site)) "
+    "SELECT name, kind, max(CASE lead WHEN 1 THEN file END) AS file, "
+    "    max(CASE lead WHEN 1 THEN line END) AS line, "
+    "    rank_list(CASE WHEN of_rank >= most / 4 AND most > 0 THEN rank END) AS ranks, "
+    "    total(critical_s) AS critical_s, "
+    "    total(critical_s) / (SELECT total(time_s) FROM critical_path) AS share, "
+    "    total(time_s) / (SELECT count(DISTINCT rank) FROM threads WHERE selected(rank)) AS "
+    "mean_s, "
+    "    min(slack_s) AS slack_s, total(mean_slack_s * time_s) / total(time_s) AS mean_slack_s "
+    "FROM ranked GROUP BY name, site "
+    "ORDER BY max(total(critical_s), total(time_s) / count(DISTINCT rank)) DESC, name, line";
+
+static const char ACCOUNT[] =
+    "SELECT account.name, time_s, time_s / (ranks * wall_s) AS share, value AS efficiency "
+    "FROM run, account LEFT JOIN efficiency ON efficiency.name = "
+    "    CASE account.name WHEN 'computing' THEN 'parallel' WHEN 'imbalance' THEN 'load_balance' "
+    "ELSE account.name END "
+    "ORDER BY account.rowid";
+
 static const char ENVIRONMENT[] =
     "SELECT key, value, rank_list(rank) AS ranks FROM environment WHERE selected(rank) "
     "GROUP BY key, value ORDER BY key GLOB '[A-Z]*', key != 'host', key, min(rank)";
@@ -209,15 +258,19 @@ static struct pl_error *print_traffic(struct pl_report *report, const struct pl_
 }
 
 const struct pl_view pl_views[] = {
-    {"summary", "where the time went, and the longest waits", SUMMARY, .print = pl_print_summary},
+    {"summary", "where the time went, and what to change first", SUMMARY,
+     .print = pl_print_summary},
+    {"findings", "all that is worth changing, and what it would gain", "SELECT * FROM findings",
+     .print = pl_print_all_findings},
     {"flat", "time and calls by function, and by call site of each operation", FLAT,
      "Time by function, summed over ranks. Functions are sampled; operations are counted exactly.",
-     "SELECT self_s, share AS share_p, share AS _bar, total_s, calls AS calls_n, min_s, max_s, "
+     "SELECT self_s, share AS share_p, share AS _bar, total_s, nullif(npt_s, 0) AS NPT_s, calls AS "
+     "calls_n, min_s, max_s, "
      "stddev_s "
      "AS deviation_s, "
      "       " LONGEST_CALL
      ", name || coalesce(' in ' || called_from, '') AS name, place(file, line) AS line FROM rows",
-     .spare = {"longest was", "deviation_s", "min_s", "_bar", "max_s"}},
+     .spare = {"longest was", "deviation_s", "min_s", "NPT_s", "_bar", "max_s"}},
     {"tree", "the same by call path", TREE, "Time by call path, summed over ranks.",
      "SELECT total_s, share AS share_p, share AS _bar, self_s, calls AS calls_n, max_s, "
      "       printf('%*s%s', min(depth, 40), '', name) AS name, place(call_file, call_line) AS "
@@ -258,6 +311,25 @@ const struct pl_view pl_views[] = {
      "partner_name) AS [longest for] "
      "FROM rows",
      .spare = {"_bar", "count_n", "longest for", "ranks"}},
+    {"causes", "the work that made other ranks wait, and where they waited", CAUSES,
+     "Which line waits for which, summed over ranks. Indirect waits are those for a rank that was "
+     "itself held up.",
+     "SELECT direct_s, indirect_s, share AS _bar, coalesce(place(waiter_file, waiter_line), "
+     "waiter_name) AS [this line], "
+     "       name AS [waits for], place(file, line) AS line, ranks AS [on ranks] FROM rows",
+     .spare = {"_bar"}},
+    {"critical", "the critical path by function, and each function's slack", CRITICAL,
+     "Time on the longest chain of work and transfers, beside a rank's mean. Slack is how much "
+     "later a piece of it could end without lengthening the run.",
+     "SELECT critical_s AS [on path_s], share AS share_p, share AS _bar, mean_s, slack_s AS [least "
+     "slack_s], "
+     "       mean_slack_s AS [mean slack_s], ranks, name, place(file, line) AS line FROM rows",
+     .spare = {"_bar", "least slack_s", "share_p"}},
+    {"efficiency", "an account of all time, with the efficiencies", ACCOUNT,
+     "Ranks x wall time, for the whole run. The first efficiency is the product of the other "
+     "three.",
+     "SELECT time_s, share AS share_p, share AS _bar, replace(name, '_', ' ') AS [spent on], "
+     "efficiency AS efficiency_p FROM rows WHERE time_s > 0 OR efficiency"},
     {"environment", "hosts, binding, MPI, compilers and settings", ENVIRONMENT,
      "What the ranks ran on.", "SELECT key, ranks, value FROM rows"},
     {0},

@@ -48,6 +48,7 @@ enum pl_figure {
     PL_FIGURE_COST_INSIDE_CALL,
     PL_FIGURE_COST_OUTSIDE_CALL,
     PL_FIGURE_COST_OF_POLL,
+    PL_FIGURE_COST_OF_SAMPLE, /* of the interrupt and the signal; the handler times itself */
     PL_FIGURE_COUNT
 };
 

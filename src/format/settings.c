@@ -16,8 +16,9 @@ const struct pl_setting pl_settings[PL_SETTING_COUNT] = {
                                 .help = "The most trace to keep for each process",
                                 .expects = "a size such as 500M",
                                 .type = PL_TYPE_SIZE},
+    /* A prime, so that samples do not keep step with a program's own round periods. */
     [PL_SETTING_SAMPLE_RATE] = {.name = "PARLENS_SAMPLE_RATE",
-                                .fallback = "1000",
+                                .fallback = "487",
                                 .help = "Samples a second of processor time; 0 for none",
                                 .expects = "a whole number from 0 to 20000",
                                 .type = PL_TYPE_COUNT,

@@ -41,6 +41,11 @@ enum pl_kind {
 
 const char *pl_kind_name(enum pl_kind kind);
 
+static inline bool pl_starts_or_ends_runtime(unsigned kind)
+{
+    return kind == PL_KIND_STARTUP || kind == PL_KIND_SHUTDOWN;
+}
+
 /* What a call did. Fields that a code does not mention are 0. Peers are ranks of the whole job. */
 enum pl_op_code {
     PL_OP_SEND = 1,   /* group, peer, tag, bytes */

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "graph/build.h"
 #include "graph/line_fit.h"
 
 enum {
@@ -20,8 +21,6 @@ static const double PLAUSIBLE_LATENCY_NS = 200e3;
 struct tie {
     uint32_t clocks[2]; /* of the earlier moment, and of the later */
     int64_t locals[2];
-    int64_t slack;
-    bool used;
 };
 
 struct repair {
@@ -33,32 +32,19 @@ struct sync {
     struct pl_run *run;
     size_t cells;
     PL_ARRAY(struct tie) ties;
-    struct pl_map tie_index;
     pl_indices *ties_of; /* for each clock */
     PL_ARRAY(struct repair) repairs;
     double error_ns;
 };
 
-static uint32_t clock_index(const struct sync *sync, uint32_t thread)
+static struct tie tie_of(const struct sync *sync, const struct pl_ordered_pair *pair)
 {
-    return sync->run->threads.at[thread]->process->clock;
-}
-
-static void note_tie(void *context, uint32_t early_thread, int64_t early, uint32_t late_thread,
-                     int64_t late)
-{
-    struct sync *sync = context;
-    uint32_t from = clock_index(sync, early_thread);
-    uint32_t to = clock_index(sync, late_thread);
-    if (from == to)
-        return;
-    const struct pl_clock *clocks = sync->run->clocks.at;
-    int64_t arrival = pl_uncorrected_time(&clocks[to], late);
-    size_t cell = (size_t)pl_clock_position(&clocks[to], arrival, sync->cells);
-    struct tie *tie = PL_FIND_OR_ADD(sync->ties, sync->tie_index, pl_pair(from, to), cell);
-    if (!tie->used || late - early < tie->slack)
-        *tie = (struct tie){
-            {from, to}, {pl_uncorrected_time(&clocks[from], early), arrival}, late - early, true};
+    struct tie tie;
+    for (int i = 0; i < 2; i++) {
+        tie.clocks[i] = sync->run->threads.at[pair->threads[i]]->process->clock;
+        tie.locals[i] = pl_uncorrected_time(&sync->run->clocks.at[tie.clocks[i]], pair->times[i]);
+    }
+    return tie;
 }
 
 /* Fits one clock to those that have been fitted. Returns its error. */
@@ -146,8 +132,10 @@ static void fit_clocks(struct sync *sync)
 static struct pl_error *fit_round(struct sync *sync, pl_progress *progress)
 {
     struct pl_graph graph PL_CLEANUP(pl_graph_deinit);
-    struct pl_error *error =
-        pl_graph_build(&graph, sync->run, &(struct pl_order_observer){note_tie, sync}, progress);
+    struct pl_orders orders PL_CLEANUP(pl_orders_deinit) = {PL_WATCH_TIGHTEST, sync->cells};
+    struct pl_error *error = pl_graph_build(&graph, sync->run, &orders, progress);
+    PL_EACH (pair, orders.pairs)
+        PL_PUSH(sync->ties, tie_of(sync, pair));
     sync->ties_of = pl_alloc(sync->run->clocks.count, sizeof *sync->ties_of);
     for (uint32_t i = 0; i < sync->ties.count; i++) {
         PL_PUSH(sync->ties_of[sync->ties.at[i].clocks[0]], i);
@@ -158,19 +146,13 @@ static struct pl_error *fit_round(struct sync *sync, pl_progress *progress)
         PL_RELEASE(sync->ties_of[i]);
     free(sync->ties_of);
     PL_RELEASE(sync->ties);
-    pl_map_deinit(&sync->tie_index);
     return error;
 }
 
 /* Causality */
 
-static void note_violation(void *context, uint32_t early_thread, int64_t early,
-                           uint32_t late_thread, int64_t late)
+static void note_violation(struct sync *sync, int64_t early, uint32_t late_thread, int64_t late)
 {
-    (void)early_thread;
-    struct sync *sync = context;
-    if (late >= early)
-        return;
     /* An earlier floor may be what gave `late`. The new one must start no later than that did. */
     const struct pl_run_thread *thread = sync->run->threads.at[late_thread];
     size_t before = PL_COUNT_LEADING(thread->floors, floor, floor->floor < late);
@@ -203,16 +185,25 @@ static void apply_repairs(struct sync *sync)
     }
 }
 
+static struct pl_error *build_and_check(struct sync *sync, struct pl_graph *graph,
+                                        pl_progress *progress)
+{
+    struct pl_orders orders PL_CLEANUP(pl_orders_deinit) = {PL_WATCH_REVERSED};
+    struct pl_error *error = pl_graph_build(graph, sync->run, &orders, progress);
+    PL_EACH (pair, orders.pairs)
+        note_violation(sync, pair->times[0], pair->threads[1], pair->times[1]);
+    return error;
+}
+
 static struct pl_error *enforce_order(struct sync *sync, struct pl_graph *graph,
                                       pl_progress *progress)
 {
-    struct pl_order_observer observer = {note_violation, sync};
-    struct pl_error *error = pl_graph_build(graph, sync->run, &observer, progress);
+    struct pl_error *error = build_and_check(sync, graph, progress);
     uint64_t first_count = sync->repairs.count;
     for (int round = 0; !error && sync->repairs.count && round < REPAIR_ROUNDS; round++) {
         apply_repairs(sync);
         pl_graph_deinit(graph);
-        error = pl_graph_build(graph, sync->run, &observer, progress);
+        error = build_and_check(sync, graph, progress);
     }
     pl_notice(&graph->notices, "repaired_times", first_count,
               "# call(s) seemed to end before a partner on another host had started, and had to be "

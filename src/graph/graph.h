@@ -1,10 +1,17 @@
 /* The activity graph: each thread's calls in order, and for each call the calls of other threads
- * that had to start before it could end. Times are the run's, in nanoseconds. */
+ * that had to start before it could end. Times are the run's, in nanoseconds.
+ *
+ * Where many calls wait for many, as in a barrier, the edges meet in a junction, which is a node of
+ * no length. So the graph is linear in the trace.
+ *
+ * Each lane belongs to one member of a team, who builds it and takes the passes over it. If the run
+ * is shared among processes, each has only its own lanes' nodes, and the leader has the summaries
+ * of all. Results do not depend on the team. */
 #pragma once
 
 #include "base/progress.h"
 #include "graph/spill.h"
-#include "trace/run.h"
+#include "trace/window.h"
 
 #define PL_PATTERNS(X)                \
     X(LATE_SENDER, "late_sender")     \
@@ -22,52 +29,177 @@ enum pl_pattern {
 
 const char *pl_pattern_name(enum pl_pattern pattern);
 
-/* A call of some thread. */
-struct pl_call_ref {
+/* The start of a thread's call, and the node that tells of it: the call's own, or a junction. */
+struct pl_source {
     int64_t start;
     uint32_t thread, site;
+    uint32_t lane, node;
 };
 
+enum pl_edge_flag {
+    PL_EDGE_FIRM = 1 << 0,      /* the call cannot have ended before its source started */
+    PL_EDGE_OPTIONAL = 1 << 1,  /* a library may or may not wait here, as in a send */
+    PL_EDGE_LINKED = 1 << 2,    /* the source has a link to it */
+    PL_EDGE_HOLDS = 1 << 3,     /* linked, and the call does wait for the source */
+    PL_EDGE_UNTRIED = 1 << 4,   /* optional, and the source was early, so only the size can tell */
+    PL_EDGE_OWN = 1 << 5,       /* the operation began in this very call */
+    PL_EDGE_UNMATCHED = 1 << 6, /* the call needed a partner that the trace does not have */
+};
+
+/* One operation that a call ended. */
 struct pl_edge {
-    struct pl_call_ref source;
-    uint8_t pattern; /* PL_PATTERN_NONE while, or if, there is no partner */
-    /* The call cannot have ended before its source started. Otherwise it may have, as an eager send
-     * does, and the edge holds only if it did not. */
-    bool firm;
+    struct pl_source source;
+    float bytes;
+    uint8_t pattern; /* PL_PATTERN_NONE if there is no source */
+    uint8_t flags;
+    uint8_t hops; /* how many latencies it takes */
 };
 
-/* Its edges are the next `edge_count` of its lane. */
+/* An edge as its source sees it. The links of a node form a list in its lane. */
+struct pl_link {
+    uint32_t lane, node, edge;
+    uint32_t next; /* 1 + an index, or 0 */
+};
+
+/* A call, and the gap before it. A loop of failed polls that ends in the call is part of it. The
+ * last node of a lane, and the one at which its trace is cut, are no calls and have no length. */
 struct pl_node {
     int64_t start, end;
-    uint32_t site, edge_count;
-    /* If failed polls of the same site came just before: how long before the start the first one
-     * began, and the share of that stretch that was spent inside them. */
+    union {
+        uint32_t stretch;
+        uint32_t first_edge; /* of a junction. A call's edges are the next of its lane. */
+    };
+    uint32_t edge_count : 30;
+    /* What no scenario may change, since its dependences are not known. */
+    uint32_t gap_is_fixed : 1, call_is_fixed : 1;
+    uint32_t link, extra; /* 1 + an index, or 0 */
+};
+
+/* What few nodes have. Pairs are for the gap, and for the call. */
+struct pl_extra {
+    int64_t measuring[2], switched_out[2], off_cpu[2];
+    int64_t lead; /* from the node's start to that of the call proper */
+    /* If failed polls of the same site came just before the call proper: how long before it the
+     * first one began, and the share of that time that was spent inside them. */
     float polled_for, polled_share;
+};
+
+enum {
+    PL_FULL_ACTIVITY = 256
+};
+
+/* A thread's nodes that lie between the same two sites, and whose gaps are of similar length. They
+ * are taken to do the same work, so their samples are pooled. */
+struct pl_stretch {
+    uint32_t before, after; /* PL_NONE where there is no call */
+    uint32_t length_class;
+    bool is_untraced;
+    double running, asleep; /* of all its gaps, as measured, apart from what ingredients have */
+    /* Set by retiming: in what part of its gaps, out of PL_FULL_ACTIVITY, the thread counts as
+     * working; and totals of the nodes that a scenario may change. */
+    uint32_t activity;
+    uint64_t visits;
+    int64_t work, waited, transfer;
+    int64_t useful; /* its gaps between the lane's opening and closing */
+    int64_t drift;  /* what its calls gained or lost by others' cost of measuring */
+};
+
+/* What was seen in the gaps of a stretch. */
+struct pl_ingredient {
+    uint32_t stretch;
+    enum {
+        PL_SEEN_RUNNING,
+        PL_SEEN_SLEEPING,
+        PL_SEEN_POLLING
+    } seen;
+    uint32_t id;   /* a stack; or for polls, a site */
+    double amount; /* nanoseconds; or for samples, a weight */
+};
+
+struct pl_lane_facts {
+    uint64_t calls; /* failed polls too */
+    int64_t begin, end, traced_until;
+    bool is_whole, is_damaged; /* the trace reaches the thread's end; or stops at bad bytes */
+    /* The run lasts until it ends. Nothing is known to wait for a thread that makes no calls. */
+    bool bounds_run;
+    /* Its parallel part runs from the end of one node, PL_NONE for its begin, to the start of
+     * another. Those are the runtime's start-up and shutdown, or the end of the common trace. */
+    uint32_t opening, closing;
+    int64_t opened, closed;
+    struct pl_window window; /* the one that retiming was given, in the new time */
 };
 
 struct pl_lane {
     PL_SPILL_LIST(struct pl_node) nodes;
     PL_SPILL_LIST(struct pl_edge) edges;
-    uint64_t calls; /* failed polls too */
-    int64_t traced_until;
-    bool is_whole; /* the trace reaches the thread's end */
+    PL_SPILL_LIST(struct pl_link) links;
+    PL_SPILL_LIST(struct pl_extra) extras;
+    PL_ARRAY(struct pl_stretch) stretches;
+    PL_ARRAY(struct pl_ingredient) ingredients;
+    struct pl_lane_facts facts;
+    uint32_t member;
 };
 
 struct pl_graph {
-    struct pl_spill spill;
-    PL_ARRAY(struct pl_lane) lanes; /* one for each of the run's threads */
+    const struct pl_run *run;
+    /* One for each of the run's threads, and then one of junctions for each member. */
+    PL_ARRAY(struct pl_lane) lanes;
+    PL_ARRAY(struct pl_spill) spills; /* one for each member */
+    double eager_limit;               /* sends up to this size do not wait for their receives */
+    int64_t traced_until;             /* by every lane that bounds the run */
+    bool balances_itself;             /* work went to whoever asked first */
     pl_notices notices;
+    /* Set by retiming. */
+    int64_t end;
+    int64_t outlasting; /* the part of that after `last_lane`, by threads that nothing waits for */
+    uint32_t last_lane;
+    int64_t bin_width;
+    PL_ARRAY(int64_t) busy; /* in each bin of time, the time of all gaps by their activity */
 };
 
-/* Hears of every pair of moments, on two threads, whose order the run proves. */
-struct pl_order_observer {
-    void (*precedes)(void *context, uint32_t early_thread, int64_t early, uint32_t late_thread,
-                     int64_t late);
-    void *context;
-};
-
-/* Reads the trace, and matches messages and collectives by their order. `observer` and `progress`
- * may be NULL. The graph must be deinitialised even after an error. */
-struct pl_error *pl_graph_build(struct pl_graph *graph, const struct pl_run *run,
-                                const struct pl_order_observer *observer, pl_progress *progress);
 void pl_graph_deinit(struct pl_graph *graph);
+
+static inline bool pl_is_junction_lane(const struct pl_graph *graph, uint32_t lane)
+{
+    return lane >= graph->run->threads.count;
+}
+
+static inline uint32_t pl_owner(const struct pl_team *team, const struct pl_lane *lane)
+{
+    return lane->member < team->size ? lane->member : lane->member % team->size;
+}
+
+static inline bool pl_owns(const struct pl_team *team, const struct pl_lane *lane)
+{
+    return pl_owner(team, lane) == team->own;
+}
+
+/* Has each member do its part of a pass: the run's processes if it is shared, else threads. */
+void pl_graph_pass(struct pl_graph *graph, pl_team_work *work, void *context);
+
+/* Whether passes that change nothing may run at once, to use more cores. */
+bool pl_graph_passes_are_serial(const struct pl_graph *graph);
+
+/* These move one field of each item of `items`, an array with an item for each thread, between the
+ * lane's owner and the leader. They do nothing unless the run is shared. */
+#define PL_COLLECT_VALUES(graph, items, field) \
+    pl_graph_move(                             \
+        graph, true,                           \
+        (struct pl_column){&(items)->field, sizeof *(items), false, sizeof((items)->field)})
+#define PL_COLLECT_ARRAYS(graph, items, field) pl_graph_move(graph, true, PL_ARRAYS(items, field))
+#define PL_DISTRIBUTE_ARRAYS(graph, items, field) \
+    pl_graph_move(graph, false, PL_ARRAYS(items, field))
+#define PL_ARRAYS(items, field)                                           \
+    (struct pl_column)                                                    \
+    {                                                                     \
+        &(items)->field, sizeof *(items), true, sizeof *(items)->field.at \
+    }
+
+struct pl_column {
+    void *first;
+    size_t stride;
+    bool is_array;
+    size_t size; /* of the value, or of the array's items */
+};
+
+void pl_graph_move(const struct pl_graph *graph, bool to_leader, struct pl_column column);

@@ -1,16 +1,32 @@
-/* The state of matching, shared by graph.c, messages.c and meetings.c. Its size follows the number
- * of operations that are under way at one time. */
+/* One member's state of matching, shared by messages.c, meetings.c and matcher.c. Its size follows
+ * the number of operations that are under way at one time.
+ *
+ * A message is matched by the member that has its receiver, and a collective by one chosen by hash.
+ * An operation from elsewhere gets a stand-in there, and the outcome is sent home. */
 #pragma once
 
 #include "base/pool.h"
 #include "graph/graph.h"
+#include "graph/orders.h"
+
+/* Every library sends this much without waiting for the receiver. */
+enum {
+    PL_SURELY_EAGER = 4000
+};
 
 /* The call that ended an operation. */
 struct pl_completion {
-    struct pl_call_ref call;
+    struct pl_source call;
     int64_t end;
     int64_t previous_end;     /* of the call before it */
     struct pl_edge *edges[2]; /* for the operation to fill; NULL if it was not waited for */
+    uint32_t first_edge;      /* the index of the first */
+};
+
+/* What a matched send learns of its receive. */
+struct pl_receipt {
+    struct pl_source post, completion;
+    int64_t previous_end;
 };
 
 enum pl_role {
@@ -22,26 +38,29 @@ enum pl_role {
 
 /* An operation from its post until it has both ended and met its partner. */
 struct pl_pending {
-    struct pl_call_ref post;
-    struct pl_completion completion;
-    uint64_t group; /* its id */
-    uint64_t order; /* of a receive, among those posted */
+    struct pl_source post;
+    uint64_t group;            /* its id */
+    uint32_t home, home_index; /* the member that has it, and where */
     uint32_t rank;
     int32_t peer, tag;
+    float bytes;
+    uint8_t role, flags;
+    bool is_edge_of_collective;
+    /* A send's stand-in has only the fields above. */
+    uint8_t shape, side;                /* of a member */
+    uint32_t own_index, expected, turn; /* likewise: among how many, in the group's which meeting */
+    struct pl_completion completion;
+    /* A member's stand-in has only the fields above. */
+    uint64_t order;                  /* of a receive, among those posted */
     int32_t posted_peer, posted_tag; /* of a receive, perhaps PL_ANY */
     uint32_t next;                   /* in the one queue that it is in */
     uint32_t sibling;                /* the next operation of the same request */
     uint32_t blocked, next_blocked;  /* receives that wait for this one's outcome */
-    uint8_t role, flags;
-    uint8_t shape, side; /* of a member */
-    bool ended, matched, dead, queued, is_edge_of_collective;
+    bool ended, matched, dead, queued;
+    bool has_no_end; /* the call that ended it never returned */
     union {
-        struct { /* of a matched send */
-            struct pl_call_ref post, completion;
-            int64_t previous_end;
-        } receiver;
+        struct pl_receipt receipt; /* of a matched send */
         struct pl_edge results[2]; /* of a matched member */
-        uint32_t own_index;        /* of a member until then */
     };
 };
 
@@ -56,7 +75,10 @@ struct pl_meeting {
 struct pl_matcher {
     const struct pl_run *run;
     struct pl_graph *graph;
-    const struct pl_order_observer *observer;
+    struct pl_team *team;
+    struct pl_spill *spill;
+    const uint32_t *member_of_rank;
+    struct pl_orders orders;
     PL_POOL(struct pl_pending) pending;
     PL_POOL(struct pl_queue) queues;
     PL_POOL(struct pl_meeting) meetings;
@@ -66,8 +88,8 @@ struct pl_matcher {
     struct pl_map meeting_index; /* by group and turn */
     uint64_t receives_posted, wildcards_posted;
     pl_indices to_retry;
-    uint64_t unmatched_messages, unmatched_collectives;
-    bool *rank_is_cut; /* by rank: its trace ends early, so partners that lack it are no fault */
+    float largest_eager;  /* of the sends that ended before their receives were posted */
+    int64_t *rank_is_cut; /* by rank: its trace ends early, so partners that lack it are no fault */
 };
 
 static inline struct pl_pending *pl_pending_at(const struct pl_matcher *matcher, uint32_t index)
@@ -75,27 +97,51 @@ static inline struct pl_pending *pl_pending_at(const struct pl_matcher *matcher,
     return &matcher->pending.items.at[index];
 }
 
-/* Fills one of the completion's edges, if it has it. */
-static inline void pl_set_edge(const struct pl_matcher *matcher,
-                               const struct pl_completion *completion, int which,
-                               struct pl_edge edge)
-{
-    if (!completion->edges[which] || !edge.pattern)
-        return;
-    *completion->edges[which] = edge;
-    if (edge.firm && matcher->observer)
-        matcher->observer->precedes(matcher->observer->context, edge.source.thread,
-                                    edge.source.start, completion->call.thread, completion->end);
-}
+void pl_matcher_deinit(struct pl_matcher *matcher);
+
+/* Gives one of the completion's edges, if it has it, the source, pattern and flags of `edge`. Links
+ * the source to it, unless the call cannot have waited for that. */
+void pl_set_edge(struct pl_matcher *matcher, const struct pl_completion *completion, uint32_t which,
+                 const struct pl_edge *edge);
+
+/* The link's `next` is ignored. */
+void pl_link(struct pl_matcher *matcher, const struct pl_source *source, struct pl_link link);
 
 /* For each kind of operation: its post, and its end, after `completion` has been filled in. */
 void pl_post_send(struct pl_matcher *matcher, uint32_t index);
 void pl_end_send(struct pl_matcher *matcher, uint32_t index);
 void pl_post_receive(struct pl_matcher *matcher, uint32_t index);
 void pl_end_receive(struct pl_matcher *matcher, uint32_t index);
-void pl_post_member(struct pl_matcher *matcher, uint32_t index, uint64_t turn, uint32_t expected);
+void pl_post_member(struct pl_matcher *matcher, uint32_t index);
 void pl_end_member(struct pl_matcher *matcher, uint32_t index);
 
-/* After the last event: settles what can be, and counts the rest. */
-void pl_finish_messages(struct pl_matcher *matcher);
-void pl_finish_meetings(struct pl_matcher *matcher);
+/* After the last event: settles what can be. Once the letters of that are read, counts the rest. */
+void pl_end_open_messages(struct pl_matcher *matcher);
+uint64_t pl_count_unmatched_messages(const struct pl_matcher *matcher);
+uint64_t pl_count_unmatched_meetings(const struct pl_matcher *matcher);
+
+enum pl_letter {
+    PL_LETTER_SEND,    /* the start of a pl_pending */
+    PL_LETTER_RECEIPT, /* for the send at `index` */
+    PL_LETTER_MEMBER,  /* the start of a pl_pending */
+    PL_LETTER_RESULTS, /* two edges, for the member at `index` */
+    PL_LETTER_LINK,    /* for the node at `index`, whose lane is in `next` */
+};
+
+PL_HOT void pl_write_letter(struct pl_matcher *matcher, uint32_t member, enum pl_letter type,
+                            uint32_t index, const void *bytes, size_t size)
+{
+    pl_buffer *out = &matcher->team->out[member];
+    uint64_t head = pl_pair(type, index);
+    PL_RESERVE(*out, out->count + sizeof head + size);
+    memcpy(out->at + out->count, &head, sizeof head);
+    memcpy(out->at + out->count + sizeof head, bytes, size);
+    out->count += sizeof head + size;
+}
+
+/* Acts on those of the latest exchange, through the functions after it. */
+void pl_read_letters(struct pl_matcher *matcher);
+void pl_deliver_send(struct pl_matcher *matcher, uint32_t index);
+void pl_take_receipt(struct pl_matcher *matcher, uint32_t index);
+void pl_seat_member(struct pl_matcher *matcher, uint32_t index);
+void pl_take_results(struct pl_matcher *matcher, uint32_t index);

@@ -4,8 +4,8 @@
 static void settle(struct pl_matcher *matcher, uint32_t index)
 {
     const struct pl_pending *member = pl_pending_at(matcher, index);
-    pl_set_edge(matcher, &member->completion, 0, member->results[0]);
-    pl_set_edge(matcher, &member->completion, 1, member->results[1]);
+    pl_set_edge(matcher, &member->completion, 0, &member->results[0]);
+    pl_set_edge(matcher, &member->completion, 1, &member->results[1]);
     PL_POOL_GIVE(matcher->pending, index);
 }
 
@@ -15,9 +15,52 @@ void pl_end_member(struct pl_matcher *matcher, uint32_t index)
         settle(matcher, index);
 }
 
-/* Who entered last, on each side of the group, and the root. */
+void pl_take_results(struct pl_matcher *matcher, uint32_t index)
+{
+    struct pl_pending *member = pl_pending_at(matcher, index);
+    /* It may have ended, in a call that never returned, since its stand-in was sent. */
+    if (!(member->flags & PL_SYNCHRONOUS))
+        member->results[0].flags &= (uint8_t)~PL_EDGE_FIRM;
+    member->matched = true;
+    if (member->ended)
+        settle(matcher, index);
+}
+
+/* Junctions */
+
+/* Starts one, which has no inputs yet. The result is a source that is filled in with them. */
+static struct pl_source open_junction(struct pl_matcher *matcher)
+{
+    uint32_t index = (uint32_t)matcher->run->threads.count + matcher->team->own;
+    struct pl_lane *lane = &matcher->graph->lanes.at[index];
+    PL_SPILL_APPEND(matcher->spill, lane->nodes)->first_edge = lane->edges.count;
+    return (struct pl_source){INT64_MIN, .lane = index, .node = lane->nodes.count - 1};
+}
+
+static void add_input(struct pl_matcher *matcher, struct pl_source *junction,
+                      const struct pl_source *input)
+{
+    struct pl_lane *lane = &matcher->graph->lanes.at[junction->lane];
+    struct pl_node *node = PL_SPILL_AT(lane->nodes, junction->node);
+    *PL_SPILL_APPEND(matcher->spill, lane->edges) = (struct pl_edge){
+        *input, .pattern = PL_PATTERN_BARRIER, .flags = PL_EDGE_LINKED | PL_EDGE_HOLDS};
+    node->edge_count++;
+    pl_link(matcher, input,
+            (struct pl_link){junction->lane, junction->node, lane->edges.count - 1, 0});
+    if (input->start > junction->start) {
+        node->start = node->end = junction->start = input->start;
+        junction->thread = input->thread;
+        junction->site = input->site;
+    }
+}
+
+/* Meetings */
+
 struct arrivals {
-    const struct pl_pending *latest[2], *root;
+    const struct pl_pending *latest[2], *root; /* on each side of the group */
+    struct pl_source sides[2];                 /* their junctions, once they are needed */
+    bool is_joined[2];
+    struct pl_source before; /* of all members before the present one */
 };
 
 static struct arrivals survey(const struct pl_matcher *matcher, const struct pl_meeting *meeting)
@@ -34,47 +77,78 @@ static struct arrivals survey(const struct pl_matcher *matcher, const struct pl_
     return arrivals;
 }
 
-static struct pl_edge edge_from(const struct pl_pending *source, const struct pl_pending *member,
-                                enum pl_pattern pattern, bool firm)
+static struct pl_source join_side(struct pl_matcher *matcher, const struct pl_meeting *meeting,
+                                  struct arrivals *arrivals, unsigned side)
 {
-    if (!source || source == member)
-        return (struct pl_edge){0};
-    return (struct pl_edge){source->post, (uint8_t)pattern, firm};
+    if (!arrivals->is_joined[side]) {
+        arrivals->is_joined[side] = true;
+        arrivals->sides[side] = open_junction(matcher);
+        PL_EACH (index, meeting->members)
+            if (pl_pending_at(matcher, *index)->side == side)
+                add_input(matcher, &arrivals->sides[side], &pl_pending_at(matcher, *index)->post);
+    }
+    return arrivals->sides[side];
+}
+
+static struct pl_edge edge_from(struct pl_source source, enum pl_pattern pattern, unsigned flags)
+{
+    return (struct pl_edge){source, .pattern = (uint8_t)pattern, .flags = (uint8_t)flags};
+}
+
+static void find_prefix_edges(struct pl_matcher *matcher, struct arrivals *arrivals,
+                              struct pl_pending *member, size_t place, size_t count)
+{
+    if (place)
+        member->results[0] = edge_from(arrivals->before, PL_PATTERN_ALL_TO_ALL, PL_EDGE_FIRM);
+    if (!place) {
+        arrivals->before = member->post;
+    } else if (place + 1 < count) {
+        struct pl_source junction = open_junction(matcher);
+        add_input(matcher, &junction, &arrivals->before);
+        add_input(matcher, &junction, &member->post);
+        arrivals->before = junction;
+    }
 }
 
 /* The first edge is what the operation's meaning demands. The second is what an algorithm may add:
  * data passes through other members, and large data is not buffered. */
-static void find_edges(const struct pl_pending *member, const struct arrivals *arrivals,
-                       const struct pl_pending *latest_before, struct pl_edge *out)
+static void find_edges(struct pl_matcher *matcher, const struct pl_meeting *meeting,
+                       struct arrivals *arrivals, size_t place)
 {
-    const struct pl_pending *across = arrivals->latest[!member->side];
-    const struct pl_pending *latest = across ? across : arrivals->latest[member->side];
+    struct pl_pending *member = pl_pending_at(matcher, meeting->members.at[place]);
+    struct pl_edge *out = member->results;
+    unsigned side = arrivals->latest[!member->side] ? !member->side : member->side;
+    const struct pl_pending *latest = arrivals->latest[side];
     const struct pl_pending *root = arrivals->root;
-    bool firm = member->flags & PL_SYNCHRONOUS;
-    bool rooted = member->shape == PL_SHAPE_FROM_ROOT || member->shape == PL_SHAPE_TO_ROOT;
+    bool gathers = member->shape == PL_SHAPE_TO_ROOT;
+    bool rooted = gathers || member->shape == PL_SHAPE_FROM_ROOT;
+    out[0] = out[1] = (struct pl_edge){0};
     if (rooted && member->peer == PL_NO_PEER)
         return;
     if (rooted && member == root) {
-        out[0] = member->shape == PL_SHAPE_TO_ROOT
-                     ? edge_from(latest, member, PL_PATTERN_EARLY_ROOT, firm)
-                     : edge_from(latest, member, PL_PATTERN_LATE_RECEIVER, false);
+        out[0] = edge_from(join_side(matcher, meeting, arrivals, side),
+                           gathers ? PL_PATTERN_EARLY_ROOT : PL_PATTERN_LATE_RECEIVER,
+                           gathers ? PL_EDGE_FIRM : PL_EDGE_OPTIONAL);
     } else if (rooted) {
-        out[0] = edge_from(root, member, PL_PATTERN_LATE_ROOT, firm);
-        if (latest != root)
-            out[1] = edge_from(latest, member, PL_PATTERN_LATE_SENDER, false);
+        if (root)
+            out[0] = edge_from(root->post, PL_PATTERN_LATE_ROOT,
+                               gathers ? PL_EDGE_OPTIONAL : PL_EDGE_FIRM);
+        if (latest != root && latest != member)
+            out[1] = edge_from(latest->post, PL_PATTERN_LATE_SENDER, PL_EDGE_OPTIONAL);
     } else if (member->shape == PL_SHAPE_PREFIX) {
-        out[0] = edge_from(latest_before, member, PL_PATTERN_ALL_TO_ALL, firm);
-        out[1] = edge_from(latest, member, PL_PATTERN_LATE_RECEIVER, false);
+        find_prefix_edges(matcher, arrivals, member, place, meeting->members.count);
+        if (latest != member)
+            out[1] = edge_from(latest->post, PL_PATTERN_LATE_RECEIVER, PL_EDGE_OPTIONAL);
     } else {
         bool barrier = member->shape == PL_SHAPE_BARRIER;
-        out[0] =
-            edge_from(latest, member, barrier ? PL_PATTERN_BARRIER : PL_PATTERN_ALL_TO_ALL, firm);
+        out[0] = edge_from(join_side(matcher, meeting, arrivals, side),
+                           barrier ? PL_PATTERN_BARRIER : PL_PATTERN_ALL_TO_ALL, PL_EDGE_FIRM);
     }
 }
 
 /* The latest member alone would tie two clocks in one direction only. Every member is tied both
  * ways to one of them, which keeps the pairs linear in number. */
-static void report_order(const struct pl_matcher *matcher, const struct pl_meeting *meeting,
+static void report_order(struct pl_matcher *matcher, const struct pl_meeting *meeting,
                          const struct arrivals *arrivals)
 {
     const struct pl_pending *anchor = pl_pending_at(matcher, meeting->members.at[0]);
@@ -82,68 +156,77 @@ static void report_order(const struct pl_matcher *matcher, const struct pl_meeti
         return;
     PL_EACH (index, meeting->members) {
         const struct pl_pending *pair[] = {anchor, pl_pending_at(matcher, *index)};
-        for (int late = 0; late < 2; late++)
-            if (pair[late]->completion.edges[0] && pair[late]->flags & PL_SYNCHRONOUS)
-                matcher->observer->precedes(
-                    matcher->observer->context, pair[!late]->post.thread, pair[!late]->post.start,
-                    pair[late]->completion.call.thread, pair[late]->completion.end);
+        for (int late = 0; late < 2; late++) {
+            const struct pl_source *post = &pair[!late]->post;
+            const struct pl_completion *done = &pair[late]->completion;
+            if ((pair[late]->flags & (PL_SYNCHRONOUS | PL_NONBLOCKING)) == PL_SYNCHRONOUS)
+                pl_orders_note(&matcher->orders, matcher->run,
+                               (struct pl_ordered_pair){{post->thread, done->call.thread},
+                                                        {post->start, done->end}});
+        }
     }
 }
 
-static int by_own_index(const void *a, const void *b, void *matcher)
+static int by_own_index(const void *left, const void *right, void *matcher)
 {
-    return PL_COMPARE(pl_pending_at(matcher, *(const uint32_t *)a)->own_index,
-                      pl_pending_at(matcher, *(const uint32_t *)b)->own_index);
+    const struct pl_pending *a = pl_pending_at(matcher, *(const uint32_t *)left);
+    const struct pl_pending *b = pl_pending_at(matcher, *(const uint32_t *)right);
+    return PL_COMPARE(pl_pair(a->own_index, a->rank), pl_pair(b->own_index, b->rank));
 }
 
 static void hold(struct pl_matcher *matcher, struct pl_meeting *meeting)
 {
-    if (matcher->observer ||
-        pl_pending_at(matcher, meeting->members.at[0])->shape == PL_SHAPE_PREFIX)
-        qsort_r(meeting->members.at, meeting->members.count, sizeof(uint32_t), by_own_index,
-                matcher);
+    qsort_r(meeting->members.at, meeting->members.count, sizeof(uint32_t), by_own_index, matcher);
     struct arrivals arrivals = survey(matcher, meeting);
-    if (matcher->observer)
+    if (matcher->orders.watch)
         report_order(matcher, meeting, &arrivals);
-    const struct pl_pending *latest_before = NULL;
+    for (size_t place = 0; place < meeting->members.count; place++)
+        find_edges(matcher, meeting, &arrivals, place);
     PL_EACH (index, meeting->members) {
-        struct pl_pending *member = pl_pending_at(matcher, *index);
-        member->results[0] = member->results[1] = (struct pl_edge){0};
-        member->matched = true;
-        find_edges(member, &arrivals, latest_before, member->results);
-        if (!latest_before || member->post.start > latest_before->post.start)
-            latest_before = member;
+        const struct pl_pending *member = pl_pending_at(matcher, *index);
+        if (member->home == matcher->team->own) {
+            pl_take_results(matcher, *index);
+        } else {
+            pl_write_letter(matcher, member->home, PL_LETTER_RESULTS, member->home_index,
+                            member->results, sizeof member->results);
+            PL_POOL_GIVE(matcher->pending, *index);
+        }
     }
-    PL_EACH (index, meeting->members)
-        if (pl_pending_at(matcher, *index)->ended)
-            settle(matcher, *index);
     meeting->members.count = 0;
 }
 
-void pl_post_member(struct pl_matcher *matcher, uint32_t index, uint64_t turn, uint32_t expected)
+void pl_seat_member(struct pl_matcher *matcher, uint32_t index)
 {
-    uint64_t group = pl_pending_at(matcher, index)->group;
-    uint32_t found = pl_map_get(&matcher->meeting_index, group, turn);
+    const struct pl_pending *member = pl_pending_at(matcher, index);
+    uint32_t found = pl_map_get(&matcher->meeting_index, member->group, member->turn);
     if (found == PL_NONE) {
         found = PL_POOL_TAKE(matcher->meetings);
-        pl_map_set(&matcher->meeting_index, group, turn, found);
+        pl_map_set(&matcher->meeting_index, member->group, member->turn, found);
     }
     struct pl_meeting *meeting = &matcher->meetings.items.at[found];
     PL_PUSH(meeting->members, index);
-    if (meeting->members.count >= expected) {
+    if (meeting->members.count >= member->expected) {
+        pl_map_take(&matcher->meeting_index, member->group, member->turn);
         hold(matcher, meeting);
-        pl_map_take(&matcher->meeting_index, group, turn);
         PL_POOL_GIVE(matcher->meetings, found);
     }
 }
 
-void pl_finish_meetings(struct pl_matcher *matcher)
+void pl_post_member(struct pl_matcher *matcher, uint32_t index)
 {
-    bool any_cut = false;
+    const struct pl_pending *member = pl_pending_at(matcher, index);
+    uint32_t host = (uint32_t)(pl_hash(member->group, member->turn) >> 32) % matcher->team->size;
+    if (host == matcher->team->own)
+        pl_seat_member(matcher, index);
+    else
+        pl_write_letter(matcher, host, PL_LETTER_MEMBER, 0, member,
+                        offsetof(struct pl_pending, order));
+}
+
+uint64_t pl_count_unmatched_meetings(const struct pl_matcher *matcher)
+{
     for (uint32_t rank = 0; rank < matcher->run->size; rank++)
-        any_cut |= matcher->rank_is_cut[rank];
-    PL_EACH (meeting, matcher->meetings.items) {
-        matcher->unmatched_collectives += meeting->members.count && !any_cut;
-        PL_RELEASE(meeting->members);
-    }
+        if (matcher->rank_is_cut[rank])
+            return 0;
+    return matcher->meeting_index.count;
 }

@@ -78,33 +78,52 @@ static void settle_send(struct pl_matcher *matcher, uint32_t index)
 {
     const struct pl_pending *send = pl_pending_at(matcher, index);
     const struct pl_completion *done = &send->completion;
-    struct pl_edge edge = {send->receiver.post, PL_PATTERN_LATE_RECEIVER,
-                           send->flags & PL_SYNCHRONOUS};
-    int64_t back = send->receiver.completion.start;
-    int64_t away = PL_MAX(send->receiver.previous_end, done->call.start);
-    if (back > edge.source.start && back <= done->end && back - away > done->end - back)
-        edge = (struct pl_edge){send->receiver.completion, PL_PATTERN_LATE_RECEIVER, false};
-    if (!(send->flags & PL_BUFFERED) && !send->is_edge_of_collective)
-        pl_set_edge(matcher, done, 0, edge);
+    const struct pl_receipt *receipt = &send->receipt;
+    struct pl_edge edge = {receipt->post, .pattern = PL_PATTERN_LATE_RECEIVER,
+                           .flags = send->flags & PL_SYNCHRONOUS ? PL_EDGE_FIRM : PL_EDGE_OPTIONAL};
+    int64_t back = receipt->completion.start;
+    int64_t away = PL_MAX(receipt->previous_end, done->call.start);
+    if (back > edge.source.start && back <= done->end && back - away > done->end - back) {
+        edge.source = receipt->completion;
+        edge.flags = PL_EDGE_OPTIONAL;
+    }
+    if (!(send->flags & PL_BUFFERED) && !send->is_edge_of_collective) {
+        pl_set_edge(matcher, done, 0, &edge);
+        if (done->edges[0] && receipt->post.start > done->end && !send->has_no_end)
+            matcher->largest_eager = PL_MAX(matcher->largest_eager, send->bytes);
+    }
     release(matcher, index);
+}
+
+void pl_take_receipt(struct pl_matcher *matcher, uint32_t index)
+{
+    struct pl_pending *send = pl_pending_at(matcher, index);
+    send->matched = true;
+    if (send->ended)
+        settle_send(matcher, index);
 }
 
 static void pair_up(struct pl_matcher *matcher, uint32_t send_index, uint32_t receive_index)
 {
     struct pl_pending *send = pl_pending_at(matcher, send_index);
     const struct pl_pending *receive = pl_pending_at(matcher, receive_index);
-    struct pl_edge edge = {send->post, PL_PATTERN_LATE_SENDER, true};
-    if (receive->is_edge_of_collective)
-        edge = (struct pl_edge){send->post, PL_PATTERN_ALL_TO_ALL, receive->flags & PL_SYNCHRONOUS};
-    pl_set_edge(matcher, &receive->completion, 0, edge);
+    const struct pl_completion *done = &receive->completion;
+    struct pl_edge edge = {send->post, .pattern = PL_PATTERN_LATE_SENDER, .flags = PL_EDGE_FIRM};
+    if (receive->is_edge_of_collective) {
+        edge.pattern = PL_PATTERN_ALL_TO_ALL;
+        edge.flags = receive->flags & PL_SYNCHRONOUS ? PL_EDGE_FIRM : 0;
+    }
+    pl_set_edge(matcher, done, 0, &edge);
     if (receive->role == PL_ROLE_RECEIVE) {
-        send->matched = true;
-        send->receiver.post = receive->post;
-        send->receiver.completion =
-            receive->completion.edges[0] ? receive->completion.call : receive->post;
-        send->receiver.previous_end = receive->completion.previous_end;
-        if (send->ended)
-            settle_send(matcher, send_index);
+        send->receipt = (struct pl_receipt){
+            receive->post, done->edges[0] ? done->call : receive->post, done->previous_end};
+        if (send->home == matcher->team->own) {
+            pl_take_receipt(matcher, send_index);
+        } else {
+            pl_write_letter(matcher, send->home, PL_LETTER_RECEIPT, send->home_index,
+                            &send->receipt, sizeof send->receipt);
+            release(matcher, send_index);
+        }
     }
     release(matcher, receive_index);
 }
@@ -114,8 +133,9 @@ static struct key channel_of(const struct pl_pending *send)
     return key_of(send->group, send->tag, (int32_t)send->rank, send->peer);
 }
 
-static void deliver(struct pl_matcher *matcher, uint32_t index, struct key key)
+void pl_deliver_send(struct pl_matcher *matcher, uint32_t index)
 {
+    struct key key = channel_of(pl_pending_at(matcher, index));
     uint32_t waiting = first_in(matcher, &matcher->channels, key);
     while (waiting != PL_NONE && pl_pending_at(matcher, waiting)->role != PL_ROLE_SEND) {
         uint32_t receive = waiting;
@@ -128,6 +148,19 @@ static void deliver(struct pl_matcher *matcher, uint32_t index, struct key key)
     enqueue(matcher, &matcher->channels, key, index);
 }
 
+static void dispatch(struct pl_matcher *matcher, uint32_t index)
+{
+    const struct pl_pending *send = pl_pending_at(matcher, index);
+    uint32_t member = (uint32_t)send->peer < matcher->run->size
+                          ? matcher->member_of_rank[send->peer] % matcher->team->size
+                          : matcher->team->own;
+    if (member == matcher->team->own)
+        pl_deliver_send(matcher, index);
+    else
+        pl_write_letter(matcher, member, PL_LETTER_SEND, 0, send,
+                        offsetof(struct pl_pending, shape));
+}
+
 void pl_post_send(struct pl_matcher *matcher, uint32_t index)
 {
     struct pl_pending *send = pl_pending_at(matcher, index);
@@ -137,7 +170,7 @@ void pl_post_send(struct pl_matcher *matcher, uint32_t index)
     if (send->queued)
         enqueue(matcher, &matcher->held, key, index);
     else
-        deliver(matcher, index, key);
+        dispatch(matcher, index);
 }
 
 static void deliver_ended(struct pl_matcher *matcher, struct key key)
@@ -150,7 +183,7 @@ static void deliver_ended(struct pl_matcher *matcher, struct key key)
         if (pl_pending_at(matcher, index)->dead)
             release(matcher, index);
         else
-            deliver(matcher, index, key);
+            dispatch(matcher, index);
     }
 }
 
@@ -289,20 +322,21 @@ void pl_end_receive(struct pl_matcher *matcher, uint32_t index)
         try_to_place(matcher, matcher->to_retry.at[--matcher->to_retry.count]);
 }
 
-static void count_unmatched(struct pl_matcher *matcher, uint32_t index)
+static uint64_t count_unmatched(const struct pl_matcher *matcher, uint32_t index)
 {
+    uint64_t count = 0;
     for (; index != PL_NONE; index = pl_pending_at(matcher, index)->next) {
         const struct pl_pending *left = pl_pending_at(matcher, index);
         bool happened =
             left->role == PL_ROLE_SEND || (left->role == PL_ROLE_RECEIVE && left->matched);
         bool partner_is_cut =
             (uint32_t)left->peer < matcher->run->size && matcher->rank_is_cut[left->peer];
-        if (happened && !partner_is_cut && !left->is_edge_of_collective)
-            matcher->unmatched_messages++;
+        count += happened && !partner_is_cut && !left->is_edge_of_collective;
     }
+    return count;
 }
 
-void pl_finish_messages(struct pl_matcher *matcher)
+void pl_end_open_messages(struct pl_matcher *matcher)
 {
     for (uint32_t index = 0; index < matcher->pending.items.count; index++) {
         struct pl_pending *left = pl_pending_at(matcher, index);
@@ -311,8 +345,14 @@ void pl_finish_messages(struct pl_matcher *matcher)
             (left->role == PL_ROLE_SEND ? pl_end_send : pl_end_receive)(matcher, index);
         }
     }
+}
+
+uint64_t pl_count_unmatched_messages(const struct pl_matcher *matcher)
+{
+    uint64_t count = 0;
     for (size_t i = 0; i < matcher->channels.capacity; i++)
         if (matcher->channels.entries[i].used)
-            count_unmatched(matcher,
-                            matcher->queues.items.at[matcher->channels.entries[i].index].first);
+            count += count_unmatched(
+                matcher, matcher->queues.items.at[matcher->channels.entries[i].index].first);
+    return count;
 }

@@ -6,9 +6,14 @@
 #include <unistd.h>
 
 enum {
-    EXTENT = 8 << 20,
-    EXTENTS_IN_MEMORY = 8
+    EXTENT = 4 << 20,
+    EXTENTS_IN_MEMORY = 32
 };
+
+void pl_spill_init(struct pl_spill *spill, size_t sharers)
+{
+    *spill = (struct pl_spill){.extents_in_memory = PL_MAX(EXTENTS_IN_MEMORY / sharers, 1)};
+}
 
 void pl_spill_deinit(struct pl_spill *spill)
 {
@@ -37,7 +42,7 @@ static void *map_file_extent(struct pl_spill *spill)
         spill->has_file = true;
     }
     /* Allocated first, or a full disk would be a SIGBUS. */
-    off_t offset = (off_t)(spill->extents.count - EXTENTS_IN_MEMORY) * EXTENT;
+    off_t offset = (off_t)(spill->extents.count - spill->extents_in_memory) * EXTENT;
     if ((errno = posix_fallocate(spill->descriptor, offset, EXTENT)))
         return MAP_FAILED;
     return mmap(NULL, EXTENT, PROT_READ | PROT_WRITE, MAP_SHARED, spill->descriptor, offset);
@@ -46,7 +51,8 @@ static void *map_file_extent(struct pl_spill *spill)
 static void add_extent(struct pl_spill *spill)
 {
     void *extent = MAP_FAILED;
-    if (spill->extents.count >= EXTENTS_IN_MEMORY && !spill->error &&
+    pl_spill_evict(spill);
+    if (spill->extents.count >= spill->extents_in_memory && !spill->error &&
         (extent = map_file_extent(spill)) == MAP_FAILED)
         spill->error =
             pl_system_errorf("the analysis needs room in %s; set TMPDIR to a larger local disk",
@@ -65,14 +71,12 @@ void *pl_spill_get(struct pl_spill *spill, size_t size)
 {
     if (!spill->extents.count || spill->used + size > EXTENT)
         add_extent(spill);
-    pl_spill_touch(spill, size);
     spill->used += size;
     return PL_LAST(spill->extents) + spill->used - size;
 }
 
-void pl_spill_evict(struct pl_spill *spill)
+void pl_spill_evict(const struct pl_spill *spill)
 {
-    spill->touched = 0;
-    for (size_t i = EXTENTS_IN_MEMORY; i < spill->extents.count && !spill->error; i++)
+    for (size_t i = spill->extents_in_memory; i < spill->extents.count && !spill->error; i++)
         madvise(spill->extents.at[i], EXTENT, MADV_DONTNEED);
 }

@@ -1,5 +1,5 @@
-/* Lists whose length follows the trace's. The first few megabytes of all of them lie in memory,
- * and the rest in a nameless file in TMPDIR, of which only the part in use stays resident. */
+/* Lists whose length follows the trace's. Up to a set size they lie in memory, and the rest in a
+ * nameless file in TMPDIR, of which only the part in use stays resident. */
 #pragma once
 
 #include "base/array.h"
@@ -7,31 +7,24 @@
 
 /* Zeroed, it is empty. */
 struct pl_spill {
+    size_t extents_in_memory;
     PL_ARRAY(char *) extents;
     size_t used; /* of the last extent */
-    size_t touched;
     int descriptor;
     bool has_file;
     struct pl_error *error; /* once the file has failed; memory is used from then on */
 };
 
+/* `sharers` spills together keep to one allowance of memory. */
+void pl_spill_init(struct pl_spill *spill, size_t sharers);
 void pl_spill_deinit(struct pl_spill *spill);
 
 /* Zeroed, and valid until the spill ends. */
 void *pl_spill_get(struct pl_spill *spill, size_t size);
 
-/* Lets the pages of the file leave the process. They come back when touched. */
-void pl_spill_evict(struct pl_spill *spill);
-
-/* A pass calls this with the bytes it goes over, which keeps the resident part bounded. */
-static inline void pl_spill_touch(struct pl_spill *spill, size_t bytes)
-{
-    enum {
-        EVICTION_INTERVAL = 24 << 20
-    };
-    if (PL_UNLIKELY((spill->touched += bytes) > EVICTION_INTERVAL))
-        pl_spill_evict(spill);
-}
+/* Lets the pages of the file leave the process. They come back when touched. Safe from any thread
+ * once nothing is added. */
+void pl_spill_evict(const struct pl_spill *spill);
 
 enum {
     PL_SPILL_CHUNK = 128

@@ -75,4 +75,6 @@ void pl_calibrate(void)
     pl_define_figure(PL_FIGURE_COST_INSIDE_CALL, call.inside);
     pl_define_figure(PL_FIGURE_COST_OUTSIDE_CALL, pl_excess(call.whole, call.inside));
     pl_define_figure(PL_FIGURE_COST_OF_POLL, poll.whole);
+    if (real->sampler.perf_page)
+        pl_define_figure(PL_FIGURE_COST_OF_SAMPLE, pl_sampler_time_interrupt() * THOUSANDTHS);
 }

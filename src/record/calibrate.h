@@ -1,5 +1,5 @@
 #pragma once
 
 /* Measures what recording a call and a poll costs on this machine, now, and notes it in the run.
- * Takes some 100 microseconds. An adapter calls it when its runtime starts. */
+ * Takes about a millisecond. An adapter calls it when its runtime starts. */
 void pl_calibrate(void);

@@ -22,12 +22,12 @@ bool pl_is_sample_signal(const siginfo_t *info)
            (info->si_code == SI_TIMER && info->si_value.sival_ptr == &timer_cookie);
 }
 
-static void start_perf(struct pl_sampler *sampler, pid_t thread)
+static void start_perf(struct pl_sampler *sampler, pid_t thread, uint64_t period_ns)
 {
     struct perf_event_attr event = {.type = PERF_TYPE_SOFTWARE,
                                     .size = sizeof event,
                                     .config = PERF_COUNT_SW_TASK_CLOCK,
-                                    .sample_period = pl_recorder.sample_period_ns,
+                                    .sample_period = period_ns,
                                     .wakeup_events = 1,
                                     .exclude_kernel = 1,
                                     .exclude_hv = 1};
@@ -72,7 +72,7 @@ void pl_sampler_start(struct pl_sampler *sampler)
     pl_signals_unblock();
     sampler->cpu_ns = pl_clock_ns(CLOCK_THREAD_CPUTIME_ID);
     if (pl_setting_value(PL_SETTING_SAMPLER) == PL_SAMPLER_AUTO)
-        start_perf(sampler, thread);
+        start_perf(sampler, thread, pl_recorder.sample_period_ns);
     start_timer(sampler, thread);
     if (!sampler->perf_page && !sampler->has_timer)
         pl_count_loss(PL_LOSS_NO_SAMPLER);
@@ -86,6 +86,35 @@ void pl_sampler_stop(struct pl_sampler *sampler)
     if (sampler->has_timer)
         syscall(SYS_timer_delete, sampler->timer);
     *sampler = (struct pl_sampler){0};
+}
+
+/* Spins under a fast sampler of its own, and takes the median of the holes that this makes. */
+uint64_t pl_sampler_time_interrupt(void)
+{
+    enum {
+        HOLES = 9,
+        PERIOD_NS = 100000,
+        SHORTEST_HOLE_TICKS = 1000,
+        PATIENCE_TICKS = 10000000,
+    };
+    struct pl_sampler sampler = {0};
+    start_perf(&sampler, (pid_t)syscall(SYS_gettid), PERIOD_NS);
+    uint64_t holes[HOLES];
+    size_t count = 0;
+    for (uint64_t start = pl_now(), last = start;
+         sampler.perf_page && count < HOLES && last - start < PATIENCE_TICKS;) {
+        uint64_t now = pl_now();
+        uint64_t hole = pl_excess(now, last);
+        last = now;
+        if (hole < SHORTEST_HOLE_TICKS)
+            continue;
+        size_t place = count++;
+        for (; place && holes[place - 1] > hole; place--)
+            holes[place] = holes[place - 1];
+        holes[place] = hole;
+    }
+    pl_sampler_stop(&sampler);
+    return count == HOLES ? holes[HOLES / 2] : 0;
 }
 
 /* Only a hint: the stack may be unchanged although the call was left. */

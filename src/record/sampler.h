@@ -25,3 +25,7 @@ void pl_sampler_stop(struct pl_sampler *sampler);
 
 bool pl_is_sample_signal(const siginfo_t *info);
 void pl_take_sample(const ucontext_t *context);
+
+/* The ticks that a sample's interrupt and signal take, without the handler; 0 if that cannot be
+ * told. Takes about a millisecond. The caller must be busy, and be sampled through perf. */
+uint64_t pl_sampler_time_interrupt(void);

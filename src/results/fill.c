@@ -7,7 +7,7 @@
 #include "analysis/profile.h"
 #include "analysis/waits.h"
 #include "base/units.h"
-#include "graph/clock_sync.h"
+#include "results/diagnosis.h"
 #include "results/environment.h"
 #include "results/writer.h"
 
@@ -19,16 +19,14 @@ struct filler {
     struct pl_writer writer;
     struct pl_run *run;
     struct pl_paths *paths;
-    struct pl_graph graph;
+    struct pl_study study;
+    struct pl_blame blame;
+    struct pl_fold *folds; /* for each thread, if there is a window */
     const struct pl_fill_options *options;
     uint64_t calls, dropped;
     double overhead, switched_out, busy;
     int64_t traced_until;
 };
-
-#define THREAD_COLUMNS(thread)                                                  \
-    pl_integer((thread)->process->rank), pl_integer((thread)->process->number), \
-        pl_integer((thread)->number)
 
 uint64_t pl_tables_version(void)
 {
@@ -42,7 +40,7 @@ static void write_profile(struct filler *filler, const struct pl_run_thread *thr
         const struct pl_profile_row *row = &profile->rows.at[i];
         bool counted = row->sites > 0;
         PL_INSERT(
-            &filler->writer, "stored_profile", THREAD_COLUMNS(thread), pl_integer(row->path),
+            &filler->writer, "stored_profile", PL_THREAD_COLUMNS(thread), pl_integer(row->path),
             pl_only_if(counted, pl_integer(row->calls)), pl_real(row->total), pl_real(row->self),
             pl_real(row->raw), pl_only_if(counted, pl_real(row->shortest.seconds)),
             pl_only_if(counted, pl_real(row->longest.seconds)),
@@ -50,7 +48,7 @@ static void write_profile(struct filler *filler, const struct pl_run_thread *thr
             pl_integer(row->bytes_received), pl_nonzero(row->shortest.instance),
             pl_nonzero(row->longest.instance), pl_only_if(counted, pl_time(row->shortest.start)),
             pl_only_if(counted, pl_time(row->longest.start)), pl_real(row->switched_out),
-            pl_integer(row->samples), pl_integer(row->failed_polls));
+            pl_integer(row->samples), pl_integer(row->failed_polls), pl_real(row->normalised));
     }
     PL_EACH (line, profile->lines)
         PL_INSERT(&filler->writer, "stored_lines", pl_integer(thread->process->rank),
@@ -78,11 +76,10 @@ static void write_traffic(struct filler *filler, const struct pl_run_thread *thr
 static double write_waits(struct filler *filler, const struct pl_run_thread *thread)
 {
     pl_wait_rows rows = {0};
-    pl_find_waits(filler->run, filler->paths, &filler->graph, thread, filler->options->window,
-                  &rows);
+    pl_find_waits(&filler->study, thread, &rows);
     double total = 0;
     PL_EACH (row, rows) {
-        PL_INSERT(&filler->writer, "stored_waits", THREAD_COLUMNS(thread),
+        PL_INSERT(&filler->writer, "stored_waits", PL_THREAD_COLUMNS(thread),
                   pl_text(pl_pattern_name(row->pattern)), pl_integer(row->path),
                   pl_integer(row->count), pl_real(row->seconds), pl_integer(row->partner_rank),
                   pl_integer(row->partner_path), pl_real(row->partner_seconds));
@@ -114,7 +111,7 @@ static void write_unfinished(struct filler *filler, const struct pl_run_thread *
     struct pl_call_summary call =
         pl_summarise_call(pl_remembered_ops(decoder, entering), entering.count);
     const struct pl_clock *clock = pl_clock_of(filler->run, thread);
-    PL_INSERT(&filler->writer, "stored_unfinished", THREAD_COLUMNS(thread),
+    PL_INSERT(&filler->writer, "stored_unfinished", PL_THREAD_COLUMNS(thread),
               pl_integer(pl_site_path(filler->paths, thread, site)),
               pl_time(pl_thread_time(clock, thread, since)),
               pl_time(pl_thread_time(clock, thread, thread->end)), pl_natural(call.peer),
@@ -136,14 +133,18 @@ static void write_thread(struct filler *filler, const struct pl_run_thread *thre
     double startup = kinds[PL_KIND_STARTUP] + kinds[PL_KIND_SHUTDOWN];
     double communicating =
         fmax(all - computing - startup - kinds[PL_KIND_IO] - kinds[PL_KIND_ASLEEP], 0);
+    /* A loop that only polls and sleeps waits between its polls too. */
+    double between_polls = fmax(waiting - communicating, 0);
+    double asleep = fmax(kinds[PL_KIND_ASLEEP] - between_polls, 0);
+    computing = fmax(computing - (between_polls - (kinds[PL_KIND_ASLEEP] - asleep)), 0);
     const struct pl_clock *clock = pl_clock_of(filler->run, thread);
-    const struct pl_lane *lane = &filler->graph.lanes.at[thread->index];
-    PL_INSERT(&filler->writer, "threads", THREAD_COLUMNS(thread),
+    const struct pl_lane_facts *lane = &filler->study.graph.lanes.at[thread->index].facts;
+    PL_INSERT(&filler->writer, "threads", PL_THREAD_COLUMNS(thread),
               pl_text(thread->process->identity.host), pl_natural(thread->process->identity.pid),
               pl_time(pl_thread_time(clock, thread, thread->begin)),
               pl_time(pl_thread_time(clock, thread, thread->end)), pl_integer(profile->calls),
               pl_real(computing), pl_real(waiting), pl_real(fmax(communicating - waiting, 0)),
-              pl_real(kinds[PL_KIND_IO]), pl_real(kinds[PL_KIND_ASLEEP]), pl_real(startup),
+              pl_real(kinds[PL_KIND_IO]), pl_real(asleep), pl_real(startup),
               pl_real(profile->switched_out), pl_real(profile->overhead),
               pl_time(lane->traced_until));
     filler->calls += profile->calls;
@@ -157,22 +158,24 @@ static void write_thread(struct filler *filler, const struct pl_run_thread *thre
     filler->dropped += pl_excess(all_calls, lane->calls);
 }
 
-/* Returns the cost of measuring it. */
-static double analyse_thread(struct filler *filler, const struct pl_run_thread *thread)
+static const struct pl_fold *fold_of(const struct filler *filler,
+                                     const struct pl_run_thread *thread)
 {
-    struct pl_window window = filler->options->window;
-    struct pl_fold part PL_CLEANUP(pl_fold_deinit) = {0};
-    if (!pl_is_whole_run(window))
-        pl_fold_window(filler->run, thread, window, &part);
-    const struct pl_fold *fold = pl_is_whole_run(window) ? &thread->state->fold : &part;
+    return filler->folds ? &filler->folds[thread->index] : &thread->state->fold;
+}
+
+static void analyse_thread(struct filler *filler, const struct pl_run_thread *thread)
+{
+    const struct pl_fold *fold = fold_of(filler, thread);
     struct pl_profile profile PL_CLEANUP(pl_profile_deinit);
-    pl_profile_init(&profile, filler->run, filler->paths, thread, fold, filler->options->raw);
-    pl_profile_count_instances(&profile, filler->paths, thread, &filler->graph, window);
+    pl_profile_init(
+        &profile, thread,
+        &(struct pl_profile_sources){&filler->study, &filler->blame, fold, filler->options->raw});
     write_profile(filler, thread, &profile);
     write_traffic(filler, thread, fold);
     write_unfinished(filler, thread);
     write_thread(filler, thread, &profile, write_waits(filler, thread));
-    return profile.overhead;
+    filler->overhead = fmax(filler->overhead, profile.overhead);
 }
 
 static void write_paths(struct filler *filler)
@@ -204,15 +207,14 @@ static void write_notices(struct filler *filler)
               pl_show_seconds((double)filler->traced_until / 1e9).text,
               pl_show_seconds((double)pl_run_length(run) / 1e9).text,
               by_limit ? "; raise --trace-limit for more" : "");
-    pl_check_cores(run, filler->busy > 0 ? filler->switched_out / filler->busy : 0, &run->notices);
-    PL_EACH (notice, filler->graph.notices)
+    PL_EACH (notice, filler->study.graph.notices)
         pl_notice(&run->notices, notice->name, notice->count, "%s", notice->wording);
     PL_EACH (notice, run->notices)
         PL_INSERT(&filler->writer, "notices", pl_text(notice->name), pl_integer(notice->count),
                   pl_text(notice->detail));
 }
 
-static void write_run(struct filler *filler, double clock_error)
+static void write_run(struct filler *filler)
 {
     const struct pl_run *run = filler->run;
     struct pl_map hosts PL_CLEANUP(pl_map_deinit) = {0};
@@ -225,18 +227,70 @@ static void write_run(struct filler *filler, double clock_error)
     struct pl_window window = filler->options->window;
     int64_t length = pl_run_length(run);
     int64_t shown = PL_MIN(length, window.to) - PL_MAX(window.from, 0);
+    /* Without a replay of the whole run, the most that any thread spent must do. */
+    double overhead = pl_is_whole_run(window) && !filler->options->raw
+                          ? (double)(length - filler->study.graph.end) / 1e9
+                          : filler->overhead;
     PL_INSERT(&filler->writer, "run", pl_text(run->manifest.command),
               pl_text(pl_run_end_name(run->ended)),
               pl_only_if(run->has_status, pl_natural(run->status)), pl_time(PL_MAX(shown, 0)),
-              pl_integer(run->size), pl_integer(filler->calls), pl_real(filler->overhead),
-              pl_real(clock_error), pl_integer(hosts.count), pl_integer(run->threads.count),
-              pl_text(started), pl_time(PL_MIN(filler->traced_until, length)));
+              pl_integer(run->size), pl_integer(filler->calls), pl_real(overhead),
+              pl_real(filler->study.clock_error), pl_integer(hosts.count),
+              pl_integer(run->threads.count), pl_text(started),
+              pl_time(PL_MIN(filler->traced_until, length)));
 
     PL_AUTO_BUFFER clocks = {0};
     pl_clocks_write(run, &clocks);
     PL_INSERT(&filler->writer, "stored_state",
               pl_integer(pl_hash(run->fingerprint, pl_tables_version())),
               ((struct pl_value){.type = SQLITE_BLOB, .bytes = clocks.at, .size = clocks.count}));
+}
+
+static void report_progress(const struct filler *filler, const char *stage, double share)
+{
+    if (filler->options->progress)
+        filler->options->progress(stage, share);
+}
+
+static void take_passes(struct filler *filler)
+{
+    const struct pl_run *run = filler->run;
+    struct pl_window window = filler->options->window;
+    if (!pl_is_whole_run(window))
+        filler->folds = pl_alloc(run->threads.count, sizeof *filler->folds);
+    PL_EACH (each, run->threads) {
+        const struct pl_run_thread *thread = *each;
+        if (filler->folds)
+            pl_fold_window(run, thread, window, &filler->folds[thread->index]);
+        pl_profile_ask_instances(run, filler->paths, thread, fold_of(filler, thread),
+                                 &filler->study.lanes[thread->index]);
+    }
+    report_progress(filler, "finding causes", 0);
+    pl_study_retime(&filler->study, filler->paths,
+                    (struct pl_retime_options){window, filler->options->raw});
+    report_progress(filler, "finding causes", 0.3);
+    pl_blame_init(&filler->blame, &filler->study.makeup, window);
+    report_progress(filler, "finding causes", 0.6);
+}
+
+static void write_tables(struct filler *filler)
+{
+    struct pl_run *run = filler->run;
+    const struct pl_makeup *makeup = &filler->study.makeup;
+    pl_writer_execute(&filler->writer,
+                      "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN");
+    pl_writer_execute(&filler->writer, SCHEMA);
+    PL_EACH (thread, run->threads)
+        analyse_thread(filler, *thread);
+    bool shares_cores = pl_check_cores(
+        run, filler->busy > 0 ? filler->switched_out / filler->busy : 0, &run->notices);
+    pl_write_diagnosis(&filler->writer, makeup, &filler->blame, shares_cores);
+    pl_write_charges(&filler->writer, makeup, &filler->blame);
+    write_paths(filler);
+    pl_write_environment(&filler->writer, run, filler->paths);
+    write_notices(filler);
+    write_run(filler);
+    pl_writer_execute(&filler->writer, "COMMIT");
 }
 
 struct pl_error *pl_fill_tables(sqlite3 *database, struct pl_run *run, struct pl_paths *paths,
@@ -247,28 +301,16 @@ struct pl_error *pl_fill_tables(sqlite3 *database, struct pl_run *run, struct pl
                             .paths = paths,
                             .options = options,
                             .traced_until = INT64_MAX};
-    double clock_error = 0;
-    struct pl_error *error =
-        pl_graph_build_corrected(&filler.graph, run, options->progress, &clock_error);
-    if (error) {
-        error->number = 0;
-        pl_graph_deinit(&filler.graph);
-        return error;
+    struct pl_error *error = pl_study_init(&filler.study, run, options->progress);
+    if (!error) {
+        take_passes(&filler);
+        write_tables(&filler);
+        error = pl_writer_finish(&filler.writer);
     }
-    pl_writer_execute(&filler.writer, "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN");
-    pl_writer_execute(&filler.writer, SCHEMA);
-    PL_EACH (thread, run->threads) {
-        double overhead = analyse_thread(&filler, *thread);
-        filler.overhead = fmax(filler.overhead, overhead);
-        if (options->progress)
-            options->progress("finding waits",
-                              (double)(*thread)->index / (double)run->threads.count);
-    }
-    write_paths(&filler);
-    pl_write_environment(&filler.writer, run, paths);
-    write_notices(&filler);
-    write_run(&filler, clock_error);
-    pl_writer_execute(&filler.writer, "COMMIT");
-    pl_graph_deinit(&filler.graph);
-    return pl_writer_finish(&filler.writer);
+    for (size_t i = 0; filler.folds && i < run->threads.count; i++)
+        pl_fold_deinit(&filler.folds[i]);
+    free(filler.folds);
+    pl_blame_deinit(&filler.blame);
+    pl_study_deinit(&filler.study);
+    return error;
 }

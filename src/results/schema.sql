@@ -22,12 +22,12 @@ CREATE TABLE stored_profile (
     rank INTEGER, process INTEGER, thread INTEGER, path_id INTEGER, calls INTEGER, total_s REAL,
     self_s REAL, raw_s REAL, min_s REAL, max_s REAL, stddev_s REAL, bytes_sent INTEGER,
     bytes_received INTEGER, min_instance INTEGER, max_instance INTEGER, min_at_s REAL,
-    max_at_s REAL, switched_out_s REAL, samples INTEGER, failed_polls INTEGER);
+    max_at_s REAL, switched_out_s REAL, samples INTEGER, failed_polls INTEGER, npt_s REAL);
 
 CREATE VIEW profile AS
 SELECT rank, process, thread, path_id, path, name, kind, file, line, calls, total_s, self_s, raw_s,
        min_s, max_s, stddev_s, bytes_sent, bytes_received, min_instance, max_instance, min_at_s,
-       max_at_s, switched_out_s, samples, failed_polls
+       max_at_s, switched_out_s, samples, failed_polls, npt_s
 FROM stored_profile JOIN paths USING (path_id);
 
 CREATE TABLE stored_lines (
@@ -57,6 +57,44 @@ CREATE VIEW waits AS
 SELECT rank, process, thread, pattern, path_id, path, name, file, line, count, wait_s, partner,
        partner_path_id, partner_s
 FROM stored_waits JOIN paths USING (path_id);
+
+CREATE TABLE stored_charges (
+    rank INTEGER, process INTEGER, thread INTEGER, path_id INTEGER, file TEXT, line INTEGER,
+    time_s REAL, critical_s REAL, direct_s REAL, indirect_s REAL, slack_s REAL, mean_slack_s REAL,
+    waiter_path_id INTEGER);
+
+CREATE VIEW causes AS
+SELECT rank, process, thread, own.path_id AS path_id, own.path AS path, own.name AS name,
+       own.kind AS kind, charge.file AS file, charge.line AS line, direct_s, indirect_s,
+       waiter_path_id, waiter.name AS waiter_name, waiter.file AS waiter_file,
+       waiter.line AS waiter_line
+FROM stored_charges AS charge JOIN paths AS own USING (path_id)
+LEFT JOIN paths AS waiter ON waiter.path_id = waiter_path_id
+WHERE direct_s + indirect_s > 0;
+
+CREATE VIEW critical_path AS
+SELECT rank, process, thread, path_id, path, name, kind, charge.file AS file, charge.line AS line,
+       critical_s AS time_s
+FROM stored_charges AS charge JOIN paths USING (path_id) WHERE critical_s > 0;
+
+CREATE VIEW slack AS
+SELECT rank, process, thread, path_id, path, name, kind, charge.file AS file, charge.line AS line,
+       time_s, critical_s, slack_s, mean_slack_s
+FROM stored_charges AS charge JOIN paths USING (path_id) WHERE time_s > 0;
+
+CREATE TABLE efficiency (name TEXT, value REAL);
+
+CREATE TABLE account (name TEXT, time_s REAL);
+
+CREATE TABLE stored_findings (
+    position INTEGER PRIMARY KEY, why TEXT, path_id INTEGER, file TEXT, line INTEGER, ranks TEXT,
+    start_s REAL, end_s REAL, lost_s REAL, gain_s REAL, advice TEXT, title TEXT, evidence TEXT,
+    fix TEXT, predicted_s REAL);
+
+CREATE VIEW findings AS
+SELECT position, why, name, finding.file AS file, finding.line AS line, ranks, start_s, end_s,
+       lost_s, gain_s, advice, path_id, path, title, evidence, fix, predicted_s
+FROM stored_findings AS finding LEFT JOIN paths USING (path_id);
 
 CREATE TABLE stored_unfinished (
     rank INTEGER, process INTEGER, thread INTEGER, path_id INTEGER, start_s REAL, end_s REAL,

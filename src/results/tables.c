@@ -46,9 +46,9 @@ static bool connect_to(struct pl_tables *tables, const char *path, int flags)
     return false;
 }
 
-static struct pl_error *read_run(struct pl_tables *tables)
+static struct pl_error *read_run(struct pl_tables *tables, struct pl_team *team)
 {
-    struct pl_error *error = pl_run_open(tables->run_path, &tables->run);
+    struct pl_error *error = pl_run_open(tables->run_path, team, &tables->run);
     if (!error)
         pl_paths_init(&tables->paths, tables->run);
     return error;
@@ -58,7 +58,7 @@ struct pl_error *pl_tables_load_run(struct pl_tables *tables)
 {
     if (tables->run)
         return NULL;
-    struct pl_error *error = read_run(tables);
+    struct pl_error *error = read_run(tables, NULL);
     sqlite3_stmt *statement = NULL;
     if (!error &&
         sqlite3_prepare_v2(tables->database, "SELECT clocks FROM stored_state", -1, &statement,
@@ -117,7 +117,7 @@ static struct pl_error *open_or_build(struct pl_tables *tables,
     bool is_standard = pl_is_whole_run(options->window) && !options->raw;
     struct pl_error *error = pl_manifest_read(tables->run_path, &manifest);
     if (error || (is_standard && !rebuild && open_stored(tables, path)) ||
-        (error = read_run(tables)))
+        (error = read_run(tables, options->team)))
         return error;
     if (is_standard && tables->run->ended != PL_RUN_RUNNING) {
         error = build_stored(tables, path, options);
@@ -126,7 +126,7 @@ static struct pl_error *open_or_build(struct pl_tables *tables,
         /* The attempt has left its marks on the run. */
         pl_error_destroy(error);
         forget_run(tables);
-        if ((error = read_run(tables)))
+        if ((error = read_run(tables, options->team)))
             return error;
     }
     if (!connect_to(tables, NULL, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE))

@@ -33,6 +33,15 @@ int64_t pl_apply_floors(const struct pl_run_thread *thread, int64_t time)
     return before ? PL_MAX(time, thread->floors.at[before - 1].floor) : time;
 }
 
+struct pl_costs pl_costs_of(const struct pl_clock *clock, const struct pl_process *process)
+{
+#define COST(figure) ((double)pl_process_figure(process, figure) * clock->ns_per_tick / 1000)
+    double period = (double)pl_process_figure(process, PL_FIGURE_SAMPLE_PERIOD_NS);
+    return (struct pl_costs){COST(PL_FIGURE_COST_INSIDE_CALL), COST(PL_FIGURE_COST_OUTSIDE_CALL),
+                             COST(PL_FIGURE_COST_OF_POLL),
+                             period > 0 ? PL_MIN(COST(PL_FIGURE_COST_OF_SAMPLE) / period, 0.9) : 0};
+}
+
 struct readings {
     uint64_t domain;
     struct pl_clock_reading first;

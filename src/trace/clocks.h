@@ -61,6 +61,15 @@ static inline double pl_ticks_to_seconds(const struct pl_clock *clock, double ti
     return ticks * clock->ns_per_tick / 1e9;
 }
 
+/* What measuring costs a process, in nanoseconds. */
+struct pl_costs {
+    double inside, outside; /* a call */
+    double poll;
+    double sampling; /* for each nanosecond on a processor */
+};
+
+struct pl_costs pl_costs_of(const struct pl_clock *clock, const struct pl_process *process);
+
 struct pl_run;
 
 /* Gives each process its clock, uncorrected. */

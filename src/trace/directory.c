@@ -8,6 +8,7 @@
 #include "base/parse.h"
 #include "base/text.h"
 #include "format/manifest.h"
+#include "trace/share.h"
 
 static const char *const ENDINGS[] = {PL_LOG_ENDING, PL_TAIL_ENDING, PL_LIVE_ENDING};
 
@@ -65,12 +66,28 @@ struct pl_error *pl_list_run(const char *run, struct pl_listing *out)
     return NULL;
 }
 
-pl_jobs pl_read_jobs(const struct pl_listing *listing, pl_texts *unreadable)
+struct reading {
+    const struct pl_listing *listing;
+    struct pl_process **processes;
+};
+
+static void read_process(size_t index, void *context)
 {
+    const struct reading *reading = context;
+    reading->processes[index] = pl_process_read(reading->listing->stems.at[index],
+                                                reading->listing->stop_reasons.at[index]);
+}
+
+pl_jobs pl_read_jobs(const struct pl_listing *listing, struct pl_team *team, pl_texts *unreadable)
+{
+    PL_AUTO_FREE struct pl_process **read = pl_alloc(listing->stems.count, sizeof(void *));
+    if (team)
+        pl_share_reading(team, listing, read);
+    else
+        pl_run_tasks(listing->stems.count, read_process, &(struct reading){listing, read});
     pl_processes all = {0};
     for (size_t i = 0; i < listing->stems.count; i++) {
-        struct pl_process *process =
-            pl_process_read(listing->stems.at[i], listing->stop_reasons.at[i]);
+        struct pl_process *process = read[i];
         if (process)
             PL_PUSH(all, process);
         else if (unreadable && !listing->stop_reasons.at[i])
@@ -124,7 +141,7 @@ struct pl_error *pl_split_jobs(const char *run, pl_texts *out)
     struct pl_error *error = pl_manifest_read(run, &manifest);
     if (error || (error = pl_list_run(run, &listing)))
         return error;
-    pl_jobs jobs PL_CLEANUP(pl_jobs_deinit) = pl_read_jobs(&listing, NULL);
+    pl_jobs jobs PL_CLEANUP(pl_jobs_deinit) = pl_read_jobs(&listing, NULL, NULL);
     unsigned number = 1;
     /* The command's status says nothing of them; their own ranks' exits do. */
     manifest.has_status = false;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/team.h"
 #include "trace/jobs.h"
 
 struct pl_listing {
@@ -13,8 +14,9 @@ struct pl_listing {
 void pl_listing_deinit(struct pl_listing *listing);
 struct pl_error *pl_list_run(const char *run, struct pl_listing *out);
 
-/* Reads every process. `unreadable` gets the stems of those that could not be. */
-pl_jobs pl_read_jobs(const struct pl_listing *listing, pl_texts *unreadable);
+/* Reads every process, with the team if there is one. `unreadable` gets the stems of those that
+ * could not be. */
+pl_jobs pl_read_jobs(const struct pl_listing *listing, struct pl_team *team, pl_texts *unreadable);
 
 /* Moves every job but the first into a run of its own beside this one, and adds their paths to
  * `out`. Does nothing while one of those is running. */

@@ -12,6 +12,7 @@ void pl_event_reader_deinit(struct pl_event_reader *reader)
     pl_stream_deinit(&reader->stream);
     PL_RELEASE(reader->ops);
     PL_RELEASE(reader->polls);
+    PL_RELEASE(reader->asides.sightings);
 }
 
 PL_HOT const struct pl_event *finish_event(struct pl_event_reader *reader, uint64_t end_ticks)
@@ -23,6 +24,7 @@ PL_HOT const struct pl_event *finish_event(struct pl_event_reader *reader, uint6
     event->inside = event->end - event->start;
     event->ops = reader->ops.at;
     event->op_count = reader->ops.count;
+    event->asides = &reader->asides;
     event->failed_polls = 0;
     return event;
 }
@@ -47,8 +49,56 @@ PL_HOT void add_ops(struct pl_event_reader *reader, const struct pl_record *reco
         *PL_APPEND(reader->ops) = record->ops[i];
 }
 
+static int by_stack(const void *left, const void *right)
+{
+    const struct pl_sighting *a = left;
+    const struct pl_sighting *b = right;
+    return PL_COMPARE(pl_pair(a->stack, a->is_sleep), pl_pair(b->stack, b->is_sleep));
+}
+
+/* Keeps one of each stack, with its earliest time, so that hours without a call take no room. */
+static void merge_sightings(struct pl_asides *asides)
+{
+    PL_SORT(asides->sightings, by_stack);
+    size_t kept = 0;
+    PL_EACH (next, asides->sightings) {
+        struct pl_sighting *last = kept ? &asides->sightings.at[kept - 1] : NULL;
+        if (last && !by_stack(last, next)) {
+            last->ticks = PL_MIN(last->ticks, next->ticks);
+            last->weight += next->weight;
+        } else {
+            asides->sightings.at[kept++] = *next;
+        }
+    }
+    asides->sightings.count = kept;
+    PL_RESERVE(asides->sightings, 2 * kept);
+}
+
+static void add_aside(struct pl_asides *asides, const struct pl_record *record, bool in_call)
+{
+    enum {
+        MANY_SIGHTINGS = 1 << 15
+    };
+    asides->any = true;
+    if (record->type == PL_RECORD_PAUSE) {
+        asides->pauses[in_call][record->id] += record->ticks;
+        return;
+    }
+    if (asides->sightings.count >= PL_MAX(asides->sightings.capacity, MANY_SIGHTINGS))
+        merge_sightings(asides);
+    PL_PUSH(asides->sightings, (struct pl_sighting){record->time, record->ticks, record->id,
+                                                    record->type == PL_RECORD_SLEEP});
+}
+
 const struct pl_event *pl_next_event(struct pl_event_reader *reader)
 {
+    struct pl_asides *asides = &reader->asides;
+    if (PL_UNLIKELY(asides->any) && reader->has_given_call) {
+        memset(asides->pauses, 0, sizeof asides->pauses);
+        asides->sightings.count = 0;
+        asides->any = false;
+    }
+    reader->has_given_call = false;
     reader->ops.count = 0;
     reader->event.mishap = 0;
     struct pl_record record;
@@ -62,6 +112,7 @@ const struct pl_event *pl_next_event(struct pl_event_reader *reader)
                 reader->event.mishap = record.ops[0].code;
             else
                 add_ops(reader, &record);
+            reader->has_given_call = true;
             return finish_event(reader, record.time);
         } else if (record.type == PL_RECORD_OPS) {
             add_ops(reader, &record);
@@ -69,6 +120,8 @@ const struct pl_event *pl_next_event(struct pl_event_reader *reader)
             reader->spinning = pl_polls_spin(record.polls, record.count);
             for (size_t i = record.count; i-- > 0;)
                 PL_PUSH(reader->polls, record.polls[i]);
+        } else if (record.type >= PL_RECORD_SAMPLE) {
+            add_aside(asides, &record, reader->stream.decoder.at.open_site);
         }
     }
     return reader->polls.count ? next_polls(reader) : NULL;

@@ -5,6 +5,20 @@
 #include "trace/run.h"
 #include "trace/stream.h"
 
+/* A sample, or a sleep that ended at `ticks`. */
+struct pl_sighting {
+    uint64_t ticks, weight;
+    uint32_t stack;
+    bool is_sleep;
+};
+
+/* What else happened since the end of the thread's previous call, in ticks. */
+struct pl_asides {
+    uint64_t pauses[2][PL_PAUSE_COUNT]; /* before the call, and in it */
+    PL_ARRAY(struct pl_sighting) sightings;
+    bool any;
+};
+
 /* A call, or the failed polls of one site between two calls. */
 struct pl_event {
     const struct pl_run_thread *thread;
@@ -16,7 +30,8 @@ struct pl_event {
     int64_t inside;        /* the time spent in the polls; for a call, its length */
     bool spinning;         /* nothing was done between the polls */
     size_t op_count;
-    const struct pl_op *ops; /* valid until the thread's next event is read */
+    const struct pl_op *ops; /* valid until the thread's next event is read, as is the next */
+    const struct pl_asides *asides;
 };
 
 struct pl_event_reader {
@@ -25,7 +40,8 @@ struct pl_event_reader {
     struct pl_event event;
     PL_ARRAY(struct pl_op) ops;
     PL_ARRAY(struct pl_polls) polls; /* of the latest record, the next one last */
-    bool spinning;
+    struct pl_asides asides;         /* at the end of the trace, those after the last call */
+    bool spinning, has_given_call;
 };
 
 void pl_event_reader_init(struct pl_event_reader *reader, const struct pl_run *run,

@@ -48,6 +48,7 @@ static void add_to_job(struct sorting *sorting, uint32_t index, uint32_t job, ui
     process->rank = rank;
     process->number = !is_rank;
     sorting->job_of[index] = job;
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): an ancestor's job has been added */
     sorting->jobs.at[job].size = PL_MAX(sorting->jobs.at[job].size, rank + 1);
     if (is_rank)
         pl_map_set(&sorting->ranks_taken, job, rank, index);

@@ -239,6 +239,26 @@ uint32_t pl_common_path(const struct pl_paths *paths, uint32_t a, uint32_t b)
     return a == b ? a : PL_NONE;
 }
 
+static uint32_t top_of(const struct pl_paths *paths, uint32_t path)
+{
+    while (path != PL_NONE && paths->nodes.at[path].parent != PL_NONE)
+        path = paths->nodes.at[path].parent;
+    return path;
+}
+
+struct pl_place pl_place_gap(const struct pl_paths *paths, const struct pl_run_thread *thread,
+                             uint32_t before, uint32_t after, uint32_t any_sampled)
+{
+    uint32_t ends[2] = {before, after};
+    for (int i = 0; i < 2; i++)
+        if (ends[i] != PL_NONE)
+            ends[i] = paths->nodes.at[pl_site_path(paths, thread, ends[i])].parent;
+    if (ends[0] != PL_NONE && ends[1] != PL_NONE)
+        return (struct pl_place){.path = pl_common_path(paths, ends[0], ends[1])};
+    uint32_t known = PL_MIN(ends[0], ends[1]);
+    return (struct pl_place){.path = top_of(paths, known == PL_NONE ? any_sampled : known)};
+}
+
 char *pl_path_text(const struct pl_paths *paths, uint32_t path)
 {
     size_t size = 0;

@@ -48,6 +48,11 @@ uint32_t pl_path_entry(struct pl_paths *paths, uint32_t parent, enum pl_kind kin
 /* The deepest path that holds both, or PL_NONE. */
 uint32_t pl_common_path(const struct pl_paths *paths, uint32_t a, uint32_t b);
 
+/* The deepest function that the thread must have been in throughout a gap between two sites. Any of
+ * the last three may be PL_NONE; `any_sampled` is a path that was seen in the gap. */
+struct pl_place pl_place_gap(const struct pl_paths *paths, const struct pl_run_thread *thread,
+                             uint32_t before, uint32_t after, uint32_t any_sampled);
+
 /* The names from the top down, joined by ';'. The caller frees it. */
 char *pl_path_text(const struct pl_paths *paths, uint32_t path);
 

@@ -46,6 +46,7 @@ struct pl_process {
     bool damaged;          /* some bytes were bad or missing */
     bool profile_lost;     /* and the profile may lack calls because of it */
     uint32_t rank, number; /* number 0 is the rank itself */
+    uint32_t reader;       /* the member of the run's team that has its trace */
     uint32_t clock;        /* an index into the run's clocks */
 };
 
@@ -57,6 +58,12 @@ void pl_process_destroy(struct pl_process *process);
 static inline uint64_t pl_process_figure(const struct pl_process *process, enum pl_figure figure)
 {
     return process->state.definitions.figures[figure];
+}
+
+/* Whether it is the first thread of the rank itself. */
+static inline bool pl_is_first_thread(const struct pl_run_thread *thread)
+{
+    return !thread->number && !thread->process->number;
 }
 
 enum pl_process_phase {

@@ -5,7 +5,7 @@
 #include "base/ranges.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "trace/directory.h"
+#include "trace/share.h"
 
 void pl_run_destroy(struct pl_run *run)
 {
@@ -183,6 +183,16 @@ static void find_outcome(struct pl_run *run)
         run->ended = all_gone ? PL_RUN_FAILED : PL_RUN_UNKNOWN;
 }
 
+void pl_run_number_threads(struct pl_run *run)
+{
+    PL_EACH (process, run->processes) {
+        PL_EACH (thread, (*process)->threads) {
+            thread->index = (uint32_t)run->threads.count;
+            PL_PUSH(run->threads, thread);
+        }
+    }
+}
+
 static struct pl_error *load(struct pl_run *run)
 {
     struct pl_listing listing PL_CLEANUP(pl_listing_deinit) = {0};
@@ -190,7 +200,9 @@ static struct pl_error *load(struct pl_run *run)
     if (error || (error = pl_list_run(run->path, &listing)))
         return error;
     pl_texts unreadable PL_CLEANUP(pl_texts_deinit) = {0};
-    pl_jobs jobs PL_CLEANUP(pl_jobs_deinit) = pl_read_jobs(&listing, &unreadable);
+    pl_jobs jobs PL_CLEANUP(pl_jobs_deinit) = pl_read_jobs(&listing, run->team, &unreadable);
+    if (!jobs.count && run->team)
+        pl_share_roster(run->team, NULL);
     if (!jobs.count)
         return explain_emptiness(run->path, &listing);
     run->fingerprint = listing.fingerprint;
@@ -207,22 +219,21 @@ static struct pl_error *load(struct pl_run *run)
         pl_notice(&run->notices, "damaged_files", 1,
                   "%s" PL_LOG_ENDING " cannot be read, and is left out", pl_base_name(*stem));
     note_missing_ranks(run);
-    PL_EACH (process, run->processes) {
+    PL_EACH (process, run->processes)
         note_process(run, *process);
-        PL_EACH (thread, (*process)->threads) {
-            thread->index = (uint32_t)run->threads.count;
-            PL_PUSH(run->threads, thread);
-        }
-    }
+    pl_run_number_threads(run);
     pl_clocks_start(run);
     find_outcome(run);
+    if (run->team)
+        pl_share_roster(run->team, run);
     return NULL;
 }
 
-struct pl_error *pl_run_open(const char *path, struct pl_run **out)
+struct pl_error *pl_run_open(const char *path, struct pl_team *team, struct pl_run **out)
 {
     struct pl_run *run = pl_alloc(1, sizeof *run);
     run->path = pl_copy_text(path);
+    run->team = team;
     struct pl_error *error = load(run);
     if (error)
         pl_run_destroy(run);

@@ -1,6 +1,7 @@
 /* A run, open for reading. It is a snapshot: a running job is seen as it was when opened. */
 #pragma once
 
+#include "base/team.h"
 #include "format/manifest.h"
 #include "trace/clocks.h"
 #include "trace/jobs.h"
@@ -26,16 +27,21 @@ struct pl_run {
     int status;
     bool has_other_jobs;
     pl_notices notices;
+    struct pl_team *team; /* the processes that share its reading, or NULL */
 };
 
-/* Damage is noted in `notices`. It is an error only if nothing can be read. */
-struct pl_error *pl_run_open(const char *path, struct pl_run **out);
+/* Damage is noted in `notices`. It is an error only if nothing can be read. `team` is NULL, or is
+ * led by the caller and outlasts the run. */
+struct pl_error *pl_run_open(const char *path, struct pl_team *team, struct pl_run **out);
 void pl_run_destroy(struct pl_run *run);
 
 static inline void pl_run_release(struct pl_run **run)
 {
     pl_run_destroy(*run);
 }
+
+/* Lists the threads of its processes. */
+void pl_run_number_threads(struct pl_run *run);
 
 const char *pl_run_end_name(enum pl_run_end end);
 

@@ -95,7 +95,7 @@ static void each_job_becomes_a_run_of_its_own(void **state)
     PL_EACH (path, others) {
         struct pl_run *second PL_CLEANUP(pl_run_release) = NULL;
         assert_string_equal(pl_base_name(*path), "app-job2.parlens");
-        assert_no_error(pl_run_open(*path, &second));
+        assert_no_error(pl_run_open(*path, NULL, &second));
         assert_int_equal(second->processes.count, 2);
         assert_int_equal(second->processes.at[0]->identity.pid, 102);
     }

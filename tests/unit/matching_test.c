@@ -1,5 +1,5 @@
 /* Random programs run on a simple model of MPI, which knows the send that each receive took. */
-#include "graph/graph.h"
+#include "graph/build.h"
 #include "support/fixture.h"
 #include "support/random.h"
 
@@ -103,7 +103,7 @@ static void write_action(const struct model *model, const struct action *action,
 static int check_lane(const struct model *model, const struct pl_lane *lane, int program)
 {
     int checked = 0;
-    for (uint32_t i = 0, first_edge = 0; i < lane->nodes.count; i++) {
+    for (uint32_t i = 0, first_edge = 0; i + 1 < lane->nodes.count; i++) {
         const struct pl_node *node = PL_SPILL_AT(lane->nodes, i);
         const struct action *call = &model->actions.at[node->start / 2000];
         const struct action *ended =
@@ -140,10 +140,10 @@ static void check_program(int program)
 
     struct pl_run *run PL_CLEANUP(pl_run_release) = NULL;
     struct pl_graph graph PL_CLEANUP(pl_graph_deinit) = {0};
-    assert_no_error(pl_run_open(run_path(), &run));
+    assert_no_error(pl_run_open(run_path(), NULL, &run));
     assert_no_error(pl_graph_build(&graph, run, NULL, NULL));
-    PL_EACH (lane, graph.lanes)
-        matched -= check_lane(&model, lane, program);
+    for (size_t i = 0; i < run->threads.count; i++)
+        matched -= check_lane(&model, &graph.lanes.at[i], program);
     assert_int_equal(matched, 0);
     assert_int_equal(graph.notices.count ? graph.notices.at[0].count : 0, unmatched);
     PL_RELEASE(model.actions);

@@ -1,0 +1,349 @@
+#include "graph/retime.h"
+
+#include "graph/waiting.h"
+#include "trace/share.h"
+
+enum {
+    LEAST_BINS = 1 << 12,
+    MOST_BINS = 1 << 19,
+    /* Cost that a piece was too short to give up is taken from later ones, up to so many calls'. */
+    CALLS_OF_CREDIT = 8,
+};
+
+struct lane_state {
+    struct pl_costs costs;
+    int64_t measured, now; /* the end of the last node, as it was and as it is */
+    int64_t gap;
+    double owed;
+    bool is_closed;
+    uint64_t *counts;       /* of calls, by query group */
+    uint32_t *likely_tally; /* by site: 1 + an index */
+    struct pl_map tally_index;
+};
+
+struct retiming {
+    struct pl_graph *graph;
+    struct pl_retime_options options;
+    struct pl_retimed_lane *lanes;
+    struct lane_state *states;
+};
+
+/* One member's part. */
+struct part {
+    struct retiming all;
+    /* The work in each bin, as changes of its rate from bin to bin, and what does not fill one. */
+    int64_t *steps, *rests;
+};
+
+struct value {
+    int64_t start;
+    uint32_t thread, site;
+};
+
+PL_HOT double cost_of(const struct lane_state *state, const struct pl_extra *extra, int part,
+                      int64_t length, double fixed)
+{
+    int64_t on_cpu = length - extra->off_cpu[part] - extra->measuring[part];
+    return (double)extra->measuring[part] + fixed +
+           state->costs.sampling * (double)PL_MAX(on_cpu, 0);
+}
+
+PL_HOT int64_t compensate(struct lane_state *state, int64_t length, double cost)
+{
+    double owed = state->owed + cost;
+    int64_t taken = owed < (double)length ? (int64_t)(owed + 1e-6) : length;
+    double credit = CALLS_OF_CREDIT * (state->costs.inside + state->costs.outside);
+    state->owed = PL_MIN(owed - (double)taken, credit);
+    return length - PL_MIN(taken, length);
+}
+
+static void add_work(struct part *part, int64_t from, int64_t to, int64_t activity)
+{
+    int64_t width = part->all.graph->bin_width;
+    int64_t last = (int64_t)part->all.graph->busy.count - 1;
+    int64_t first = PL_MIN(PL_MAX(from, 0) / width, last);
+    if (to <= (first + 1) * width && from >= 0) {
+        part->rests[first] += (to - from) * activity;
+        return;
+    }
+    int64_t ends[] = {from, to};
+    for (int i = 0; i < 2; i++) {
+        int64_t time = PL_MIN(PL_MAX(ends[i], 0), last * width);
+        int64_t rate = i ? -activity : activity;
+        part->steps[time / width] += rate;
+        part->rests[time / width] -= rate * (time % width);
+    }
+}
+
+static void answer_queries(struct retiming *all, const struct pl_visit *visit, uint32_t site)
+{
+    struct pl_instance_query *query = &all->lanes[visit->lane_index].queries.at[site];
+    if (!query->group || visit->node->end <= all->options.window.from)
+        return;
+    uint64_t count = ++all->states[visit->lane_index].counts[query->group];
+    for (int i = 0; i < 2; i++)
+        if (visit->node->start + pl_extra_of(visit)->lead == query->starts[i])
+            query->instances[i] = count;
+}
+
+/* The window moves with the lane for as long as it is ahead. */
+PL_HOT void shift_window(struct pl_window *shifted, struct pl_window window, int64_t measured,
+                         int64_t now)
+{
+    if (PL_UNLIKELY(measured <= window.from))
+        shifted->from = window.from + (now - measured);
+    if (PL_UNLIKELY(window.to != INT64_MAX) && measured <= window.to)
+        shifted->to = window.to + (now - measured);
+}
+
+static void depart(struct pl_sweep *sweep, const struct pl_visit *visit)
+{
+    struct part *part = sweep->context;
+    struct lane_state *state = &part->all.states[visit->lane_index];
+    struct pl_lane_facts *facts = &visit->lane->facts;
+    struct pl_node *node = visit->node;
+    struct pl_stretch *stretch = &visit->lane->stretches.at[node->stretch];
+    int64_t gap = node->start - state->measured;
+    if (!part->all.options.raw)
+        gap = compensate(state, gap,
+                         cost_of(state, pl_extra_of(visit), 0, gap,
+                                 stretch->after == PL_NONE ? 0 : state->costs.outside));
+    if (PL_UNLIKELY(part->all.lanes[visit->lane_index].queries.count) && stretch->after != PL_NONE)
+        answer_queries(&part->all, visit, stretch->after);
+    add_work(part, state->now, state->now + gap, stretch->activity);
+    state->now += gap;
+    state->gap = gap;
+    if (PL_UNLIKELY(node->end > sweep->graph->traced_until)) {
+        node->call_is_fixed = true;
+        node->gap_is_fixed |= state->measured >= sweep->graph->traced_until;
+        facts->closing = PL_MIN(facts->closing, visit->index);
+    }
+    if (!state->is_closed && (visit->index > facts->opening || facts->opening == PL_NONE))
+        stretch->useful += gap;
+    if (PL_UNLIKELY(visit->index == facts->closing)) {
+        facts->closed = state->now;
+        state->is_closed = true;
+    }
+    shift_window(&facts->window, part->all.options.window, node->start, state->now);
+    pl_send_onwards(sweep, visit, &(struct value){state->now, visit->lane_index, stretch->after});
+}
+
+/* Keeps the latest measured start of the sources. */
+static void merge(struct pl_sweep *sweep, struct pl_edge *edge, const void *sent, void *into,
+                  bool is_first)
+{
+    const struct value *value = sent;
+    struct value *latest = into;
+    if (edge->flags & PL_EDGE_UNTRIED && edge->bytes <= sweep->graph->eager_limit)
+        edge->flags &= (uint8_t)~PL_EDGE_HOLDS;
+    if (is_first || edge->source.start > latest->start)
+        latest->start = edge->source.start;
+    edge->source.start = value->start;
+    edge->source.thread = value->thread;
+    edge->source.site = value->site;
+}
+
+static void relay(struct pl_sweep *sweep, const struct pl_visit *visit, const void *merged)
+{
+    (void)merged;
+    const struct pl_source *latest = &pl_edge_of(visit, 0)->source;
+    for (uint32_t i = 1; i < visit->node->edge_count; i++)
+        if (pl_edge_of(visit, i)->source.start > latest->start)
+            latest = &pl_edge_of(visit, i)->source;
+    visit->node->start = visit->node->end = latest->start;
+    pl_send_onwards(sweep, visit, &(struct value){latest->start, latest->thread, latest->site});
+}
+
+PL_HOT void count_wait(struct pl_retimed_lane *lane, struct lane_state *state, uint32_t site,
+                       const struct pl_wait *wait)
+{
+    const struct pl_source *source = &wait->edge->source;
+    uint32_t *guess = &state->likely_tally[site];
+    struct pl_wait_tally *tally = *guess ? &lane->waits.at[*guess - 1] : NULL;
+    if (!tally || tally->source_thread != source->thread || tally->source_site != source->site ||
+        tally->pattern != wait->edge->pattern) {
+        tally = PL_FIND_OR_ADD(lane->waits, state->tally_index, pl_pair(site, wait->edge->pattern),
+                               pl_pair(source->thread, source->site));
+        *tally = (struct pl_wait_tally){site,         wait->edge->pattern, source->thread,
+                                        source->site, tally->count,        tally->length};
+        *guess = (uint32_t)(tally - lane->waits.at) + 1;
+    }
+    tally->count++;
+    tally->length += wait->in_window;
+}
+
+static void arrive(struct pl_sweep *sweep, const struct pl_visit *visit, const void *merged)
+{
+    struct retiming *all = &((struct part *)sweep->context)->all;
+    struct lane_state *state = &all->states[visit->lane_index];
+    struct pl_node *node = visit->node;
+    struct pl_stretch *stretch = &visit->lane->stretches.at[node->stretch];
+    int64_t measured_ready = merged ? ((const struct value *)merged)->start : INT64_MIN;
+    measured_ready = PL_MIN(PL_MAX(measured_ready, node->start), node->end);
+    int64_t ready = state->now;
+    for (uint32_t i = 0; i < node->edge_count; i++) {
+        const struct pl_edge *edge = pl_edge_of(visit, i);
+        if (edge->flags & PL_EDGE_HOLDS)
+            ready = PL_MAX(ready, edge->source.start);
+        node->call_is_fixed |= (edge->flags & PL_EDGE_UNMATCHED) != 0;
+    }
+    int64_t length = node->end - node->start;
+    int64_t transfer = node->end - measured_ready;
+    int64_t drift = (ready - state->now) - (measured_ready - node->start);
+    if (!all->options.raw && stretch->after != PL_NONE) {
+        /* Only the cost that fell after the wait has held anything up. */
+        double cost = cost_of(state, pl_extra_of(visit), 1, length, 0);
+        double after = length > transfer ? cost * (double)transfer / (double)length : cost;
+        transfer = compensate(state, transfer, after + state->costs.inside);
+        drift += (int64_t)(cost - after);
+    }
+    if (node->start >= all->options.window.from && node->end <= all->options.window.to)
+        stretch->drift += drift;
+    state->measured = node->end;
+    node->start = state->now;
+    node->end = state->now = ready + transfer;
+    if (!node->gap_is_fixed) {
+        stretch->visits++;
+        stretch->work += state->gap;
+    }
+    if (!node->call_is_fixed) {
+        stretch->waited += ready - node->start;
+        stretch->transfer += transfer;
+    }
+    if (PL_UNLIKELY(visit->index == visit->lane->facts.opening))
+        visit->lane->facts.opened = node->end;
+    if (!merged)
+        return;
+    struct pl_waiting waiting = pl_waiting_of(visit, visit->lane->facts.window);
+    for (int i = 0; i < 2; i++)
+        if (waiting.waits[i].in_window)
+            count_wait(&all->lanes[visit->lane_index], state, stretch->after, &waiting.waits[i]);
+}
+
+/* Time blocked is no work. Nor is a helper thread's sleep; a first thread's stands for work. */
+static void find_activity(struct pl_lane *lane, const struct pl_run_thread *thread)
+{
+    PL_AUTO_FREE double *slept = pl_alloc(lane->stretches.count, sizeof *slept);
+    PL_EACH (ingredient, lane->ingredients)
+        if (ingredient->seen != PL_SEEN_RUNNING)
+            slept[ingredient->stretch] += ingredient->amount;
+    for (size_t i = 0; i < lane->stretches.count; i++) {
+        struct pl_stretch *stretch = &lane->stretches.at[i];
+        double all = stretch->running + stretch->asleep + slept[i];
+        double working = pl_is_first_thread(thread) ? all : stretch->running;
+        stretch->activity = all > 0 ? (uint32_t)(working / all * PL_FULL_ACTIVITY + 0.5) : 0;
+    }
+}
+
+static void start_lane(struct retiming *all, uint32_t index)
+{
+    const struct pl_run *run = all->graph->run;
+    const struct pl_run_thread *thread = run->threads.at[index];
+    struct pl_lane *lane = &all->graph->lanes.at[index];
+    size_t sites = thread->state->decoder.sites.count;
+    all->states[index] = (struct lane_state){pl_costs_of(pl_clock_of(run, thread), thread->process),
+                                             lane->facts.begin, lane->facts.begin,
+                                             .counts = pl_alloc(sites + 1, sizeof(uint64_t)),
+                                             .likely_tally = pl_alloc(sites, sizeof(uint32_t))};
+    lane->facts.opened = lane->facts.begin;
+    lane->facts.window = all->options.window;
+    find_activity(lane, thread);
+}
+
+static void retime_part(struct pl_team *team, void *context)
+{
+    static const struct pl_pass pass = {false, sizeof(struct value), depart, merge, arrive, relay};
+    struct part part = {*(struct retiming *)context};
+    struct pl_graph *graph = part.all.graph;
+    size_t bins = graph->busy.count;
+    part.steps = pl_alloc(bins, sizeof *part.steps);
+    part.rests = pl_alloc(bins, sizeof *part.rests);
+    for (uint32_t i = 0; i < graph->run->threads.count; i++)
+        if (pl_owns(team, &graph->lanes.at[i]))
+            start_lane(&part.all, i);
+    pl_sweep(&pass, graph, team, &part);
+    for (size_t i = 0; i < graph->run->threads.count; i++) {
+        struct lane_state *state = &part.all.states[i];
+        if (!pl_owns(team, &graph->lanes.at[i]))
+            continue;
+        graph->lanes.at[i].facts.end = state->now;
+        free(state->counts);
+        free(state->likely_tally);
+        pl_map_deinit(&state->tally_index);
+    }
+    for (int64_t i = 0, rate = 0; i < (int64_t)bins; i++)
+        part.rests[i] += (rate += part.steps[i]) * graph->bin_width;
+    pl_team_reduce(team, PL_REDUCE_SUM, part.rests, bins);
+    if (!team->own || graph->run->team)
+        memcpy(graph->busy.at, part.rests, bins * sizeof *part.rests);
+    free(part.steps);
+    free(part.rests);
+}
+
+void pl_retimed_lanes_deinit(struct pl_retimed_lane *lanes, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        PL_RELEASE(lanes[i].queries);
+        PL_RELEASE(lanes[i].waits);
+    }
+}
+
+/* A round width, so that round times fall on the edges of bins. */
+static void choose_bins(struct pl_graph *graph)
+{
+    int64_t end = 0;
+    uint64_t calls = 0;
+    for (size_t i = 0; i < graph->run->threads.count; i++) {
+        end = PL_MAX(end, graph->lanes.at[i].facts.end);
+        calls += PL_MIN(graph->lanes.at[i].facts.calls, MOST_BINS);
+    }
+    int64_t wanted = (int64_t)PL_MIN(LEAST_BINS + 64 * calls, MOST_BINS);
+    int64_t width = 1;
+    for (int step = 0; end / width >= wanted; step++)
+        width = step % 3 == 1 ? width / 2 * 5 : width * 2;
+    graph->bin_width = width;
+    PL_EXTEND(graph->busy, (size_t)(end / width + 2));
+}
+
+/* Threads that nothing waits for may outlast the others a little. That stays as it was. */
+static void find_end(struct pl_graph *graph, int64_t outlasting)
+{
+    graph->end = INT64_MIN;
+    graph->outlasting = outlasting;
+    for (uint32_t i = 0; i < graph->run->threads.count; i++) {
+        const struct pl_lane_facts *facts = &graph->lanes.at[i].facts;
+        if (facts->bounds_run && facts->end + outlasting > graph->end) {
+            graph->end = facts->end + outlasting;
+            graph->last_lane = i;
+        }
+    }
+    graph->end = PL_MAX(graph->end, outlasting);
+}
+
+void pl_retime(struct pl_graph *graph, struct pl_retime_options options,
+               struct pl_retimed_lane *lanes)
+{
+    struct pl_team *team = graph->run->team;
+    pl_give_order(team, PL_ORDER_RETIME, &options, sizeof options);
+    PL_DISTRIBUTE_ARRAYS(graph, lanes, queries);
+    int64_t outlasting = 0;
+    if (!team || !team->own) {
+        find_end(graph, 0);
+        outlasting = PL_MAX(pl_run_length(graph->run) - graph->end, 0);
+        choose_bins(graph);
+    }
+    if (team) {
+        int64_t bins[] = {graph->bin_width, (int64_t)graph->busy.count};
+        pl_team_reduce(team, PL_REDUCE_MAX, bins, PL_COUNT(bins));
+        graph->bin_width = bins[0];
+        PL_EXTEND(graph->busy, (size_t)bins[1]);
+    }
+    PL_AUTO_FREE struct lane_state *states = pl_alloc(graph->run->threads.count, sizeof *states);
+    pl_graph_pass(graph, retime_part, &(struct retiming){graph, options, lanes, states});
+    PL_COLLECT_VALUES(graph, graph->lanes.at, facts);
+    PL_COLLECT_ARRAYS(graph, graph->lanes.at, stretches);
+    PL_COLLECT_ARRAYS(graph, graph->lanes.at, ingredients);
+    PL_COLLECT_ARRAYS(graph, lanes, queries);
+    PL_COLLECT_ARRAYS(graph, lanes, waits);
+    find_end(graph, outlasting);
+}
