@@ -203,35 +203,10 @@ static double score_large_send(const struct calls *calls, const struct spot *spo
                : 0;
 }
 
-static double score_large_transfer(const struct calls *calls, const struct spot *spot)
-{
-    (void)calls;
-    return is_large(spot) ? spot->transfer : 0;
-}
-
 static double score_late_partner(const struct calls *calls, const struct spot *spot)
 {
     (void)calls;
     return is_point_to_point(spot) && spot->behind_work > spot->behind_calls ? spot->waited : 0;
-}
-
-/* A transfer can hide only behind work that there is. */
-static void suspect_missing_overlap(struct calls *calls)
-{
-    const struct spot *largest = take_best(calls, score_large_transfer);
-    if (!largest)
-        return;
-    struct pl_finding *suspect =
-        pl_add_suspect(calls->inquiry, PL_WHY_SERIALISED_TRANSFERS, PL_FIX_SCALE);
-    PL_EACH (spot, calls->spots)
-        if (is_large(spot) &&
-            function_name(calls, spot->path) == function_name(calls, largest->path))
-            select_spot(suspect, spot);
-    describe(calls, largest, suspect);
-    double work = 0;
-    PL_EACH (piece, calls->makeup->pieces)
-        work += (double)piece->stretch->useful;
-    suspect->factor = fmax(1 - work / suspect->lost, 0);
 }
 
 /* The code to change is the work that the partner does first. */
@@ -307,13 +282,11 @@ void pl_suspect_calls(struct pl_inquiry *inquiry)
         suspect_spot(&calls, spot, PL_WHY_COLLECTIVE, PL_FIX_SCALE);
     for (int i = 0; i < MOST_OF_A_KIND && (spot = take_best(&calls, score_late_partner)); i++)
         suspect_late_partner(&calls, spot);
-    /* Sends that do not block come first: that fix needs no work to hide behind. */
     if ((spot = take_best(&calls, score_large_send))) {
         suspect_spot(&calls, spot, PL_WHY_SERIALISED_TRANSFERS, PL_FIX_DETACH);
         while ((spot = take_best(&calls, score_large_send)))
             select_spot(&PL_LAST(inquiry->suspects), spot);
     }
-    suspect_missing_overlap(&calls);
     PL_EACH (each, calls.spots)
         PL_RELEASE(each->pieces);
     PL_RELEASE(calls.spots);

@@ -2,8 +2,7 @@
 
 #include <math.h>
 
-/* A function is named if it holds this much of a suspect. Its caller is named in its place if the
- * suspect is this much of the caller. */
+/* A function is named only if it holds this much of a suspect. */
 static const double MOST_OF_SUSPECT = 0.6;
 static const double NEARLY_ALL = 0.9;
 
@@ -35,7 +34,8 @@ void pl_spread_over_ranks(const struct pl_inquiry *inquiry, const double *times,
 
 /* Of a function and all that it calls, whatever the call sites. */
 struct subtree {
-    double weight, selected, all;
+    double weight, all;
+    double in_system; /* of its own time alone */
     bool has_calls;
 };
 
@@ -47,7 +47,6 @@ static void add_up(const struct pl_makeup *makeup, struct subtree *trees)
             continue;
         struct subtree *parent = &trees[makeup->named.at[path->parent]];
         parent->weight += trees[id].weight;
-        parent->selected += trees[id].selected;
         parent->all += trees[id].all;
         parent->has_calls |= trees[id].has_calls;
     }
@@ -60,6 +59,17 @@ static uint32_t caller_of(const struct pl_makeup *makeup, uint32_t unit)
     return user == PL_NONE ? PL_NONE : makeup->named.at[user];
 }
 
+static bool is_used_elsewhere(const struct pl_makeup *makeup, const struct subtree *trees,
+                              uint32_t unit)
+{
+    double elsewhere = 0;
+    for (uint32_t id = 0; id < makeup->named.count; id++)
+        if (id != unit && makeup->paths->nodes.at[id].name == makeup->paths->nodes.at[unit].name)
+            elsewhere += trees[id].all;
+    return trees[unit].all < NEARLY_ALL * (trees[unit].all + elsewhere);
+}
+
+/* A helper's name says little, so a caller that does nothing else is named in its place. */
 static uint32_t choose_function(const struct pl_makeup *makeup, const struct subtree *trees,
                                 uint32_t heaviest, double weight)
 {
@@ -67,10 +77,15 @@ static uint32_t choose_function(const struct pl_makeup *makeup, const struct sub
     for (uint32_t caller;
          (caller = caller_of(makeup, chosen)) != PL_NONE && caller_of(makeup, caller) != PL_NONE;
          chosen = caller) {
-        bool holds_too_little = trees[chosen].weight < MOST_OF_SUSPECT * weight;
+        const struct subtree *own = &trees[chosen];
+        if (own->weight < MOST_OF_SUSPECT * weight)
+            continue;
+        bool is_helper = makeup->paths->nodes.at[chosen].is_inlined ||
+                         own->in_system > MOST_OF_SUSPECT * own->all ||
+                         is_used_elsewhere(makeup, trees, chosen);
         bool does_only_this =
-            !trees[caller].has_calls && trees[caller].selected >= NEARLY_ALL * trees[caller].all;
-        if (!holds_too_little && !does_only_this)
+            !trees[caller].has_calls && own->all >= NEARLY_ALL * trees[caller].all;
+        if (!is_helper || !does_only_this)
             break;
     }
     return chosen;
@@ -117,8 +132,11 @@ void pl_locate_work(const struct pl_inquiry *inquiry, const struct pl_selection 
 {
     const struct pl_makeup *makeup = inquiry->makeup;
     PL_AUTO_FREE struct subtree *trees = pl_alloc(makeup->named.count, sizeof *trees);
-    PL_EACH (part, makeup->parts)
+    PL_EACH (part, makeup->parts) {
         trees[pl_unit_of(makeup, part)].all += pl_work_of(makeup, part);
+        trees[pl_unit_of(makeup, part)].in_system +=
+            part->path == part->owner ? 0 : pl_work_of(makeup, part);
+    }
     PL_EACH (piece, makeup->pieces)
         if (piece->call != PL_NONE)
             trees[makeup->named.at[piece->call]].has_calls = true;
@@ -126,7 +144,6 @@ void pl_locate_work(const struct pl_inquiry *inquiry, const struct pl_selection 
     double weight = 0;
     PL_EACH (index, selection->parts) {
         uint32_t unit = pl_unit_of(makeup, &makeup->parts.at[*index]);
-        trees[unit].selected += pl_work_of(makeup, &makeup->parts.at[*index]);
         trees[unit].weight += weigh(&inquiry->blame->of_parts[*index]);
         weight += weigh(&inquiry->blame->of_parts[*index]);
         if (heaviest == PL_NONE || trees[unit].weight > trees[heaviest].weight)
@@ -137,7 +154,7 @@ void pl_locate_work(const struct pl_inquiry *inquiry, const struct pl_selection 
     add_up(makeup, trees);
     uint32_t chosen = choose_function(makeup, trees, heaviest, weight);
     suspect->spot = heaviest_line(inquiry, selection, weigh, chosen);
-    if (chosen != heaviest)
+    if (trees[heaviest].weight < MOST_OF_SUSPECT * weight && chosen != heaviest)
         suspect->hottest = heaviest_line(inquiry, selection, weigh, heaviest);
     PL_EACH (index, selection->parts) {
         const struct pl_part *part = &makeup->parts.at[*index];

@@ -21,8 +21,7 @@ struct pl_finding *pl_add_suspect(struct pl_inquiry *inquiry, enum pl_why why, e
 void pl_spread_over_ranks(const struct pl_inquiry *inquiry, const double *times, double from,
                           struct pl_finding *suspect);
 
-/* Sets `spot`, `hottest` and `companion` from the parts of `selection`, by their weights. The spot
- * is the outermost function that does nothing but this. */
+/* Sets `spot`, `hottest` and `companion` from the parts of `selection`, by their weights. */
 void pl_locate_work(const struct pl_inquiry *inquiry, const struct pl_selection *selection,
                     double (*weigh)(const struct pl_charge *), struct pl_finding *suspect);
 

@@ -204,11 +204,16 @@ void pl_suspect_hot_code(struct pl_inquiry *inquiry)
     suspect->factor = 0.5;
     pl_locate_work(inquiry, &(struct pl_selection){hottest->parts}, weigh_critical, suspect);
     /* The function, by whichever path it is called. */
-    const char *name = makeup->paths->nodes.at[hottest->id].name;
-    PL_EACH (unit, all)
-        if (makeup->paths->nodes.at[unit->id].name == name)
-            PL_EACH (part, unit->parts)
-                PL_PUSH(suspect->selection.parts, *part);
+    const struct pl_path *paths = makeup->paths->nodes.at;
+    const char *name = paths[suspect->spot.path].name;
+    bool with_callees = makeup->named.at[suspect->spot.path] != hottest->id;
+    PL_EACH (unit, all) {
+        uint32_t path = unit->id;
+        while (with_callees && paths[path].name != name && paths[path].parent != PL_NONE)
+            path = paths[path].parent;
+        for (size_t i = 0; i < unit->parts.count && paths[path].name == name; i++)
+            PL_PUSH(suspect->selection.parts, unit->parts.at[i]);
+    }
     PL_AUTO_FREE double *times = by_lane(inquiry, &suspect->selection.parts, pl_weigh_time);
     pl_spread_over_ranks(inquiry, times, 0, suspect);
 }

@@ -54,8 +54,8 @@ static struct pl_error *run_analyze(const struct pl_arguments *arguments, int *s
 
 static void explain(FILE *out)
 {
-    fputs("\nIt uses all cores. Under mpirun, the processes share the recorded ranks, and each\n"
-          "reads only its share. The tables are the same either way.\n",
+    fputs("\nIt uses all cores. Under mpirun, the processes share the recorded ranks, and\n"
+          "each reads only its share. The tables are the same either way.\n",
           out);
 }
 

@@ -254,7 +254,8 @@ static void print_next_steps(struct pl_summary *summary)
              summary->is_parallel
                  ? "waits, critical, efficiency, flat, tree, lines, balance, traffic"
                  : "flat, tree");
-    pl_print(summary->screen, PL_STYLE_FAINT, "      parlens whatif %s --speedup NAME=2\n", run);
+    pl_print(summary->screen, PL_STYLE_FAINT,
+             "      parlens whatif predicts what other changes would gain.\n");
 }
 
 struct pl_error *pl_print_summary(struct pl_report *report, const struct pl_view *view)

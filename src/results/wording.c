@@ -146,20 +146,12 @@ static void say_calls(struct writer *writer)
 
 static const char *word_serialised_transfers(struct writer *writer)
 {
-    bool detaches = writer->finding->fix == PL_FIX_DETACH;
-    pl_buffer_printf(&writer->title, "%s",
-                     detaches ? "Transfers run one after another in"
-                              : "No work overlaps the transfers in");
+    pl_buffer_printf(&writer->title, "Transfers run one after another in");
     say_calls(writer);
-    pl_buffer_printf(&writer->evidence, "%s.",
-                     detaches ? ", blocked until its receiver has the data" : "");
-    pl_buffer_printf(
-        &writer->advice, "%s",
-        detaches ? "Start all transfers with MPI_Irecv and MPI_Isend before waiting for any, or "
-                   "use MPI_Sendrecv."
-                 : "Start them early with MPI_Irecv and MPI_Isend, and compute meanwhile. That "
-                   "helps only if the network moves data by itself; else send less.");
-    return "Overlapped";
+    pl_buffer_printf(&writer->evidence, ", blocked until its receiver has the data.");
+    pl_buffer_printf(&writer->advice, "Start all transfers with MPI_Irecv and MPI_Isend before "
+                                      "waiting for any, or use MPI_Sendrecv.");
+    return "With full speed for each at once";
 }
 
 static const char *word_collective(struct writer *writer)

@@ -76,7 +76,7 @@ static bool is_start_up(const struct position *at, const struct pl_location *loc
 
 static struct position descend(struct pl_paths *paths, struct position at,
                                const struct pl_location *location, enum pl_code_owner owner,
-                               uint64_t address_key)
+                               uint64_t address_key, bool is_inlined)
 {
     if (is_start_up(&at, location, owner))
         return at;
@@ -91,7 +91,8 @@ static struct position descend(struct pl_paths *paths, struct position at,
                            .file = location->defined_file,
                            .line = location->defined_line,
                            .call_file = at.file,
-                           .call_line = at.line};
+                           .call_line = at.line,
+                           .is_inlined = is_inlined};
     at.place.path = find_path(paths, path, at.call_key, is_users);
     at.file = location->file ? location->file : location->defined_file;
     at.line = location->line;
@@ -152,7 +153,7 @@ static struct position enter_frame(struct builder *builder, uint32_t stack, cons
         if (is_call && pl_matches(locations.at[i].function, "MPI::* PMPI::*"))
             break;
         at = descend(builder->paths, at, &locations.at[i], frame->owner,
-                     pl_hash(frame->file, address));
+                     pl_hash(frame->file, address), i > 0);
     }
     return at;
 }

@@ -16,6 +16,7 @@ struct pl_path {
     uint32_t call_line;
     uint32_t
         user; /* itself if it is a function of the user's, else the nearest above; or PL_NONE */
+    bool is_inlined;
 };
 
 /* Where a thread's stack or site lies in the tree. */
