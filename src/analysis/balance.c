@@ -23,6 +23,13 @@ struct balancer {
     double all, count;
 };
 
+static double work_of(const struct balancer *balancer, const struct pl_part *part)
+{
+    const struct pl_stretch *stretch = balancer->makeup->pieces.at[part->piece].stretch;
+    int64_t spared = balancer->scenario->conditions.has_own_cores ? stretch->switched_out : 0;
+    return part->share * (double)(stretch->work - spared);
+}
+
 static void take_work(struct balancer *balancer, const struct pl_selection *selection)
 {
     const struct pl_makeup *makeup = balancer->makeup;
@@ -32,7 +39,7 @@ static void take_work(struct balancer *balancer, const struct pl_selection *sele
         uint32_t lane = makeup->pieces.at[part->piece].lane;
         if (!makeup->graph->lanes.at[lane].facts.bounds_run || part->sort == PL_PART_OTHER)
             continue;
-        double work = pl_work_of(makeup, part) * factors[*index];
+        double work = work_of(balancer, part) * factors[*index];
         factors[*index] = 0;
         balancer->moved[part->piece] += work;
         balancer->sharers[lane].had += work;
@@ -40,7 +47,7 @@ static void take_work(struct balancer *balancer, const struct pl_selection *sele
     }
     for (size_t i = 0; i < makeup->parts.count; i++)
         balancer->sharers[makeup->pieces.at[makeup->parts.at[i].piece].lane].other +=
-            pl_work_of(makeup, &makeup->parts.at[i]) * factors[i];
+            work_of(balancer, &makeup->parts.at[i]) * factors[i];
     for (size_t i = 0; i < makeup->graph->run->threads.count; i++) {
         struct sharer *sharer = &balancer->sharers[i];
         sharer->takes_part =

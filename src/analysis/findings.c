@@ -173,8 +173,14 @@ static void clear_repeats(const struct pl_inquiry *inquiry, pl_findings *finding
 {
     struct trials trials PL_CLEANUP(trials_deinit) = {inquiry->makeup};
     PL_SORT(*findings, by_claim);
-    for (size_t i = 0; i < findings->count; i++)
-        apply_fix(add_trial(&trials, i ? i - 1 : PL_NONE), &findings->at[i], findings->at[i].fix);
+    for (size_t i = 0; i < findings->count; i++) {
+        struct pl_scenario *scenario = add_trial(&trials, PL_NONE);
+        /* Whether ranks have cores decides how much work there is to share, so that comes first. */
+        for (size_t j = 0; j <= i; j++)
+            scenario->conditions.has_own_cores |= findings->at[j].fix == PL_FIX_OWN_CORES;
+        for (size_t j = 0; j <= i; j++)
+            apply_fix(scenario, &findings->at[j], findings->at[j].fix);
+    }
     run_trials(&trials);
     double best = trials.outcomes[0].end;
     for (size_t i = 1; i < findings->count; i++) {

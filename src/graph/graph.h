@@ -100,8 +100,9 @@ struct pl_stretch {
     uint32_t activity;
     uint64_t visits;
     int64_t work, waited, transfer;
-    int64_t useful; /* its gaps between the lane's opening and closing */
-    int64_t drift;  /* what its calls gained or lost by others' cost of measuring */
+    int64_t switched_out; /* a part of `work` */
+    int64_t useful;       /* its gaps between the lane's opening and closing */
+    int64_t drift;        /* what its calls gained or lost by others' cost of measuring */
 };
 
 /* What was seen in the gaps of a stretch. */

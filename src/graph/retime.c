@@ -205,6 +205,7 @@ static void arrive(struct pl_sweep *sweep, const struct pl_visit *visit, const v
     if (!node->gap_is_fixed) {
         stretch->visits++;
         stretch->work += state->gap;
+        stretch->switched_out += PL_MIN(pl_extra_of(visit)->switched_out[0], state->gap);
     }
     if (!node->call_is_fixed) {
         stretch->waited += ready - node->start;

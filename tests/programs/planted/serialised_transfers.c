@@ -2,8 +2,8 @@
 #include "planted.h"
 
 enum {
-    BYTES = 1 << 20,
-    BLOCKS = 60
+    BYTES = 1 << 16,
+    BLOCKS = 500
 };
 
 static char out[BYTES], in[BYTES];
@@ -17,8 +17,8 @@ static NAMED void swap_blocks(void)
     }
     for (int turn = 0; turn < 2; turn++) {
         if (turn == rank)
-            MPI_Send(out, BYTES, MPI_BYTE, !rank, 0,
-                     WORLD); /* @fault serialised_transfers swap_blocks */
+            /* The next line: @fault serialised_transfers swap_blocks */
+            MPI_Send(out, BYTES, MPI_BYTE, !rank, 0, WORLD);
         else
             MPI_Recv(in, BYTES, MPI_BYTE, !rank, 0, WORLD, MPI_STATUS_IGNORE);
     }
