@@ -116,10 +116,10 @@ static struct spot *take_best(struct calls *calls,
     return best;
 }
 
-static void select_spot(struct pl_finding *suspect, const struct spot *spot)
+static void select_spot(struct pl_selection *selection, const struct spot *spot)
 {
     PL_EACH (piece, spot->pieces)
-        PL_PUSH(suspect->selection.calls, *piece);
+        PL_PUSH(selection->calls, *piece);
 }
 
 /* Names the call, and finds the ranks and the time from the selection. */
@@ -130,7 +130,7 @@ static void describe(const struct calls *calls, const struct spot *spot, struct 
     PL_EACH (index, suspect->selection.calls) {
         const struct pl_piece *piece = &makeup->pieces.at[*index];
         times[piece->lane] += (double)piece->stretch->transfer +
-                              (suspect->fix == PL_FIX_DETACH ? (double)piece->stretch->waited : 0);
+                              (suspect->detached.calls.count ? (double)piece->stretch->waited : 0);
     }
     PL_EACH (index, suspect->selection.parts)
         times[makeup->pieces.at[makeup->parts.at[*index].piece].lane] +=
@@ -181,7 +181,7 @@ static void suspect_small_messages(struct calls *calls)
         if (is_chatty(spot) ||
             (is_point_to_point(spot) && !spot->messages && spot->calls >= MANY_CALLS &&
              function_name(calls, spot->path) == function_name(calls, busiest->path)))
-            select_spot(suspect, spot);
+            select_spot(&suspect->selection, spot);
     describe(calls, busiest, suspect);
 }
 
@@ -194,11 +194,15 @@ static double score_collective(const struct calls *calls, const struct spot *spo
     return is_collective && !is_scheduler && calls->inquiry->ranks > 1 ? spot->transfer : 0;
 }
 
+static bool is_held_by_transfers(const struct spot *spot)
+{
+    return is_large(spot) && spot->behind_work < spot->transfer + spot->behind_calls;
+}
+
 static double score_large_send(const struct calls *calls, const struct spot *spot)
 {
     (void)calls;
-    bool only_sends = is_large(spot) && spot->sent == spot->messages;
-    return only_sends && spot->behind_work < spot->transfer + spot->behind_calls
+    return is_held_by_transfers(spot) && spot->sent == spot->messages
                ? spot->transfer + spot->waited
                : 0;
 }
@@ -206,7 +210,10 @@ static double score_large_send(const struct calls *calls, const struct spot *spo
 static double score_late_partner(const struct calls *calls, const struct spot *spot)
 {
     (void)calls;
-    return is_point_to_point(spot) && spot->behind_work > spot->behind_calls ? spot->waited : 0;
+    return is_point_to_point(spot) && spot->behind_work > spot->behind_calls &&
+                   !is_held_by_transfers(spot)
+               ? spot->waited
+               : 0;
 }
 
 /* The code to change is the work that the partner does first. */
@@ -214,7 +221,7 @@ static void suspect_late_partner(struct calls *calls, const struct spot *spot)
 {
     const struct pl_makeup *makeup = calls->makeup;
     const struct pl_charge *charges = calls->inquiry->blame->of_parts;
-    struct pl_finding *suspect = pl_add_suspect(calls->inquiry, PL_WHY_LATE_PARTNER, PL_FIX_DETACH);
+    struct pl_finding *suspect = pl_add_suspect(calls->inquiry, PL_WHY_LATE_PARTNER, PL_FIX_SCALE);
     struct pl_selection causes PL_CLEANUP(pl_selection_deinit) = {0};
     PL_AUTO_FREE double *delays = pl_alloc(makeup->graph->run->threads.count, sizeof *delays);
     for (uint32_t i = 0; i < makeup->parts.count; i++) {
@@ -223,10 +230,9 @@ static void suspect_late_partner(struct calls *calls, const struct spot *spot)
             delays[makeup->pieces.at[makeup->parts.at[i].piece].lane] += charges[i].direct;
         }
     }
-    select_spot(suspect, spot);
+    select_spot(&suspect->detached, spot);
     pl_locate_work(calls->inquiry, &causes, pl_weigh_cost, suspect);
     pl_spread_over_ranks(calls->inquiry, delays, 0, suspect);
-    suspect->factor = 1;
     suspect->waiter = spot->path;
     suspect->lost = spot->waited;
 }
@@ -250,7 +256,7 @@ static void suspect_io(struct calls *calls)
     }
     PL_EACH (spot, calls->spots)
         if (spot->kind == PL_KIND_IO)
-            select_spot(suspect, spot);
+            select_spot(&suspect->selection, spot);
     const struct spot *longest = take_best(calls, score_io);
     longest = longest && longest->transfer > in_gaps ? longest : NULL;
     describe(calls, longest, suspect);
@@ -262,12 +268,29 @@ static void suspect_io(struct calls *calls)
     }
 }
 
-static void suspect_spot(struct calls *calls, const struct spot *spot, enum pl_why why,
-                         enum pl_fix fix)
+static void suspect_collective(struct calls *calls, const struct spot *spot)
 {
-    struct pl_finding *suspect = pl_add_suspect(calls->inquiry, why, fix);
-    select_spot(suspect, spot);
+    struct pl_finding *suspect = pl_add_suspect(calls->inquiry, PL_WHY_COLLECTIVE, PL_FIX_SCALE);
+    select_spot(&suspect->selection, spot);
     describe(calls, spot, suspect);
+}
+
+/* With all transfers of the function under way at once, a send takes no time of its own, and a
+ * receive only that of its transfer. */
+static void suspect_serialised_transfers(struct calls *calls, const struct spot *longest)
+{
+    struct pl_finding *suspect =
+        pl_add_suspect(calls->inquiry, PL_WHY_SERIALISED_TRANSFERS, PL_FIX_SCALE);
+    PL_EACH (spot, calls->spots) {
+        if (!is_held_by_transfers(spot) ||
+            function_name(calls, spot->path) != function_name(calls, longest->path))
+            continue;
+        spot->is_taken = true;
+        select_spot(&suspect->detached, spot);
+        if (spot->sent == spot->messages)
+            select_spot(&suspect->selection, spot);
+    }
+    describe(calls, longest, suspect);
 }
 
 void pl_suspect_calls(struct pl_inquiry *inquiry)
@@ -279,14 +302,11 @@ void pl_suspect_calls(struct pl_inquiry *inquiry)
     suspect_io(&calls);
     const struct spot *spot;
     for (int i = 0; i < MOST_OF_A_KIND && (spot = take_best(&calls, score_collective)); i++)
-        suspect_spot(&calls, spot, PL_WHY_COLLECTIVE, PL_FIX_SCALE);
+        suspect_collective(&calls, spot);
     for (int i = 0; i < MOST_OF_A_KIND && (spot = take_best(&calls, score_late_partner)); i++)
         suspect_late_partner(&calls, spot);
-    if ((spot = take_best(&calls, score_large_send))) {
-        suspect_spot(&calls, spot, PL_WHY_SERIALISED_TRANSFERS, PL_FIX_DETACH);
-        while ((spot = take_best(&calls, score_large_send)))
-            select_spot(&PL_LAST(inquiry->suspects), spot);
-    }
+    for (int i = 0; i < MOST_OF_A_KIND && (spot = take_best(&calls, score_large_send)); i++)
+        suspect_serialised_transfers(&calls, spot);
     PL_EACH (each, calls.spots)
         PL_RELEASE(each->pieces);
     PL_RELEASE(calls.spots);

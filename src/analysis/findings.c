@@ -20,6 +20,7 @@ static const double MUCH_BETTER = 1.5;
 void pl_finding_deinit(struct pl_finding *finding)
 {
     pl_selection_deinit(&finding->selection);
+    pl_selection_deinit(&finding->detached);
     PL_RELEASE(finding->ranks);
 }
 
@@ -38,8 +39,7 @@ static void apply_fix(struct pl_scenario *scenario, const struct pl_finding *sus
                             fix == PL_FIX_SHARE ? PL_EVEN_SHARES : PL_EVEN_TOTALS);
     else
         pl_scenario_scale(scenario, &suspect->selection, suspect->factor);
-    if (fix == PL_FIX_DETACH)
-        pl_scenario_detach(scenario, &suspect->selection);
+    pl_scenario_detach(scenario, &suspect->detached);
     scenario->conditions.has_own_cores |= fix == PL_FIX_OWN_CORES;
 }
 

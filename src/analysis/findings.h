@@ -26,7 +26,6 @@ enum pl_fix {
     PL_FIX_SHARE,     /* the selection is spread evenly */
     PL_FIX_LEVEL,     /* or so that threads' totals become even */
     PL_FIX_SCALE,     /* its time is multiplied by `factor` */
-    PL_FIX_DETACH,    /* likewise, and its calls no longer wait */
     PL_FIX_OWN_CORES, /* nothing is switched out */
 };
 
@@ -54,6 +53,7 @@ struct pl_finding {
     enum pl_fix fix;
     double factor;
     struct pl_selection selection;
+    struct pl_selection detached; /* calls that no longer wait, whatever the fix */
 };
 
 typedef PL_ARRAY(struct pl_finding) pl_findings;

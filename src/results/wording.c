@@ -149,9 +149,11 @@ static const char *word_serialised_transfers(struct writer *writer)
     pl_buffer_printf(&writer->title, "Transfers run one after another in");
     say_calls(writer);
     pl_buffer_printf(&writer->evidence, ", blocked until its receiver has the data.");
-    pl_buffer_printf(&writer->advice, "Start all transfers with MPI_Irecv and MPI_Isend before "
-                                      "waiting for any, or use MPI_Sendrecv.");
-    return "With full speed for each at once";
+    pl_buffer_printf(
+        &writer->advice,
+        "If they do not depend on each other, start all with MPI_Irecv and MPI_Isend before "
+        "waiting for any, or use MPI_Sendrecv.");
+    return "If all ran at once, at full speed";
 }
 
 static const char *word_collective(struct writer *writer)
