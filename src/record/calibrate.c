@@ -56,6 +56,20 @@ static struct cost measure(uint64_t (*pretend)(int))
     return best;
 }
 
+void pl_calibrate_sampling(void)
+{
+    static uint64_t ticks; /* a forked child keeps its parent's */
+    PL_KEEP_ERRNO;
+    PL_BUSY;
+    struct pl_thread *thread = pl_this_thread;
+    if (!thread || !thread->sampler.perf_page)
+        return;
+    uint64_t start = pl_now();
+    ticks = ticks ? ticks : pl_sampler_time_interrupt();
+    pl_define_figure(PL_FIGURE_COST_OF_SAMPLE, ticks * THOUSANDTHS);
+    pl_note_pause(thread, PL_PAUSE_MEASURING, pl_excess(pl_now(), start));
+}
+
 void pl_calibrate(void)
 {
     PL_KEEP_ERRNO;
@@ -75,6 +89,4 @@ void pl_calibrate(void)
     pl_define_figure(PL_FIGURE_COST_INSIDE_CALL, call.inside);
     pl_define_figure(PL_FIGURE_COST_OUTSIDE_CALL, pl_excess(call.whole, call.inside));
     pl_define_figure(PL_FIGURE_COST_OF_POLL, poll.whole);
-    if (real->sampler.perf_page)
-        pl_define_figure(PL_FIGURE_COST_OF_SAMPLE, pl_sampler_time_interrupt() * THOUSANDTHS);
 }

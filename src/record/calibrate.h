@@ -1,5 +1,8 @@
 #pragma once
 
 /* Measures what recording a call and a poll costs on this machine, now, and notes it in the run.
- * Takes about a millisecond. An adapter calls it when its runtime starts. */
+ * Takes some 100 microseconds. An adapter calls it when its runtime starts. */
 void pl_calibrate(void);
+
+/* The same for a sample, when the process starts. Takes about a millisecond. */
+void pl_calibrate_sampling(void);

@@ -9,6 +9,7 @@
 #include "base/launcher.h"
 #include "base/machine.h"
 #include "format/settings.h"
+#include "record/calibrate.h"
 #include "record/define.h"
 #include "record/describe.h"
 #include "record/live_file.h"
@@ -101,6 +102,7 @@ static void begin_measuring(void)
     if (pl_recorder.sample_period_ns)
         pl_signals_install();
     pl_thread_attach();
+    pl_calibrate_sampling();
 }
 
 static void restart_in_child(void)
