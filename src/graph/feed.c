@@ -225,7 +225,8 @@ static void feed_ops(struct pl_feeder *feeder, struct call *call)
 static void watch_for_answers(struct pl_fed_thread *thread, const struct pl_event *event)
 {
     bool has_choice = event->op_count == 1 && (thread->open_receives > 1 || thread->takes_any);
-    for (const struct pl_op *op = event->ops; op < event->ops + event->op_count; op++) {
+    for (size_t i = 0; i < event->op_count; i++) {
+        const struct pl_op *op = &event->ops[i];
         if (op->code == PL_OP_RECEIVE || op->code == PL_OP_PROBE) {
             has_choice = op->peer == PL_ANY;
             thread->open_receives += (op->flags & PL_NONBLOCKING) != 0;
