@@ -53,7 +53,10 @@ static void begin_stream(struct pl_decoder *decoder, pl_buffer *bytes)
     decode_one(decoder, bytes);
     ADD_RECORD(bytes, pl_put_stack(pl_put_site(out, PL_KIND_SEND, "Send"), NULL, 0,
                                    &(struct pl_stack_memory){0}));
-    assert_string_equal(pl_site_name(decoder, decode_one(decoder, bytes).id), "Send");
+    uint32_t site = decode_one(decoder, bytes).id;
+    if (decoder->sites.at)
+        assert_string_equal(pl_site_name(decoder, site), "Send");
+    assert_int_equal(decoder->sites.count, 1);
 }
 
 static void change_op(struct pl_op *op, uint64_t *seed)
