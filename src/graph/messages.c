@@ -83,7 +83,7 @@ static void settle_send(struct pl_matcher *matcher, uint32_t index)
                            .flags = send->flags & PL_SYNCHRONOUS ? PL_EDGE_FIRM : PL_EDGE_OPTIONAL};
     int64_t back = receipt->completion.start;
     int64_t away = PL_MAX(receipt->previous_end, done->call.start);
-    if (back > edge.source.start && back <= done->end && back - away > done->end - back) {
+    if (back > edge.source.start && back < done->end && back - away > done->end - back) {
         edge.source = receipt->completion;
         edge.flags = PL_EDGE_OPTIONAL;
     }
