@@ -184,7 +184,8 @@ void pl_blame_init(struct pl_blame *blame, const struct pl_makeup *makeup, struc
                 (struct pl_stretch_norm){mean_of(makeup, piece, excess),
                                          (int64_t)mean_gap(&makeup->pieces.at[usual[piece->group]]),
                                          piece->call});
-    pl_trace_back(graph, (struct pl_run_ending){graph->end, graph->last_lane}, lanes);
+    pl_trace_back(graph, (struct pl_run_ending){graph->end - graph->outlasting, graph->last_lane},
+                  lanes);
 
     *blame = (struct pl_blame){pl_alloc(makeup->parts.count, sizeof *blame->of_parts),
                                pl_alloc(makeup->pieces.count, sizeof *blame->of_calls)};

@@ -52,7 +52,7 @@ struct pl_traced_lane {
 };
 
 struct pl_run_ending {
-    int64_t end;
+    int64_t end; /* of the last lane */
     uint32_t last_lane;
 };
 
