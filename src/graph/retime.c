@@ -40,6 +40,13 @@ struct value {
     uint32_t thread, site;
 };
 
+/* The latest measured starts of a node's sources: of sends that may be eager, and of the rest. */
+struct latest {
+    int64_t eager, needed;
+};
+
+_Static_assert(sizeof(struct latest) <= sizeof(struct value), "it lies in a value's place");
+
 PL_HOT double cost_of(const struct lane_state *state, const struct pl_extra *extra, int part,
                       int64_t length, double fixed)
 {
@@ -128,16 +135,20 @@ static void depart(struct pl_sweep *sweep, const struct pl_visit *visit)
     pl_send_onwards(sweep, visit, &(struct value){state->now, visit->lane_index, stretch->after});
 }
 
-/* Keeps the latest measured start of the sources. */
+PL_HOT bool may_be_eager(const struct pl_graph *graph, const struct pl_edge *edge)
+{
+    return edge->flags & PL_EDGE_OPTIONAL && edge->bytes <= graph->eager_limit;
+}
+
 static void merge(struct pl_sweep *sweep, struct pl_edge *edge, const void *sent, void *into,
                   bool is_first)
 {
     const struct value *value = sent;
-    struct value *latest = into;
-    if (edge->flags & PL_EDGE_UNTRIED && edge->bytes <= sweep->graph->eager_limit)
-        edge->flags &= (uint8_t)~PL_EDGE_HOLDS;
-    if (is_first || edge->source.start > latest->start)
-        latest->start = edge->source.start;
+    struct latest *latest = into;
+    if (is_first)
+        *latest = (struct latest){INT64_MIN, INT64_MIN};
+    int64_t *start = may_be_eager(sweep->graph, edge) ? &latest->eager : &latest->needed;
+    *start = PL_MAX(*start, edge->source.start);
     edge->source.start = value->start;
     edge->source.thread = value->thread;
     edge->source.site = value->site;
@@ -178,11 +189,17 @@ static void arrive(struct pl_sweep *sweep, const struct pl_visit *visit, const v
     struct lane_state *state = &all->states[visit->lane_index];
     struct pl_node *node = visit->node;
     struct pl_stretch *stretch = &visit->lane->stretches.at[node->stretch];
-    int64_t measured_ready = merged ? ((const struct value *)merged)->start : INT64_MIN;
+    struct latest latest =
+        merged ? *(const struct latest *)merged : (struct latest){INT64_MIN, INT64_MIN};
+    int64_t measured_ready = PL_MAX(latest.eager, latest.needed);
     measured_ready = PL_MIN(PL_MAX(measured_ready, node->start), node->end);
     int64_t ready = state->now;
     for (uint32_t i = 0; i < node->edge_count; i++) {
-        const struct pl_edge *edge = pl_edge_of(visit, i);
+        struct pl_edge *edge = pl_edge_of(visit, i);
+        /* A call that had to wait longer for something else shows nothing about its sends. */
+        bool is_untried = edge->flags & PL_EDGE_UNTRIED || latest.eager <= latest.needed;
+        if (is_untried && may_be_eager(sweep->graph, edge))
+            edge->flags &= (uint8_t)~PL_EDGE_HOLDS;
         if (edge->flags & PL_EDGE_HOLDS)
             ready = PL_MAX(ready, edge->source.start);
         node->call_is_fixed |= (edge->flags & PL_EDGE_UNMATCHED) != 0;
