@@ -52,7 +52,8 @@ struct pl_edge {
     float bytes;
     uint8_t pattern; /* PL_PATTERN_NONE if there is no source */
     uint8_t flags;
-    uint8_t hops; /* how many latencies it takes */
+    uint8_t hops;    /* how many latencies it takes */
+    bool is_retimed; /* its source has the new time, which in a cycle may never come */
 };
 
 /* An edge as its source sees it. The links of a node form a list in its lane. */

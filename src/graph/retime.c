@@ -149,6 +149,7 @@ static void merge(struct pl_sweep *sweep, struct pl_edge *edge, const void *sent
         *latest = (struct latest){INT64_MIN, INT64_MIN};
     int64_t *start = may_be_eager(sweep->graph, edge) ? &latest->eager : &latest->needed;
     *start = PL_MAX(*start, edge->source.start);
+    edge->is_retimed = true;
     edge->source.start = value->start;
     edge->source.thread = value->thread;
     edge->source.site = value->site;
@@ -198,7 +199,7 @@ static void arrive(struct pl_sweep *sweep, const struct pl_visit *visit, const v
         struct pl_edge *edge = pl_edge_of(visit, i);
         /* A call that had to wait longer for something else shows nothing about its sends. */
         bool is_untried = edge->flags & PL_EDGE_UNTRIED || latest.eager <= latest.needed;
-        if (is_untried && may_be_eager(sweep->graph, edge))
+        if (!edge->is_retimed || (is_untried && may_be_eager(sweep->graph, edge)))
             edge->flags &= (uint8_t)~PL_EDGE_HOLDS;
         if (edge->flags & PL_EDGE_HOLDS)
             ready = PL_MAX(ready, edge->source.start);
