@@ -41,11 +41,9 @@ void pl_scenario_set_network(struct pl_scenario *scenario, double latency, doubl
     const struct pl_makeup *makeup = scenario->makeup;
     scenario->conditions.latency = latency;
     scenario->conditions.time_per_byte = time_per_byte;
-    for (size_t i = 0; i < makeup->pieces.count; i++) {
-        enum pl_kind kind = pl_call_kind(makeup, &makeup->pieces.at[i]);
+    for (size_t i = 0; i < makeup->pieces.count; i++)
         scenario->weights[i].uses_network =
-            (kind >= PL_KIND_SEND && kind <= PL_KIND_WAIT) || kind == PL_KIND_SETUP;
-    }
+            pl_uses_network(pl_call_kind(makeup, &makeup->pieces.at[i]));
     /* Failed polls in the midst of work are communication too. */
     for (size_t i = 0; i < makeup->parts.count; i++)
         if (makeup->paths->nodes.at[makeup->parts.at[i].owner].kind != PL_KIND_FUNCTION)

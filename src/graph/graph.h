@@ -44,6 +44,7 @@ enum pl_edge_flag {
     PL_EDGE_UNTRIED = 1 << 4,   /* optional, and the source was early, so only the size can tell */
     PL_EDGE_OWN = 1 << 5,       /* the operation began in this very call */
     PL_EDGE_UNMATCHED = 1 << 6, /* the call needed a partner that the trace does not have */
+    PL_EDGE_OFF_NETWORK = 1 << 7, /* the call keeps its time on any network; set by retiming */
 };
 
 /* One operation that a call ended. */
@@ -164,6 +165,12 @@ void pl_graph_deinit(struct pl_graph *graph);
 static inline bool pl_is_junction_lane(const struct pl_graph *graph, uint32_t lane)
 {
     return lane >= graph->run->threads.count;
+}
+
+/* Whether the time of such a call follows the network's speed. */
+static inline bool pl_uses_network(uint32_t kind)
+{
+    return (kind >= PL_KIND_SEND && kind <= PL_KIND_WAIT) || kind == PL_KIND_SETUP;
 }
 
 static inline uint32_t pl_owner(const struct pl_team *team, const struct pl_lane *lane)

@@ -87,7 +87,7 @@ static void merge(struct pl_sweep *sweep, struct pl_edge *edge, const void *sent
     double *latest = into;
     for (size_t i = 0; i < replay->plan.count; i++) {
         double time = edge->flags & PL_EDGE_HOLDS ? starts[i] : -0x1p62;
-        if (PL_UNLIKELY(replay->models_network))
+        if (PL_UNLIKELY(replay->models_network) && !(edge->flags & PL_EDGE_OFF_NETWORK))
             time += network_time(&replay->plan.conditions[i], edge->hops, edge->bytes);
         latest[i] = is_first || time > latest[i] ? time : latest[i];
     }

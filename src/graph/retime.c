@@ -184,6 +184,15 @@ PL_HOT void count_wait(struct pl_retimed_lane *lane, struct lane_state *state, u
     tally->length += wait->in_window;
 }
 
+PL_HOT void mark_off_network(const struct pl_graph *graph, const struct pl_visit *visit,
+                             uint32_t site)
+{
+    const struct pl_decoder *decoder = &graph->run->threads.at[visit->lane_index]->state->decoder;
+    if (PL_UNLIKELY(visit->node->call_is_fixed || !pl_uses_network(decoder->sites.at[site].kind)))
+        for (uint32_t i = 0; i < visit->node->edge_count; i++)
+            pl_edge_of(visit, i)->flags |= PL_EDGE_OFF_NETWORK;
+}
+
 static void arrive(struct pl_sweep *sweep, const struct pl_visit *visit, const void *merged)
 {
     struct retiming *all = &((struct part *)sweep->context)->all;
@@ -233,6 +242,7 @@ static void arrive(struct pl_sweep *sweep, const struct pl_visit *visit, const v
         visit->lane->facts.opened = node->end;
     if (!merged)
         return;
+    mark_off_network(sweep->graph, visit, stretch->after);
     struct pl_waiting waiting = pl_waiting_of(visit, visit->lane->facts.window);
     for (int i = 0; i < 2; i++)
         if (waiting.waits[i].in_window)
