@@ -24,6 +24,12 @@ void assert_error_says(struct pl_error *error, const char *part)
     pl_error_destroy(error);
 }
 
+void check_within(double value, double expected, double margin, const char *what, int line)
+{
+    if (!(fabs(value - expected) <= margin))
+        fail_msg("line %d: %s is %.12g, not %.12g", line, what, value, expected);
+}
+
 static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk)
 {
     (void)status, (void)type, (void)walk;

@@ -36,6 +36,11 @@ double answer_number(const char *sql);
     assert_answer("SELECT rank, pattern, name, count, wait_s FROM waits ORDER BY 1, 2, line, 3", \
                   expected)
 
+#define assert_near(value, expected) assert_within(value, expected, 0.002)
+#define assert_within(value, expected, margin) \
+    check_within(value, expected, margin, #value, __LINE__)
+void check_within(double value, double expected, double margin, const char *what, int line);
+
 void assert_no_error(struct pl_error *error);
 
 /* Destroys the error. */

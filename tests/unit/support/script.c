@@ -42,6 +42,7 @@ static const struct verb VERBS[] = {
     {"Neighbours", PL_KIND_COLLECTIVE, COLLECTIVE(NEIGHBOURS, 0)},
     {"from", PL_KIND_COLLECTIVE, {.code = PL_OP_NEIGHBOUR, .flags = PL_INCOMING}},
     {"to", PL_KIND_COLLECTIVE, {.code = PL_OP_NEIGHBOUR}},
+    {"Startup", PL_KIND_STARTUP},
     {"Finalize", PL_KIND_SHUTDOWN, COLLECTIVE(BARRIER, 0)},
     {"Write", PL_KIND_IO},
 };
@@ -261,6 +262,13 @@ static void add_sample(struct line *line, enum pl_record_type type, uint64_t at,
     add_stack(line, stack_of(line));
 }
 
+static void end_thread(struct script_thread *thread, uint64_t ticks)
+{
+    if (!thread->in_call && !thread->has_ended)
+        ADD_RECORD(&thread->bytes, pl_put_mark(out, PL_RECORD_END, ticks - thread->ticks));
+    thread->has_ended = true;
+}
+
 static struct script_thread *find_thread(struct script *script, uint32_t process, size_t thread)
 {
     PL_EXTEND(script->processes, process + 1);
@@ -296,6 +304,8 @@ static void read_thread_line(struct script *script, struct words words)
         add_sample(&line, PL_RECORD_SLEEP, line.end, line.end - line.start);
     else if (pl_equal(words.at[2], "work"))
         add_pauses(&line);
+    else if (pl_equal(words.at[2], "end"))
+        end_thread(line.thread, line.start);
     else if (find(line.words, "polls="))
         add_polls(&line);
     else
@@ -351,8 +361,7 @@ void script_end_threads(struct script *script)
     for (uint32_t i = 0; i < script->processes.count; i++) {
         uint64_t end = script_ticks(script, i, script->end);
         PL_EACH (thread, script->processes.at[i].threads)
-            if (!thread->in_call)
-                ADD_RECORD(&thread->bytes, pl_put_mark(out, PL_RECORD_END, end - thread->ticks));
+            end_thread(thread, end);
     }
 }
 

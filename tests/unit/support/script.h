@@ -8,6 +8,7 @@
  *     r1 60..90 Test polls=10 each=2                        a run of failed polls
  *     r0 60..   Barrier group=2                             a call that never returned
  *     r1 95     sample @main:3
+ *     r1 99     end                                         else it lasts as long as the run
  *     group 2 0,1 2,3                                       the members of one side, or of two
  *
  * script.c lists the verbs and words. Group 1 holds all ranks. A stack is "main:1" unless given,
@@ -32,7 +33,7 @@ struct script_site {
 struct script_thread {
     pl_buffer bytes;
     uint64_t ticks;
-    bool in_call;
+    bool in_call, has_ended;
     struct pl_stack_memory *stack;
     PL_ARRAY(struct script_site) sites;
     PL_ARRAY(struct pl_op) requests; /* how each will end */
