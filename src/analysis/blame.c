@@ -159,9 +159,10 @@ static void share_out(struct pl_blame *out, const struct pl_makeup *makeup, uint
     for (uint32_t i = piece->first_part; i < end; i++)
         out->of_parts[i] = charge_of(blame, 0, makeup->parts.at[i].share);
     for (int payer = 0; payer < PL_PAID_BY_CALL; payer++) {
-        double mean = weights[payer] ? mean_of(makeup, piece, weights[payer]) : 0;
+        const double *like = weights[payer];
+        double mean = like ? mean_of(makeup, piece, like) : 0;
         for (uint32_t i = piece->first_part; i < end; i++) {
-            double share = makeup->parts.at[i].share * (mean > 0 ? weights[payer][i] / mean : 1);
+            double share = makeup->parts.at[i].share * (like && mean > 0 ? like[i] / mean : 1);
             out->of_parts[i].direct += share * (double)blame->direct[payer];
             out->of_parts[i].indirect += share * (double)blame->indirect[payer];
         }
