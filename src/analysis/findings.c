@@ -173,7 +173,7 @@ static void clear_repeats(const struct pl_inquiry *inquiry, pl_findings *finding
 {
     struct trials trials PL_CLEANUP(trials_deinit) = {inquiry->makeup};
     PL_SORT(*findings, by_claim);
-    for (size_t i = 0; i < findings->count; i++) {
+    for (size_t i = 1; i < findings->count; i++) {
         struct pl_scenario *scenario = add_trial(&trials, PL_NONE);
         /* Whether ranks have cores decides how much work there is to share, so that comes first. */
         for (size_t j = 0; j <= i; j++)
@@ -182,11 +182,11 @@ static void clear_repeats(const struct pl_inquiry *inquiry, pl_findings *finding
             apply_fix(scenario, &findings->at[j], findings->at[j].fix);
     }
     run_trials(&trials);
-    double best = trials.outcomes[0].end;
+    double best = (double)inquiry->makeup->graph->end - findings->at[0].gain;
     for (size_t i = 1; i < findings->count; i++) {
-        if (best - trials.outcomes[i].end < OWN_SHARE * findings->at[i].gain)
+        if (best - trials.outcomes[i - 1].end < OWN_SHARE * findings->at[i].gain)
             findings->at[i].gain = 0;
-        best = fmin(best, trials.outcomes[i].end);
+        best = fmin(best, trials.outcomes[i - 1].end);
     }
 }
 

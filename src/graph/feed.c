@@ -57,6 +57,17 @@ static struct pl_edge *add_edge(struct pl_feeder *feeder, struct call *call)
     return PL_SPILL_APPEND(feeder->matcher.spill, call->lane->edges);
 }
 
+/* Most sends of a busy program are such, and their edges would be a third of its graph. */
+static bool is_trifling_send(const struct call *call, const struct pl_pending *pending)
+{
+    enum {
+        MOST_BYTES = 256,
+        LONGEST_NS = 1000
+    };
+    return pending->role == PL_ROLE_SEND && !(pending->flags & PL_SYNCHRONOUS) &&
+           pending->bytes <= MOST_BYTES && call->node->end - call->node->start < LONGEST_NS;
+}
+
 /* The edges that the operation fills in once it has met its partners. */
 static void reserve_edges(struct pl_feeder *feeder, struct call *call, struct pl_pending *pending)
 {
@@ -86,7 +97,7 @@ static void end_pending(struct pl_feeder *feeder, struct call *call, uint32_t in
         completion->call = call->source;
         completion->end = call->node->end;
         completion->previous_end = call->previous_end;
-        if (!(flags & (PL_DETACHED | PL_CANCELLED)))
+        if (!(flags & (PL_DETACHED | PL_CANCELLED)) && !is_trifling_send(call, pending))
             reserve_edges(feeder, call, pending);
         /* The end of a call that never returned is only the last time at which it was seen. */
         pending->flags &= call->event->mishap ? (uint8_t)~PL_SYNCHRONOUS : UINT8_MAX;

@@ -159,6 +159,22 @@ void pl_send_back(struct pl_sweep *sweep, const struct pl_edge *edge, const void
     send(sweep, (struct pl_link){edge->source.lane, edge->source.node}, value);
 }
 
+/* A list's chunks are pages, across whose ends the processor does not fetch ahead by itself. */
+PL_HOT void prefetch(const struct pl_visit *visit, bool backward)
+{
+    enum {
+        AHEAD = 24
+    };
+    const struct pl_lane *lane = visit->lane;
+    uint32_t step = backward ? (uint32_t)-AHEAD : AHEAD;
+    if (visit->index + step < lane->nodes.count)
+        __builtin_prefetch(PL_SPILL_AT(lane->nodes, visit->index + step));
+    if (visit->first_edge + step < lane->edges.count)
+        __builtin_prefetch(PL_SPILL_AT(lane->edges, visit->first_edge + step));
+    if (visit->node->link && visit->node->link + step < lane->links.count)
+        __builtin_prefetch(PL_SPILL_AT(lane->links, visit->node->link + step));
+}
+
 PL_HOT void move_on(struct pl_sweep *sweep, struct cursor *cursor)
 {
     struct pl_sweep_state *state = sweep->state;
@@ -180,6 +196,7 @@ PL_HOT void move_on(struct pl_sweep *sweep, struct cursor *cursor)
         visit->index++;
         visit->node = PL_SPILL_AT(visit->lane->nodes, visit->index);
     }
+    prefetch(visit, sweep->pass->is_backward);
     if (cursor->early) {
         cursor->slot = pl_map_take(&state->early, visit->lane_index, visit->index);
         cursor->early -= cursor->slot != PL_NONE;
