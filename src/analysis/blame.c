@@ -219,8 +219,12 @@ void pl_charge_add(struct pl_charge *sum, const struct pl_charge *more)
     if (more->time > 0)
         sum->least_slack =
             sum->time > 0 ? fmin(sum->least_slack, more->least_slack) : more->least_slack;
-    if (sum->direct <= 0 || (more->direct > sum->direct && more->waiter != PL_NONE))
+    double vote = more->waiter == PL_NONE ? 0 : more->direct;
+    sum->lead += sum->waiter == more->waiter ? vote : -vote;
+    if (sum->lead < 0 || sum->direct <= 0) {
         sum->waiter = more->waiter;
+        sum->lead = fabs(sum->lead);
+    }
     sum->time += more->time;
     sum->critical += more->critical;
     sum->normalised += more->normalised;

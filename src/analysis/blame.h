@@ -9,6 +9,7 @@ struct pl_charge {
     double direct, indirect;
     double least_slack, slack; /* the latter is weighted by time */
     uint32_t waiter;           /* the path of the call that most waited for it, or PL_NONE */
+    double lead;               /* of that call over the others, in a sum */
 };
 
 struct pl_blame {

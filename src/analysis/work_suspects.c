@@ -143,6 +143,28 @@ static double weigh_delay(const struct pl_charge *charge)
     return pl_weigh_cost(charge) + charge->critical / 1000;
 }
 
+/* The line that waits most, by whichever path. */
+static void find_waiter(const struct pl_inquiry *inquiry, struct pl_finding *suspect)
+{
+    PL_ARRAY(double) waits = {0};
+    struct pl_map index PL_CLEANUP(pl_map_deinit) = {0};
+    double most = 0;
+    PL_EACH (part, suspect->selection.parts) {
+        const struct pl_charge *charge = &inquiry->blame->of_parts[*part];
+        suspect->lost += pl_weigh_cost(charge);
+        if (charge->waiter == PL_NONE)
+            continue;
+        const struct pl_path *call = &inquiry->makeup->paths->nodes.at[charge->waiter];
+        double *wait = PL_FIND_OR_ADD(waits, index, (uintptr_t)call->name,
+                                      pl_hash((uintptr_t)call->file, call->line));
+        if ((*wait += charge->direct) > most) {
+            most = *wait;
+            suspect->waiter = charge->waiter;
+        }
+    }
+    PL_RELEASE(waits);
+}
+
 static void describe_cluster(struct pl_inquiry *inquiry, struct pl_finding *suspect, double score)
 {
     const pl_indices *parts = &suspect->selection.parts;
@@ -157,11 +179,7 @@ static void describe_cluster(struct pl_inquiry *inquiry, struct pl_finding *susp
     } else {
         pl_spread_over_ranks(inquiry, times, suspect->mean, suspect);
     }
-    struct pl_charge all = {0};
-    PL_EACH (part, *parts)
-        pl_charge_add(&all, &inquiry->blame->of_parts[*part]);
-    suspect->lost = pl_weigh_cost(&all);
-    suspect->waiter = all.direct > 0 ? all.waiter : PL_NONE;
+    find_waiter(inquiry, suspect);
     pl_locate_work(inquiry, &suspect->selection, weigh_delay, suspect);
 }
 

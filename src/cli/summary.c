@@ -58,13 +58,12 @@ char *pl_describe_place(const char *name, const char *caller, const char *place)
                      *place ? " (" : "", place, *place ? ")" : "");
 }
 
-/* The launcher's words go first, and then the program's last arguments. Caller frees. */
+/* Without the launcher's words, and if need be the program's last arguments. Caller frees. */
 static char *shorten_command(const char *command, const char *executable, unsigned width)
 {
     const char *name = pl_base_name(executable);
     size_t length = strlen(name);
-    for (const char *found = command;
-         length && pl_text_width(command) > width && (found = strstr(found + 1, name));) {
+    for (const char *found = command; length && (found = strstr(found + 1, name));) {
         if (!strchr(" /", found[-1]) || (found[length] && found[length] != ' '))
             continue;
         return pl_shorten_end(found, width);
@@ -210,6 +209,7 @@ static void print_breakdown(struct pl_summary *summary)
         {"asleep", PL_STYLE_FAINT, pl_number_in(sums, "asleep")}};
     for (size_t i = 0; i < PL_COUNT(slices); i++)
         summary->all_time += slices[i].seconds;
+    summary->in_calls = pl_number_in(sums, "waiting") + pl_number_in(sums, "transferring");
     if (summary->all_time <= 0)
         return;
     print_slices(summary, slices, PL_COUNT(slices));
@@ -266,9 +266,10 @@ struct pl_error *pl_print_summary(struct pl_report *report, const struct pl_view
     print_unfinished(&summary);
     print_breakdown(&summary);
     if (summary.all_time > 0) {
-        /* The findings are about the whole run, and say all that matters of its waits. */
+        /* The findings are about the whole run. */
         bool is_whole = !report->ranks.count && pl_is_whole_run(report->window);
-        bool is_explained = is_whole && pl_print_findings(&summary, TOP_FINDINGS);
+        bool is_explained = is_whole && pl_print_findings(&summary, TOP_FINDINGS) >
+                                            summary.in_calls / summary.ranks / 2;
         if (!is_explained)
             pl_print_waits(&summary);
         pl_print_computing(&summary);

@@ -16,6 +16,7 @@ struct pl_summary {
     struct pl_error *error;
     double ranks;    /* selected and measured */
     double all_time; /* of their threads, without the runtime's start and end */
+    double in_calls; /* the part of that which is waiting or transferring */
     bool is_parallel, trace_is_cut;
 };
 
@@ -48,8 +49,8 @@ char *pl_describe_place(const char *name, const char *caller, const char *place)
 
 void pl_print_efficiency(struct pl_summary *summary);
 
-/* Prints up to `most`, and returns whether the run has any but hot code. */
-bool pl_print_findings(struct pl_summary *summary, int most);
+/* Prints up to `most`, and returns their gains, but for that of hot code. */
+double pl_print_findings(struct pl_summary *summary, int most);
 
 /* Where ranks wait, where they compute, and the other time in calls. */
 void pl_print_waits(struct pl_summary *summary);

@@ -88,7 +88,7 @@ static void print_verdict(struct pl_summary *summary)
                          : "No single fix to the run's parallelism would gain much.");
 }
 
-bool pl_print_findings(struct pl_summary *summary, int most)
+double pl_print_findings(struct pl_summary *summary, int most)
 {
     PL_QUERY(
         row, summary,
@@ -102,6 +102,7 @@ bool pl_print_findings(struct pl_summary *summary, int most)
     bool has_fault = has_row && !pl_equal(pl_text_in(row, "why"), "hot_code");
     if (!has_fault)
         print_verdict(summary);
+    double gain = 0;
     for (int shown = 0; has_row; shown++, has_row = pl_next_row(row)) {
         if (shown == most) {
             pl_print(summary->screen, PL_STYLE_FAINT, "\n(%s more in the view findings)\n",
@@ -109,8 +110,9 @@ bool pl_print_findings(struct pl_summary *summary, int most)
             break;
         }
         print_finding(summary, row);
+        gain += pl_number_in(row, "gain_s");
     }
-    return has_fault;
+    return has_fault ? gain : 0;
 }
 
 struct pl_error *pl_print_all_findings(struct pl_report *report, const struct pl_view *view)

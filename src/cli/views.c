@@ -150,7 +150,7 @@ static const char CAUSES[] =
     "    FROM own WINDOW same AS (PARTITION BY name, file, line)) "
     "SELECT name, file, line, rank_list(CASE WHEN of_rank >= most / 4 THEN rank END) AS ranks, "
     "    total(direct_s) AS direct_s, total(indirect_s) AS indirect_s, "
-    "    total(direct_s) / (SELECT total(direct_s) FROM causes) AS share, "
+    "    total(direct_s + indirect_s) / (SELECT total(wait_s) FROM waits) AS share, "
     "    max(CASE lead WHEN 1 THEN waiter_name END) AS waiter_name, "
     "    max(CASE lead WHEN 1 THEN waiter_file END) AS waiter_file, "
     "    max(CASE lead WHEN 1 THEN waiter_line END) AS waiter_line "
