@@ -118,7 +118,7 @@ static void find_edges(struct pl_matcher *matcher, const struct pl_meeting *meet
     struct pl_pending *member = pl_pending_at(matcher, meeting->members.at[place]);
     struct pl_edge *out = member->results;
     unsigned side = arrivals->latest[!member->side] ? !member->side : member->side;
-    const struct pl_pending *latest = arrivals->latest[side];
+    const struct pl_pending *latest = arrivals->latest[side] ? arrivals->latest[side] : member;
     const struct pl_pending *root = arrivals->root;
     bool gathers = member->shape == PL_SHAPE_TO_ROOT;
     bool rooted = gathers || member->shape == PL_SHAPE_FROM_ROOT;
