@@ -185,6 +185,21 @@ static void damage_that_no_checksum_shows_is_survived(void **state)
     try_damage(&LIVE_FILE, change_bytes, false);
 }
 
+/* Times beyond 2^58 ns are taken to be that. */
+static void times_of_centuries_overflow_nothing(void **state)
+{
+    (void)state;
+    given("r0 1..8000000000000000 Barrier\n r0 8000000000000000..8000000000000001 Recv peer=1\n"
+          "r1 2 sample @main:2>f:3\n r1 200000000000000..200000000000001 Barrier\n"
+          "r1 200000000000002 work measuring=8000000000000000\n"
+          "r1 280000000000000..280000000000001 Ssend peer=0\n"
+          "r2 1..2 IBarrier\n r2 3..200000000000000 Test polls=9000000000000000000 each=1\n"
+          "r2 200000000000000..200000000000001 Test\n r2.1 1..8000000000000000 sleep\n");
+    assert_answer("SELECT rank FROM waits WHERE pattern = 'barrier' AND wait_s > 1e8", "0; 2");
+    open_window(1, 250000000000000);
+    assert_answer("SELECT name FROM causes ORDER BY direct_s DESC LIMIT 1", "f");
+}
+
 static void changed_tables_are_built_again(void **state)
 {
     (void)state;
@@ -197,6 +212,7 @@ int main(void)
         RUN_TEST(truncation_is_admitted),
         RUN_TEST(changed_bytes_are_admitted),
         RUN_TEST(damage_that_no_checksum_shows_is_survived),
+        RUN_TEST(times_of_centuries_overflow_nothing),
         RUN_TEST(changed_tables_are_built_again),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

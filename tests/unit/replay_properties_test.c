@@ -8,7 +8,7 @@ enum {
 
 static const char *const FUNCTIONS[] = {"f0", "f1", "f2"};
 
-/* Shares of a gap are single floats. */
+/* Weights, and the lengths of polling loops, are single floats. */
 static const double ROUNDING = 0.05;
 
 static void assert_sums(void)
@@ -71,7 +71,7 @@ static void compensation_gives_the_unmeasured_run(void **state)
         program.has_costs = true;
         double measured = given_program(program);
         assert_near(answer_number("SELECT wall_s - overhead_s FROM run"), time);
-        assert_near(answer_number(waits), waited);
+        assert_within(answer_number(waits), waited, ROUNDING);
         assert_near(predict(.raw = true), measured);
         assert_sums();
     }
