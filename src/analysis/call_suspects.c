@@ -179,7 +179,7 @@ static void suspect_small_messages(struct calls *calls)
         pl_add_suspect(calls->inquiry, PL_WHY_SMALL_MESSAGES, PL_FIX_SCALE);
     PL_EACH (spot, calls->spots)
         if (is_chatty(spot) ||
-            (is_point_to_point(spot) && !spot->messages && spot->calls >= MANY_CALLS &&
+            (is_point_to_point(spot) && spot->messages == 0 && spot->calls >= MANY_CALLS &&
              function_name(calls, spot->path) == function_name(calls, busiest->path)))
             select_spot(&suspect->selection, spot);
     describe(calls, busiest, suspect);

@@ -11,7 +11,7 @@ struct pl_fill_options {
     struct pl_window window;
     bool raw;              /* leave the cost of measuring in */
     pl_progress *progress; /* or NULL */
-    struct pl_team *team;  /* as for pl_run_open */
+    struct pl_team *team;  /* as for pl_run_open; only for the whole run */
 };
 
 /* Corrects the run's clocks, and adds to its notices and paths. An error that has a number comes
