@@ -104,16 +104,18 @@ static void replay_batch(size_t index, void *context)
 
 void pl_predict(const struct pl_scenario *scenarios, size_t count, struct pl_outcome_times *out)
 {
-    /* Each pass has its own part of the graph in memory, so there are few at a time. */
+    /* A scenario costs far less than a pass, and each pass has its own part of the graph in memory.
+     */
     enum {
+        LEAST_IN_A_PASS = 4,
         MOST_AT_ONCE = 4
     };
     if (!count)
         return;
     size_t cores = pl_graph_passes_are_serial(scenarios->makeup->graph) ? pl_core_count() : 1;
     cores = PL_MIN(cores, MOST_AT_ONCE);
-    struct batches batches = {scenarios, count,
-                              PL_MIN((count + cores - 1) / cores, PL_MAX_SCENARIOS), out};
+    size_t each = PL_MAX((count + cores - 1) / cores, LEAST_IN_A_PASS);
+    struct batches batches = {scenarios, count, PL_MIN(each, PL_MAX_SCENARIOS), out};
     size_t passes = (count + batches.each - 1) / batches.each;
     if (cores > 1)
         pl_run_tasks(passes, replay_batch, &batches);

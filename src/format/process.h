@@ -39,10 +39,10 @@ struct pl_pulse {
     uint64_t losses[PL_MAX_LOSSES];
     uint32_t exited; /* 1 once the process has called exit */
     int32_t exit_status;
-    uint32_t gone;       /* 1 once the keeper has seen it end, in whatever way */
-    uint32_t trace_cut;  /* 1 past the trace limit */
-    uint32_t stop_errno; /* why measuring stopped early, or 0 */
-    uint32_t unused;
+    uint32_t gone;        /* 1 once the keeper has seen it end, in whatever way */
+    uint32_t trace_cut;   /* 1 past the trace limit */
+    uint32_t stop_errno;  /* why measuring stopped early, or 0 */
+    uint32_t own_samples; /* perf samples that fell into the recorder's code for calls */
 };
 _Static_assert(sizeof(struct pl_pulse) == 184, "part of the run format");
 

@@ -63,8 +63,11 @@ static void depart(struct pl_sweep *sweep, const struct pl_visit *visit)
             length -= (double)off;
             state->saved[i] += (double)off;
         }
-        now[i] +=
+        double changed =
             node->gap_is_fixed ? length : length * weights[i].gap_scale + weights[i].gap_added;
+        /* Work that only moves saves nothing where it was; the waits that go show its phase. */
+        state->saved[i] += weights[i].gap_added == 0 ? length - changed : 0;
+        now[i] += changed;
     }
     if (PL_UNLIKELY(visit->index == visit->lane->facts.closing))
         memcpy(state->marks.closed, now, sizeof state->marks.closed);

@@ -29,7 +29,7 @@ struct pl_conditions {
 struct pl_outcome_times {
     double end;            /* of the run */
     double opened, closed; /* the earliest and the latest, among ranks' first threads */
-    /* In equal parts of the run as it was: a measure of the time saved in calls and switched out.
+    /* In equal parts of the run as it was: a measure of the time saved there.
      */
     int64_t gains[PL_GAIN_BINS];
 };

@@ -93,7 +93,6 @@ static void add_pulse(struct keeper *keeper, bool gone)
 {
     struct pl_pulse *pulse = &keeper->header->pulse;
     pulse->clock = pl_read_clocks(keeper->header->identity.tick_source);
-    pulse->keeper_cpu_ns = (uint64_t)pl_clock_ns(CLOCK_PROCESS_CPUTIME_ID);
     pulse->gone = gone;
     pl_log_pulse(keeper->log, *pulse, keeper->marks.at, keeper->marks.count);
 }
@@ -141,6 +140,7 @@ static struct pl_error *keep(struct keeper *keeper)
         if (with_pulse)
             pulse_due = now + PULSE_INTERVAL_NS;
         struct pl_error *error = drain(keeper, with_pulse, gone);
+        header->pulse.keeper_cpu_ns = (uint64_t)pl_clock_ns(CLOCK_PROCESS_CPUTIME_ID);
         if (error || gone)
             return error ? error : pl_log_finish(keeper->log);
         if (asked != header->flushes_done) {

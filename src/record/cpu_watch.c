@@ -50,10 +50,21 @@ static int64_t switched_out_ns(struct pl_cpu_watch *watch, int64_t off_ns)
     return PL_MIN(added, off_ns);
 }
 
+/* A thread that was switched out while the keeper worked has most likely made way for it. */
+static int64_t keeper_time_since(struct pl_cpu_watch *watch)
+{
+    uint64_t before = watch->keeper_ns;
+    if (pl_recorder.measuring)
+        watch->keeper_ns =
+            __atomic_load_n(&pl_recorder.live->pulse.keeper_cpu_ns, __ATOMIC_RELAXED);
+    return (int64_t)pl_excess(watch->keeper_ns, before);
+}
+
 void pl_cpu_watch_start(struct pl_cpu_watch *watch, const volatile uint32_t *switch_counter)
 {
     *watch = (struct pl_cpu_watch){.switch_counter = switch_counter};
     switched_out_ns(watch, LONG_SLEEP_NS);
+    keeper_time_since(watch);
     watch->cpu_ns = pl_clock_ns(CLOCK_THREAD_CPUTIME_ID);
     watch->wall_ns = pl_clock_ns(CLOCK_MONOTONIC);
 }
@@ -72,13 +83,16 @@ struct pl_time_off pl_cpu_watch_look(struct pl_cpu_watch *watch, bool thorough)
         watch->switches_seen = switches;
         watch->wall_ns = wall;
         watch->cpu_ns = cpu;
+        int64_t keeper = keeper_time_since(watch);
         if (off_ns >= NOISE_NS) {
             int64_t switched = switched_out_ns(watch, off_ns);
-            off.switched_out = pl_ticks_in(switched, wall, ticks);
+            keeper = PL_MIN(keeper, switched);
+            off.cost = pl_ticks_in(keeper, wall, ticks);
+            off.switched_out = pl_ticks_in(switched - keeper, wall, ticks);
             off.asleep = pl_ticks_in(off_ns - switched, wall, ticks);
         }
         off.now = pl_now();
-        off.cost = PL_MIN(pl_excess(off.now, start), LONGEST_LOOK_TICKS);
+        off.cost += PL_MIN(pl_excess(off.now, start), LONGEST_LOOK_TICKS);
     }
     watch->next_look =
         off.now + (watch->switch_counter ? TICKS_BETWEEN_CHEAP_LOOKS : TICKS_BETWEEN_COSTLY_LOOKS);

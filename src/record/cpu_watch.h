@@ -14,13 +14,14 @@ struct pl_cpu_watch {
     const volatile uint32_t *switch_counter;
     uint32_t switches_seen;
     int64_t wall_ns, cpu_ns, queued_ns;
+    uint64_t keeper_ns; /* the processor time that the keeper had used by then */
     long voluntary, involuntary;
 };
 
 /* In ticks. */
 struct pl_time_off {
     uint64_t asleep, switched_out;
-    uint64_t cost, now; /* of the look itself, and after it */
+    uint64_t cost, now; /* of the look itself and of the keeper on this core; and after it */
 };
 
 void pl_cpu_watch_start(struct pl_cpu_watch *watch, const volatile uint32_t *switch_counter);

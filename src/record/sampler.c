@@ -48,6 +48,12 @@ static void start_perf(struct pl_sampler *sampler, pid_t thread, uint64_t period
     pl_raw_close(descriptor);
 }
 
+static int64_t timer_period(const struct pl_sampler *sampler)
+{
+    int64_t period = (int64_t)pl_recorder.sample_period_ns;
+    return sampler->perf_page ? PL_MAX(period, SHORTEST_TIMER_NS) : period;
+}
+
 static void start_timer(struct pl_sampler *sampler, pid_t thread)
 {
     struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID,
@@ -57,9 +63,7 @@ static void start_timer(struct pl_sampler *sampler, pid_t thread)
     if (syscall(SYS_timer_create, CLOCK_THREAD_CPUTIME_ID, &event, &sampler->timer) != 0)
         return;
     sampler->has_timer = true;
-    long period = (long)pl_recorder.sample_period_ns;
-    if (sampler->perf_page)
-        period = PL_MAX(4 * period, SHORTEST_TIMER_NS);
+    int64_t period = timer_period(sampler);
     struct timespec interval = {period / 1000000000, period % 1000000000};
     syscall(SYS_timer_settime, sampler->timer, 0, &(struct itimerspec){interval, interval}, NULL);
 }
@@ -127,36 +131,63 @@ static bool may_have_left_call(const struct pl_thread *thread, const ucontext_t 
            (site && pl_return_address(thread->wrapper) != site->return_address);
 }
 
-static uint64_t weigh_sample(struct pl_thread *thread, uint64_t now)
+/* The nanoseconds that a timer's signal stands for beside perf's, which cover user mode. The
+ * registers show whether the thread is on its way back from the kernel. */
+static int64_t time_in_kernel(const struct pl_sampler *sampler, const siginfo_t *info,
+                              const ucontext_t *context, int64_t since_timer)
 {
-    int64_t since_signal = thread->cpu.cpu_ns - thread->sampler.cpu_ns;
-    thread->sampler.cpu_ns = thread->cpu.cpu_ns;
-    /* Time that lies before this gap says nothing about the code in it. */
-    uint64_t period = pl_ticks_in((int64_t)pl_recorder.sample_period_ns, thread->cpu.wall_ns, now);
-    uint64_t most = PL_MAX(period, pl_excess(now, thread->time));
-    uint64_t weight = pl_ticks_in(since_signal, thread->cpu.wall_ns, now);
-    return PL_MIN(weight, most) + 1;
+    enum {
+        RESUME_FLAG = 1 << 16
+    };
+    const greg_t *registers = context->uc_mcontext.gregs;
+    int64_t periods = timer_period(sampler) * (1 + (int64_t)info->si_overrun);
+    if (registers[REG_RCX] == registers[REG_RIP])
+        return periods;
+    /* A page fault sets this flag, but so does an interrupt in a long string instruction. */
+    int64_t unexplained =
+        since_timer - sampler->perf_signals * (int64_t)pl_recorder.sample_period_ns;
+    return registers[REG_EFL] & RESUME_FLAG ? PL_MIN(periods, unexplained) : 0;
 }
 
-void pl_take_sample(const ucontext_t *context)
+/* In nanoseconds; not above 0 for a sample that stands for nothing. */
+static int64_t weigh_sample(struct pl_sampler *sampler, const siginfo_t *info,
+                            const ucontext_t *context)
+{
+    if (info->si_code == POLL_IN) {
+        sampler->perf_signals++;
+        return (int64_t)pl_recorder.sample_period_ns;
+    }
+    int64_t since_timer = pl_clock_ns(CLOCK_THREAD_CPUTIME_ID) - sampler->cpu_ns;
+    int64_t weight =
+        sampler->perf_page ? time_in_kernel(sampler, info, context, since_timer) : since_timer;
+    sampler->cpu_ns += since_timer;
+    sampler->perf_signals = 0;
+    return weight;
+}
+
+void pl_take_sample(const siginfo_t *info, const ucontext_t *context)
 {
     struct pl_thread *thread = pl_this_thread;
     if (!thread || pl_thread_is_busy)
         return;
     PL_KEEP_ERRNO;
     PL_BUSY;
+    int64_t weight = weigh_sample(&thread->sampler, info, context);
+    if (info->si_code == POLL_IN && pl_recorder.measuring &&
+        pl_is_own_code((uintptr_t)context->uc_mcontext.gregs[REG_RIP]))
+        __atomic_fetch_add(&pl_recorder.live->pulse.own_samples, 1, __ATOMIC_RELAXED);
     if (thread->wrapper &&
         !(may_have_left_call(thread, context) && pl_close_abandoned_call(thread, context))) {
         thread->ring.slot->mark.seen = pl_now();
         thread->sampled_in_call = true;
         return;
     }
-    if (!pl_thread_goes_on(thread))
+    if (!pl_thread_goes_on(thread) || weight <= 0)
         return;
     uint64_t now = pl_note_time_off(thread, true);
     pl_unwind_context(&thread->unwinder, context, NULL);
-    pl_commit_with_stack(thread,
-                         pl_put_sample(pl_ring_reserve(&thread->ring), PL_RECORD_SAMPLE,
-                                       pl_excess(now, thread->time), weigh_sample(thread, now)));
+    pl_commit_with_stack(thread, pl_put_sample(pl_ring_reserve(&thread->ring), PL_RECORD_SAMPLE,
+                                               pl_excess(now, thread->time),
+                                               pl_ticks_in(weight, thread->cpu.wall_ns, now) + 1));
     pl_note_pause(thread, PL_PAUSE_MEASURING, pl_excess(pl_now(), now));
 }

@@ -37,7 +37,7 @@ static void pass_to_program(int number, siginfo_t *info, ucontext_t *context)
 static void handle(int number, siginfo_t *info, void *context)
 {
     if (pl_is_sample_signal(info))
-        pl_take_sample(context);
+        pl_take_sample(info, context);
     else
         pass_to_program(number, info, context);
 }

@@ -33,13 +33,30 @@ int64_t pl_apply_floors(const struct pl_run_thread *thread, int64_t time)
     return before ? PL_MAX(time, thread->floors.at[before - 1].floor) : time;
 }
 
+/* The calibration runs in a tight loop, and among the program's own code a call costs more. The
+ * samples that fell into the recorder say how much; it takes several to outweigh the calibration.
+ */
+static double cost_in_context(const struct pl_clock *clock, const struct pl_process *process,
+                              double time_per_sample)
+{
+    static const double prior_samples = 8;
+    static const double most = 4;
+    if (!process->pulse.own_samples || time_per_sample <= 0)
+        return 1;
+    double expected = process->calibrated_cost * clock->ns_per_tick / time_per_sample;
+    double ratio = (process->pulse.own_samples + prior_samples) / (expected + prior_samples);
+    return PL_MIN(PL_MAX(ratio, 1), most);
+}
+
 struct pl_costs pl_costs_of(const struct pl_clock *clock, const struct pl_process *process)
 {
 #define COST(figure) ((double)pl_process_figure(process, figure) * clock->ns_per_tick / 1000)
     double period = (double)pl_process_figure(process, PL_FIGURE_SAMPLE_PERIOD_NS);
-    return (struct pl_costs){COST(PL_FIGURE_COST_INSIDE_CALL), COST(PL_FIGURE_COST_OUTSIDE_CALL),
-                             COST(PL_FIGURE_COST_OF_POLL),
-                             period > 0 ? PL_MIN(COST(PL_FIGURE_COST_OF_SAMPLE) / period, 0.9) : 0};
+    double sampling = period > 0 ? PL_MIN(COST(PL_FIGURE_COST_OF_SAMPLE) / period, 0.9) : 0;
+    double scale = cost_in_context(clock, process, period * (1 - sampling));
+    return (struct pl_costs){scale * COST(PL_FIGURE_COST_INSIDE_CALL),
+                             scale * COST(PL_FIGURE_COST_OUTSIDE_CALL),
+                             scale * COST(PL_FIGURE_COST_OF_POLL), sampling};
 }
 
 struct readings {

@@ -227,6 +227,18 @@ static void number_threads(struct pl_process *process)
     process->threads.count = kept;
 }
 
+static void add_up_cost(struct pl_process *process)
+{
+    double call = (double)pl_process_figure(process, PL_FIGURE_COST_INSIDE_CALL) +
+                  (double)pl_process_figure(process, PL_FIGURE_COST_OUTSIDE_CALL);
+    double poll = (double)pl_process_figure(process, PL_FIGURE_COST_OF_POLL);
+    PL_EACH (thread, process->threads)
+        PL_EACH (site, thread->state->fold.sites)
+            process->calibrated_cost += ((double)pl_excess(site->calls, site->failed_polls) * call +
+                                         (double)site->failed_polls * poll) /
+                                        1000;
+}
+
 static bool has_holes(const struct pl_process_files *files)
 {
     return files->log.scan.skipped || files->tail.scan.skipped ||
@@ -280,6 +292,7 @@ struct pl_process *pl_process_read(const char *stem, uint32_t stop_errno)
         if (thread->state->decoder.at.begun)
             end_thread(thread);
     number_threads(process);
+    add_up_cost(process);
     return process;
 }
 

@@ -41,7 +41,8 @@ struct pl_process {
     struct pl_state state;
     struct pl_definitions traced; /* the definitions of the trace, with groups that have ended */
     PL_ARRAY(struct pl_run_thread) threads;
-    uint64_t end; /* in ticks */
+    uint64_t end;           /* in ticks */
+    double calibrated_cost; /* of all its calls and polls, in ticks */
     bool running, has_live_file;
     bool damaged;          /* some bytes were bad or missing */
     bool profile_lost;     /* and the profile may lack calls because of it */
