@@ -204,7 +204,11 @@ static void post(struct pl_feeder *feeder, struct call *call, const struct pl_op
         index = post_collective(feeder, call, op, group);
     } else if (op->code == PL_OP_SEND) {
         index = new_pending(feeder, call, PL_ROLE_SEND, op, group);
+        struct pl_pending *send = pl_pending_at(&feeder->matcher, index);
+        bool is_over = send->ended = !(op->flags & PL_NONBLOCKING) && is_trifling_send(call, send);
+        send->home = is_over ? PL_NONE : send->home;
         pl_post_send(&feeder->matcher, index);
+        index = is_over ? PL_NONE : index;
     } else {
         index = new_pending(feeder, call,
                             op->code == PL_OP_PROBED ? PL_ROLE_PROBE : PL_ROLE_RECEIVE, op, group);

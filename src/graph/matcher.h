@@ -40,7 +40,7 @@ enum pl_role {
 struct pl_pending {
     struct pl_source post;
     uint64_t group;            /* its id */
-    uint32_t home, home_index; /* the member that has it, and where */
+    uint32_t home, home_index; /* the member that awaits its outcome, or PL_NONE; and where */
     uint32_t rank;
     int32_t peer, tag;
     float bytes;

@@ -114,7 +114,9 @@ static void pair_up(struct pl_matcher *matcher, uint32_t send_index, uint32_t re
         edge.flags = receive->flags & PL_SYNCHRONOUS ? PL_EDGE_FIRM : 0;
     }
     pl_set_edge(matcher, done, 0, &edge);
-    if (receive->role == PL_ROLE_RECEIVE) {
+    if (receive->role == PL_ROLE_RECEIVE && send->home == PL_NONE) {
+        release(matcher, send_index);
+    } else if (receive->role == PL_ROLE_RECEIVE) {
         send->receipt = (struct pl_receipt){
             receive->post, done->edges[0] ? done->call : receive->post, done->previous_end};
         if (send->home == matcher->team->own) {
@@ -154,11 +156,13 @@ static void dispatch(struct pl_matcher *matcher, uint32_t index)
     uint32_t member = (uint32_t)send->peer < matcher->run->size
                           ? matcher->member_of_rank[send->peer] % matcher->team->size
                           : matcher->team->own;
-    if (member == matcher->team->own)
+    if (member == matcher->team->own) {
         pl_deliver_send(matcher, index);
-    else
-        pl_write_letter(matcher, member, PL_LETTER_SEND, 0, send,
-                        offsetof(struct pl_pending, shape));
+        return;
+    }
+    pl_write_letter(matcher, member, PL_LETTER_SEND, 0, send, offsetof(struct pl_pending, shape));
+    if (send->home == PL_NONE)
+        release(matcher, index);
 }
 
 void pl_post_send(struct pl_matcher *matcher, uint32_t index)

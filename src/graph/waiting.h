@@ -36,7 +36,12 @@ PL_HOT int64_t pl_time_waiting(struct pl_window window, const struct pl_extra *e
 PL_HOT struct pl_waiting pl_waiting_of(const struct pl_visit *visit, struct pl_window window)
 {
     const struct pl_node *node = visit->node;
-    struct pl_waiting waiting = {.ready = node->start};
+    /* Field by field: an initialiser becomes a string instruction that takes longer than the rest.
+     */
+    struct pl_waiting waiting;
+    waiting.ready = node->start;
+    waiting.binding = NULL;
+    waiting.waits[0] = waiting.waits[1] = (struct pl_wait){0};
     const struct pl_edge *latest[2] = {NULL, NULL};
     for (uint32_t i = 0; i < node->edge_count; i++) {
         const struct pl_edge *edge = pl_edge_of(visit, i);
