@@ -134,6 +134,7 @@ static struct pl_error *fit_round(struct sync *sync, pl_progress *progress)
     struct pl_graph graph PL_CLEANUP(pl_graph_deinit);
     struct pl_orders orders PL_CLEANUP(pl_orders_deinit) = {PL_WATCH_TIGHTEST, sync->cells};
     struct pl_error *error = pl_graph_build(&graph, sync->run, &orders, progress);
+    PL_RESERVE(sync->ties, orders.pairs.count);
     PL_EACH (pair, orders.pairs)
         PL_PUSH(sync->ties, tie_of(sync, pair));
     sync->ties_of = pl_alloc(sync->run->clocks.count, sizeof *sync->ties_of);
