@@ -19,6 +19,7 @@ struct balancer {
     double *moved;     /* by piece */
     uint32_t *kind_of; /* by piece */
     struct sharer *sharers;
+    struct kind *groups; /* the same totals for each thread alone, by a group's first piece */
     PL_ARRAY(struct kind) kinds;
     double all, count;
 };
@@ -70,6 +71,8 @@ static void find_kinds(struct balancer *balancer)
         balancer->kind_of[i] = (uint32_t)(kind - balancer->kinds.at);
         if (!balancer->sharers[piece->lane].takes_part || !piece->stretch->visits)
             continue;
+        balancer->groups[piece->group].work += balancer->moved[i];
+        balancer->groups[piece->group].visits += (double)piece->stretch->visits;
         kind->lanes += !kind->lanes || kind->last_lane != piece->lane;
         kind->last_lane = piece->lane;
         kind->work += balancer->moved[i];
@@ -107,14 +110,20 @@ static double fair_share(const struct balancer *balancer, size_t piece)
     return kind->visits > 0 ? kind->work / kind->visits * kind->lanes / balancer->count : 0;
 }
 
-static double room_in(const struct balancer *balancer, size_t piece)
+/* A thread that had a fair part of the work gets more in the same place. */
+static double room_in(const struct balancer *balancer, size_t index)
 {
-    const struct pl_stretch *stretch = balancer->makeup->pieces.at[piece].stretch;
-    bool starts =
-        pl_call_kind(balancer->makeup, &balancer->makeup->pieces.at[piece]) == PL_KIND_STARTUP;
+    static const double fair_part = 0.05;
+    const struct pl_piece *piece = &balancer->makeup->pieces.at[index];
+    const struct sharer *sharer = &balancer->sharers[piece->lane];
+    const struct kind *own = &balancer->groups[piece->group];
+    if (!piece->stretch->visits)
+        return 0;
+    if (sharer->had > fair_part * sharer->target)
+        return own->work * (double)piece->stretch->visits / own->visits;
+    bool starts = pl_call_kind(balancer->makeup, piece) == PL_KIND_STARTUP;
     /* With no room anywhere, any visit will do. */
-    return stretch->visits ? balancer->moved[piece] + (starts ? 0 : (double)stretch->waited) + 1e-6
-                           : 0;
+    return (starts ? 0 : (double)piece->stretch->waited) + 1e-6;
 }
 
 static void give_work(struct balancer *balancer, uint32_t lane)
@@ -146,7 +155,8 @@ void pl_scenario_balance(struct pl_scenario *scenario, const struct pl_selection
     PL_AUTO_FREE double *moved = pl_alloc(makeup->pieces.count, sizeof *moved);
     PL_AUTO_FREE uint32_t *kind_of = pl_alloc(makeup->pieces.count, sizeof *kind_of);
     PL_AUTO_FREE struct sharer *sharers = pl_alloc(lanes, sizeof *sharers);
-    struct balancer balancer = {scenario, makeup, moved, kind_of, sharers};
+    PL_AUTO_FREE struct kind *groups = pl_alloc(makeup->pieces.count, sizeof *groups);
+    struct balancer balancer = {scenario, makeup, moved, kind_of, sharers, groups};
     take_work(&balancer, selection);
     if (balancer.all <= 0)
         return;

@@ -2,7 +2,7 @@
  *
  * Each thread gets its share in the gaps that lie between the same calls as those that held the
  * work, the same amount at each visit. So imbalance that moves from step to step goes too. A thread
- * that lacks such gaps gets the rest where it waited. */
+ * that had none of the work gets the rest where it waited. */
 #pragma once
 
 #include "analysis/scenario.h"

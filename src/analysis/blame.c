@@ -136,6 +136,28 @@ static double mean_of(const struct pl_makeup *makeup, const struct pl_piece *pie
     return fmin(sum, 1);
 }
 
+/* The share of all waiting that excess work could not explain, if every other rank waited for it.
+ */
+static double find_serial_share(const struct pl_makeup *makeup, const double *excess,
+                                const uint32_t *usual)
+{
+    double waited = 0;
+    double uneven = 0;
+    PL_EACH (piece, makeup->pieces) {
+        const struct pl_stretch *stretch = piece->stretch;
+        if (!makeup->graph->lanes.at[piece->lane].facts.bounds_run ||
+            pl_starts_or_ends_runtime(pl_call_kind(makeup, piece)))
+            continue;
+        double beyond_usual =
+            (double)stretch->work -
+            (double)stretch->visits * mean_gap(&makeup->pieces.at[usual[piece->group]]);
+        waited += (double)stretch->waited;
+        uneven += fmax(mean_of(makeup, piece, excess) * (double)stretch->work, beyond_usual) +
+                  (double)stretch->transfer;
+    }
+    return waited > 0 ? fmax(1 - uneven * (makeup->graph->run->size - 1) / waited, 0) : 0;
+}
+
 static struct pl_charge charge_of(const struct pl_stretch_blame *blame, int which, double share)
 {
     return (struct pl_charge){.time = share * (double)blame->time[which],
@@ -180,9 +202,10 @@ void pl_blame_init(struct pl_blame *blame, const struct pl_makeup *makeup, struc
     find_excess(makeup, excess);
     find_usual(makeup, usual);
     find_outliers(makeup, usual, outliers);
+    double serial_share = find_serial_share(makeup, excess, usual);
     PL_EACH (piece, makeup->pieces)
         PL_PUSH(lanes[piece->lane].norms,
-                (struct pl_stretch_norm){mean_of(makeup, piece, excess),
+                (struct pl_stretch_norm){mean_of(makeup, piece, excess), serial_share,
                                          (int64_t)mean_gap(&makeup->pieces.at[usual[piece->group]]),
                                          piece->call});
     pl_trace_back(graph, (struct pl_run_ending){graph->end - graph->outlasting, graph->last_lane},

@@ -14,7 +14,7 @@ static const double LEAST_GAIN_OF_RUN = 0.02;
 static const double NOISE_MARGIN = 2.5;
 /* It has a cause of its own if this much of its gain is left after the better fixes. */
 static const double OWN_SHARE = 0.4;
-/* Levelling is the fix only where even shares do much worse. */
+/* Levelling, or balancing several functions at once, is the fix only where it does much better. */
 static const double MUCH_BETTER = 1.5;
 
 void pl_finding_deinit(struct pl_finding *finding)
@@ -145,8 +145,17 @@ static void try_each(struct pl_inquiry *inquiry, struct pl_outcome_times *ideal)
     }
     run_trials(&trials);
     *ideal = trials.outcomes[0];
-    for (size_t i = 0; i < inquiry->suspects.count; i++)
-        judge(inquiry, &inquiry->suspects.at[i], &trials.outcomes[first[i]]);
+    double apart = 0;
+    double best = 0;
+    for (size_t i = 0; i < inquiry->suspects.count; i++) {
+        struct pl_finding *suspect = &inquiry->suspects.at[i];
+        if (suspect->fix == PL_FIX_SHARE && !suspect->is_joint)
+            apart += fmax((double)inquiry->makeup->graph->end - trials.outcomes[first[i]].end, 0);
+        judge(inquiry, suspect, &trials.outcomes[first[i]]);
+        if (suspect->is_joint && suspect->gain < MUCH_BETTER * fmax(apart, best))
+            suspect->gain = 0;
+        best = fmax(best, suspect->gain);
+    }
 }
 
 static int by_gain(const void *left, const void *right)

@@ -49,6 +49,7 @@ struct pl_finding {
     double most, mean;      /* of the time that a thread spends there */
     double calls, bytes;    /* in all; of a transfer or collective */
     bool is_moving;         /* the slow ranks change from step to step */
+    bool is_joint;          /* it is the uneven work of all other suspects together */
     /* The fix. */
     enum pl_fix fix;
     double factor;

@@ -13,6 +13,7 @@ struct query {
     const char *name;
     char *file; /* NULL unless it names lines */
     pl_ranges lines;
+    bool is_loose; /* nothing has exactly this name, so scopes and capitals may differ */
 };
 
 static void query_deinit(struct query *query)
@@ -25,8 +26,9 @@ static struct query parse_query(const char *name)
 {
     struct query query = {name};
     const char *colon = strrchr(name, ':');
-    if (colon && colon > name && pl_ranges_parse(colon + 1, &query.lines))
-        query.file = pl_copy_span(name, (size_t)(colon - name));
+    const char *start = pl_starts_with(name, "./") ? name + 2 : name;
+    if (colon && colon > start && pl_ranges_parse(colon + 1, &query.lines))
+        query.file = pl_copy_span(start, (size_t)(colon - start));
     return query;
 }
 
@@ -37,11 +39,14 @@ static bool is_tail(const char *text, const char *end, const char *separators)
     return pl_ends_with(text, end) && (!rest || strchr(separators, text[rest - 1]));
 }
 
+/* A function that was inlined, or is in a Fortran module, is known without its scopes. */
 static bool is_function(const struct query *query, const char *function)
 {
     PL_AUTO_FREE char *bare = pl_copy_span(function, strcspn(function, "<("));
     return !query->file && *query->name &&
-           (is_tail(function, query->name, ":") || is_tail(bare, query->name, ":"));
+           (is_tail(function, query->name, ":") || is_tail(bare, query->name, ":") ||
+            (query->is_loose && *bare &&
+             (is_tail(query->name, bare, ":") || !strcasecmp(query->name, bare))));
 }
 
 static bool is_line(const struct query *query, const char *file, uint32_t line)
@@ -133,6 +138,9 @@ struct pl_error *pl_select_by_name(const struct pl_makeup *makeup, const char *n
     struct query query PL_CLEANUP(query_deinit) = parse_query(name);
     const struct pl_path *paths = makeup->paths->nodes.at;
     PL_AUTO_FREE bool *inside = pl_alloc(makeup->named.count, sizeof *inside);
+    query.is_loose = true;
+    for (size_t id = 0; id < makeup->named.count; id++)
+        query.is_loose &= !is_function(&(struct query){name}, paths[id].name);
     bool is_known = false;
     for (size_t id = 0; id < makeup->named.count; id++) {
         const struct pl_path *path = &paths[id];

@@ -35,6 +35,7 @@ void pl_spread_over_ranks(const struct pl_inquiry *inquiry, const double *times,
 /* Of a function and all that it calls, whatever the call sites. */
 struct subtree {
     double weight, all;
+    double own_weight;
     double in_system; /* of its own time alone */
     bool has_calls;
 };
@@ -78,7 +79,7 @@ static uint32_t choose_function(const struct pl_makeup *makeup, const struct sub
          (caller = caller_of(makeup, chosen)) != PL_NONE && caller_of(makeup, caller) != PL_NONE;
          chosen = caller) {
         const struct subtree *own = &trees[chosen];
-        if (own->weight < MOST_OF_SUSPECT * weight)
+        if (own->weight < MOST_OF_SUSPECT * weight && trees[caller].weight > own->weight)
             continue;
         bool is_helper = makeup->paths->nodes.at[chosen].is_inlined ||
                          own->in_system > MOST_OF_SUSPECT * own->all ||
@@ -151,6 +152,8 @@ void pl_locate_work(const struct pl_inquiry *inquiry, const struct pl_selection 
     }
     if (heaviest == PL_NONE)
         return;
+    for (size_t id = 0; id < makeup->named.count; id++)
+        trees[id].own_weight = trees[id].weight;
     add_up(makeup, trees);
     uint32_t chosen = choose_function(makeup, trees, heaviest, weight);
     suspect->spot = heaviest_line(inquiry, selection, weigh, chosen);
@@ -161,7 +164,12 @@ void pl_locate_work(const struct pl_inquiry *inquiry, const struct pl_selection 
         uint32_t unit = pl_unit_of(makeup, part);
         if (spot_within(makeup, part, chosen).path == PL_NONE &&
             (suspect->companion == PL_NONE ||
-             trees[unit].weight > trees[suspect->companion].weight))
+             trees[unit].own_weight > trees[suspect->companion].own_weight))
             suspect->companion = unit;
     }
+    if (suspect->companion != PL_NONE)
+        suspect->companion =
+            trees[suspect->companion].all < (1 - NEARLY_ALL) * trees[chosen].all / 2
+                ? PL_NONE
+                : choose_function(makeup, trees, suspect->companion, 0);
 }

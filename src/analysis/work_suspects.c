@@ -22,6 +22,8 @@ struct unit {
     uint32_t id;
     pl_indices parts;
     double time, critical, cost;
+    double most, in_lane; /* its time in any one lane, and in the latest */
+    uint32_t lane;
     double score; /* about what balancing it would gain */
     bool is_taken;
 };
@@ -48,7 +50,8 @@ static bool counts(const struct pl_makeup *makeup, const struct pl_part *part)
     return part->sort == PL_PART_WORK && makeup->graph->lanes.at[lane].facts.bounds_run;
 }
 
-/* Waits at the runtime's end have no causes, but the critical path shows their reason too. */
+/* Waits at the runtime's end have no causes, but the critical path shows their reason too. Uneven
+ * work just off that path has neither sign, and counts half. */
 static units gather_units(const struct pl_inquiry *inquiry)
 {
     const struct pl_makeup *makeup = inquiry->makeup;
@@ -62,12 +65,18 @@ static units gather_units(const struct pl_inquiry *inquiry)
         unit->id = id;
         PL_PUSH(unit->parts, i);
         unit->time += inquiry->blame->of_parts[i].time;
+        uint32_t lane = makeup->pieces.at[makeup->parts.at[i].piece].lane;
+        unit->in_lane = (lane == unit->lane ? unit->in_lane : 0) + inquiry->blame->of_parts[i].time;
+        unit->lane = lane;
+        unit->most = fmax(unit->most, unit->in_lane);
         unit->critical += inquiry->blame->of_parts[i].critical;
         unit->cost += pl_weigh_cost(&inquiry->blame->of_parts[i]);
     }
-    PL_EACH (unit, all)
+    PL_EACH (unit, all) {
+        double mean = unit->time / inquiry->ranks;
         unit->score =
-            fmax(unit->cost / inquiry->ranks, unit->critical - unit->time / inquiry->ranks);
+            fmax(fmax(unit->cost / inquiry->ranks, unit->critical - mean), (unit->most - mean) / 2);
+    }
     PL_SORT(all, by_score);
     return all;
 }
@@ -183,9 +192,21 @@ static void describe_cluster(struct pl_inquiry *inquiry, struct pl_finding *susp
     pl_locate_work(inquiry, &suspect->selection, weigh_delay, suspect);
 }
 
+/* Where different ranks are slow in the same step, balancing one function alone gains nothing. */
+static void add_joint_suspect(struct pl_inquiry *inquiry, size_t first)
+{
+    struct pl_finding *joint = pl_add_suspect(inquiry, PL_WHY_IMBALANCE, PL_FIX_SHARE);
+    for (const struct pl_finding *each = &inquiry->suspects.at[first]; each < joint; each++)
+        PL_EACH (part, each->selection.parts)
+            PL_PUSH(joint->selection.parts, *part);
+    describe_cluster(inquiry, joint, 0);
+    joint->is_joint = true;
+}
+
 void pl_suspect_uneven_work(struct pl_inquiry *inquiry)
 {
     units all PL_CLEANUP(units_deinit) = gather_units(inquiry);
+    size_t first = inquiry->suspects.count;
     for (size_t i = 0, clusters = 0; i < PL_MIN(all.count, MOST_UNITS) && clusters < MOST_CLUSTERS;
          i++) {
         if (all.at[i].is_taken)
@@ -201,6 +222,8 @@ void pl_suspect_uneven_work(struct pl_inquiry *inquiry)
         suspect->selection = selection;
         describe_cluster(inquiry, suspect, score);
     }
+    if (inquiry->suspects.count > first + 1)
+        add_joint_suspect(inquiry, first);
 }
 
 static double weigh_critical(const struct pl_charge *charge)

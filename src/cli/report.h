@@ -22,6 +22,7 @@ struct pl_view {
     const char *caption, *readable;
     struct pl_error *(*print)(struct pl_report *report, const struct pl_view *view);
     const char *spare[7]; /* as in pl_layout */
+    bool is_of_whole_run; /* it cannot be limited to ranks or a time */
 };
 
 /* Up to the first without a name. The summary is the first. */

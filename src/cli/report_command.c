@@ -94,6 +94,10 @@ static struct pl_error *report_with(const struct pl_arguments *arguments, struct
     struct pl_error *error = parse_options(arguments, report);
     if (error || (arguments->word_count > 1 && (error = find_view(arguments->words[1], &view))))
         return error;
+    if (view->is_of_whole_run && (report->ranks.count || !pl_is_whole_run(report->window)))
+        return pl_errorf("the view %s is of the whole run; leave out --ranks and --time, or use "
+                         "causes or critical",
+                         view->name);
     struct pl_fill_options options = {report->window, arguments->options[OPTION_RAW],
                                       pl_show_progress};
     error = pl_tables_open(arguments->words[0], &options, false, &report->tables);

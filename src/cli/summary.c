@@ -194,17 +194,23 @@ static void print_breakdown(struct pl_summary *summary)
         "total(transferring_s) AS transferring, "
         "       total(io_s) AS io, total(CASE WHEN thread = 0 AND process = 0 THEN asleep_s END) "
         "AS asleep, "
-        "       total(startup_s) AS startup, total(switched_out_s) AS switched_out FROM threads "
+        "       total(startup_s) AS startup, total(switched_out_s) AS switched_out, "
+        "(SELECT total(end_s - start_s) FROM unfinished WHERE selected(rank) AND kind NOT IN "
+        "('io', 'startup', 'shutdown')) AS stuck FROM threads "
         "WHERE selected(rank)");
     if (!pl_next_row(sums))
         return;
     bool cut = summary->trace_is_cut;
+    double stuck = pl_is_whole_run(summary->report->window)
+                       ? fmin(pl_number_in(sums, "stuck"), pl_number_in(sums, "transferring"))
+                       : 0;
     const struct slice slices[] = {
         {"computing", PL_STYLE_COMPUTING, pl_number_in(sums, "computing")},
         {cut ? "waiting (while traced)" : "waiting", PL_STYLE_WAITING,
          pl_number_in(sums, "waiting")},
         {cut ? "other communication" : "transferring", PL_STYLE_TRANSFERRING,
-         pl_number_in(sums, "transferring")},
+         pl_number_in(sums, "transferring") - stuck},
+        {"blocked at the end", PL_STYLE_WARNING, stuck},
         {"I/O", PL_STYLE_IO, pl_number_in(sums, "io")},
         {"asleep", PL_STYLE_FAINT, pl_number_in(sums, "asleep")}};
     for (size_t i = 0; i < PL_COUNT(slices); i++)

@@ -40,6 +40,12 @@ enum {
 #define LONGEST_CALL \
     "'rank ' || max_rank || coalesce(', call ' || max_instance, '') AS [longest was]"
 
+/* The caller is shown only where it tells rows apart. */
+#define NAME_AND_CALLER                                                                            \
+    "name || CASE WHEN (SELECT count(DISTINCT caller) FROM paths WHERE paths.name = rows.name) > " \
+    "1 "                                                                                           \
+    "THEN coalesce(' in ' || called_from, '') ELSE '' END"
+
 static const char SUMMARY[] =
     "SELECT run.*, total(computing_s) AS computing_s, total(waiting_s) AS waiting_s, "
     "       total(transferring_s) AS transferring_s, total(io_s) AS io_s, total(asleep_s) AS "
@@ -139,43 +145,48 @@ static const char WAITS[] =
 /* `ranks` are those with at least a quarter of what the worst rank has. */
 static const char CAUSES[] =
     "WITH own AS ("
-    "    SELECT *, total(direct_s + indirect_s) OVER (PARTITION BY name, file, line, rank) AS "
-    "of_rank, "
-    "        total(direct_s) OVER (PARTITION BY name, file, line, waiter_name, waiter_file, "
-    "waiter_line) AS of_waiter "
-    "    FROM causes WHERE selected(rank)), "
+    "    SELECT *, total(direct_s + indirect_s) OVER (PARTITION BY name, caller, file, line, rank) "
+    "            AS of_rank, "
+    "        total(direct_s) OVER (PARTITION BY name, caller, file, line, waiter_name, "
+    "            waiter_file, waiter_line) AS of_waiter "
+    "    FROM causes JOIN (SELECT path_id, caller FROM paths) USING (path_id) "
+    "    WHERE selected(rank)), "
     "ranked AS ("
     "    SELECT *, max(of_rank) OVER same AS most, "
     "        row_number() OVER (same ORDER BY of_waiter DESC, waiter_path_id) AS lead "
-    "    FROM own WINDOW same AS (PARTITION BY name, file, line)) "
-    "SELECT name, file, line, rank_list(CASE WHEN of_rank >= most / 4 THEN rank END) AS ranks, "
+    "    FROM own WINDOW same AS (PARTITION BY name, caller, file, line)) "
+    "SELECT name, caller AS called_from, file, line, "
+    "    rank_list(CASE WHEN of_rank >= most / 4 THEN rank END) AS ranks, "
     "    total(direct_s) AS direct_s, total(indirect_s) AS indirect_s, "
     "    total(direct_s + indirect_s) / (SELECT total(wait_s) FROM waits) AS share, "
     "    max(CASE lead WHEN 1 THEN waiter_name END) AS waiter_name, "
     "    max(CASE lead WHEN 1 THEN waiter_file END) AS waiter_file, "
     "    max(CASE lead WHEN 1 THEN waiter_line END) AS waiter_line "
-    "FROM ranked GROUP BY name, file, line ORDER BY total(direct_s + indirect_s) DESC, name, line";
+    "FROM ranked GROUP BY name, caller, file, line "
+    "ORDER BY total(direct_s + indirect_s) DESC, name, line";
 
-/* A row for each function, with the line of it that has most of the path. */
+/* A row for each function and caller, with the line of it that has most of the path. */
 static const char CRITICAL[] =
     "WITH own AS ("
-    "    SELECT *, total(critical_s) OVER (PARTITION BY name, site, rank) AS of_rank, "
-    "        total(critical_s + time_s / 1e6) OVER (PARTITION BY name, file, line) AS of_line "
+    "    SELECT *, total(critical_s) OVER (PARTITION BY name, caller, site, rank) AS of_rank, "
+    "        total(critical_s + time_s / 1e6) OVER (PARTITION BY name, caller, file, line) "
+    "            AS of_line "
     "    FROM (SELECT *, CASE WHEN kind != 'function' THEN place(file, line) END AS site "
-    "          FROM slack WHERE selected(rank))), "
+    "          FROM slack JOIN (SELECT path_id, caller FROM paths) USING (path_id) "
+    "          WHERE selected(rank))), "
     "ranked AS ("
-    "    SELECT *, max(of_rank) OVER same AS most, row_number() OVER (same ORDER BY of_line DESC, "
-    "line) AS lead "
-    "    FROM own WINDOW same AS (PARTITION BY name, site)) "
-    "SELECT name, kind, max(CASE lead WHEN 1 THEN file END) AS file, "
+    "    SELECT *, max(of_rank) OVER same AS most, "
+    "        row_number() OVER (same ORDER BY of_line DESC, line) AS lead "
+    "    FROM own WINDOW same AS (PARTITION BY name, caller, site)) "
+    "SELECT name, kind, caller AS called_from, max(CASE lead WHEN 1 THEN file END) AS file, "
     "    max(CASE lead WHEN 1 THEN line END) AS line, "
     "    rank_list(CASE WHEN of_rank >= most / 4 AND most > 0 THEN rank END) AS ranks, "
     "    total(critical_s) AS critical_s, "
     "    total(critical_s) / (SELECT total(time_s) FROM critical_path) AS share, "
-    "    total(time_s) / (SELECT count(DISTINCT rank) FROM threads WHERE selected(rank)) AS "
-    "mean_s, "
+    "    total(time_s) / (SELECT count(DISTINCT rank) FROM threads WHERE selected(rank)) "
+    "        AS mean_s, "
     "    min(slack_s) AS slack_s, total(mean_slack_s * time_s) / total(time_s) AS mean_slack_s "
-    "FROM ranked GROUP BY name, site "
+    "FROM ranked GROUP BY name, caller, site "
     "ORDER BY max(total(critical_s), total(time_s) / count(DISTINCT rank)) DESC, name, line";
 
 static const char ACCOUNT[] =
@@ -261,7 +272,7 @@ const struct pl_view pl_views[] = {
     {"summary", "where the time went, and what to change first", SUMMARY,
      .print = pl_print_summary},
     {"findings", "all that is worth changing, and what it would gain", "SELECT * FROM findings",
-     .print = pl_print_all_findings},
+     .print = pl_print_all_findings, .is_of_whole_run = true},
     {"flat", "time and calls by function, and by call site of each operation", FLAT,
      "Time by function, summed over ranks. Functions are sampled; operations are counted exactly.",
      "SELECT self_s, share AS share_p, share AS _bar, total_s, nullif(npt_s, 0) AS NPT_s, calls AS "
@@ -312,24 +323,27 @@ const struct pl_view pl_views[] = {
      "FROM rows",
      .spare = {"_bar", "count_n", "longest for", "ranks"}},
     {"causes", "the work that made other ranks wait, and where they waited", CAUSES,
-     "Which line waits for which, summed over ranks. Indirect waits are those for a rank that was "
-     "itself held up.",
-     "SELECT direct_s, indirect_s, share AS _bar, coalesce(place(waiter_file, waiter_line), "
-     "waiter_name) AS [this line], "
-     "       name AS [waits for], place(file, line) AS line, ranks AS [on ranks] FROM rows",
+     "Which line waits for which, summed over ranks. Where several lines wait for the same work, "
+     "the one that waits most is named. Indirect waits are those for a rank that was itself held "
+     "up.",
+     "SELECT direct_s, indirect_s, share AS _bar, "
+     "    coalesce(place(waiter_file, waiter_line), waiter_name) AS [this line], "
+     "    " NAME_AND_CALLER " AS [waits for], place(file, line) AS line, ranks AS [on ranks] "
+     "FROM rows",
      .spare = {"_bar"}},
     {"critical", "the critical path by function, and each function's slack", CRITICAL,
      "Time on the longest chain of work and transfers, beside a rank's mean. Slack is how much "
      "later a piece of it could end without lengthening the run.",
-     "SELECT critical_s AS [on path_s], share AS share_p, share AS _bar, mean_s, slack_s AS [least "
-     "slack_s], "
-     "       mean_slack_s AS [mean slack_s], ranks, name, place(file, line) AS line FROM rows",
+     "SELECT critical_s AS [on path_s], share AS share_p, share AS _bar, mean_s, "
+     "    slack_s AS [least slack_s], mean_slack_s AS [mean slack_s], ranks, "
+     "    " NAME_AND_CALLER " AS name, place(file, line) AS line FROM rows",
      .spare = {"_bar", "least slack_s", "share_p"}},
     {"efficiency", "an account of all time, with the efficiencies", ACCOUNT,
      "Ranks x wall time, for the whole run. The first efficiency is the product of the other "
      "three.",
      "SELECT time_s, share AS share_p, share AS _bar, replace(name, '_', ' ') AS [spent on], "
-     "efficiency AS efficiency_p FROM rows WHERE time_s > 0 OR efficiency"},
+     "efficiency AS efficiency_p FROM rows WHERE time_s > 0 OR efficiency",
+     .is_of_whole_run = true},
     {"environment", "hosts, binding, MPI, compilers and settings", ENVIRONMENT,
      "What the ranks ran on.", "SELECT key, ranks, value FROM rows"},
     {0},

@@ -42,7 +42,7 @@ static struct pl_error *parse_change(const struct pl_given_option *given, struct
         double speedup;
         if (!sign || !pl_parse_real(sign + 1, &speedup) || speedup < LEAST_SPEEDUP)
             return pl_errorf(
-                "--speedup '%s' is not NAME=FACTOR with a factor above 0, such as solve=2",
+                "--speedup '%s' is not NAME=FACTOR with a factor of 1e-6 or more, such as solve=2",
                 given->value);
         PL_PUSH(request->names, pl_copy_span(given->value, (size_t)(sign - given->value)));
         change.name = PL_LAST(request->names);

@@ -83,6 +83,9 @@ static void reserve_edges(struct pl_feeder *feeder, struct call *call, struct pl
         return;
     /* As a tree would need. */
     edge->hops = pending->expected > 1 ? (uint8_t)(32 - __builtin_clz(pending->expected - 1)) : 0;
+    edge->meets_all = pending->shape <= PL_SHAPE_ALL_TO_ALL &&
+                      pending->expected == feeder->matcher.run->size &&
+                      (pending->flags & (PL_SYNCHRONOUS | PL_NONBLOCKING)) == PL_SYNCHRONOUS;
     if (pending->shape > PL_SHAPE_ALL_TO_ALL)
         completion->edges[1] = add_edge(feeder, call);
 }

@@ -53,8 +53,9 @@ struct pl_edge {
     float bytes;
     uint8_t pattern; /* PL_PATTERN_NONE if there is no source */
     uint8_t flags;
-    uint8_t hops;    /* how many latencies it takes */
-    bool is_retimed; /* its source has the new time, which in a cycle may never come */
+    uint8_t hops;        /* how many latencies it takes */
+    bool is_retimed : 1; /* its source has the new time, which in a cycle may never come */
+    bool meets_all : 1;  /* a blocking meeting of all ranks, in which each needs every other */
 };
 
 /* An edge as its source sees it. The links of a node form a list in its lane. */

@@ -48,6 +48,14 @@ static void bin_savings(struct replay *replay, struct lane_state *state, int64_t
     state->saving_since = until;
 }
 
+/* The runtime's start and end are left as they are. */
+PL_HOT bool counts_switches(const struct replay *replay, const struct pl_visit *visit)
+{
+    const struct pl_lane_facts *facts = &visit->lane->facts;
+    return replay->removes_switches && visit->index >= facts->opening + 1 &&
+           visit->index <= facts->closing;
+}
+
 static void depart(struct pl_sweep *sweep, const struct pl_visit *visit)
 {
     struct replay *replay = sweep->context;
@@ -56,7 +64,8 @@ static void depart(struct pl_sweep *sweep, const struct pl_visit *visit)
     const struct pl_weights *weights = weights_of(replay, visit);
     double *now = state->marks.now;
     int64_t gap = node->start - state->last_end;
-    int64_t off = replay->removes_switches ? PL_MIN(pl_extra_of(visit)->switched_out[0], gap) : 0;
+    int64_t off =
+        counts_switches(replay, visit) ? PL_MIN(pl_extra_of(visit)->switched_out[0], gap) : 0;
     for (size_t i = 0; i < replay->plan.count; i++) {
         double length = (double)gap;
         if (PL_UNLIKELY(off) && replay->plan.conditions[i].has_own_cores && !node->gap_is_fixed) {
@@ -132,7 +141,9 @@ static void arrive(struct pl_sweep *sweep, const struct pl_visit *visit, const v
             ready = PL_MAX(ready, pl_edge_of(visit, i)->source.start);
     double length = (double)(node->end - node->start);
     double transfer = (double)PL_MAX(node->end - ready, 0);
-    double off = replay->removes_switches ? (double)pl_extra_of(visit)->switched_out[1] : 0;
+    double off = counts_switches(replay, visit) && visit->index != visit->lane->facts.closing
+                     ? (double)pl_extra_of(visit)->switched_out[1]
+                     : 0;
     for (size_t i = 0; i < replay->plan.count; i++) {
         const struct pl_conditions *conditions = &replay->plan.conditions[i];
         struct pl_weights weight = node->call_is_fixed ? PL_UNCHANGED : weights[i];

@@ -210,7 +210,8 @@ struct pl_node *pl_timeline_add_call(struct pl_timeline *timeline, const struct 
     if (PL_UNLIKELY(kind == PL_KIND_STARTUP) && facts->opening == PL_NONE &&
         facts->closing == PL_NONE)
         facts->opening = index;
-    else if (PL_UNLIKELY(kind == PL_KIND_SHUTDOWN) && facts->closing == PL_NONE)
+    else if (PL_UNLIKELY(kind == PL_KIND_SHUTDOWN || node->call_is_fixed) &&
+             facts->closing == PL_NONE)
         facts->closing = index;
     facts->calls++;
     return node;

@@ -17,11 +17,18 @@ struct value {
     bool is_critical;
 };
 
+/* Of those that a lane's present debt has passed. */
+struct longest_gap {
+    int64_t length;
+    uint32_t stretch;
+};
+
 struct tracing {
     struct pl_graph *graph;
     struct pl_run_ending ending;
     struct pl_traced_lane *lanes;
     struct value *states;
+    struct longest_gap *longest;
     double *normalised; /* the time up to each bin, each moment divided by the threads at work */
 };
 
@@ -137,6 +144,18 @@ static struct debt incur(const struct tracing *tracing, const struct pl_visit *v
                          tracing->lanes[visit->lane_index].norms.at[visit->node->stretch].label};
 }
 
+/* Where all ranks met, the waiter was level with this thread, so nothing earlier is to blame. */
+static void settle(struct tracing *tracing, const struct pl_visit *visit)
+{
+    struct debt *debt = &tracing->states[visit->lane_index].debt;
+    const struct longest_gap *longest = &tracing->longest[visit->lane_index];
+    struct pl_stretch_blame *blames = tracing->lanes[visit->lane_index].blames.at;
+    if (longest->length)
+        pay(debt, debt->depth, &blames[longest->stretch], PL_PAID_BY_WORK);
+    else
+        pay(debt, debt->depth, &blames[visit->node->stretch], PL_PAID_BY_CALL);
+}
+
 static void depart(struct pl_sweep *sweep, const struct pl_visit *visit)
 {
     struct tracing *tracing = sweep->context;
@@ -152,6 +171,8 @@ static void depart(struct pl_sweep *sweep, const struct pl_visit *visit)
         &sweep->graph->run->threads.at[visit->lane_index]->state->decoder;
     bool counts = !pl_starts_or_ends_runtime(decoder->sites.at[site].kind);
     pay(&state->debt, node->end - (counts ? waiting.ready : node->start), blame, PL_PAID_BY_CALL);
+    if (state->debt.depth && node->edge_count && pl_edge_of(visit, 0)->meets_all)
+        settle(tracing, visit);
     struct debt debts[2];
     for (int i = 2; i-- > 0;)
         debts[i] = counts && waiting.waits[i].length
@@ -189,10 +210,12 @@ static void pay_from_gap(struct debt *debt, const struct pl_visit *visit, int64_
     int64_t outlier = PL_MAX(gap - norm->usual_gap - excess, 0);
     pay(debt, excess, blame, PL_PAID_BY_EXCESS);
     pay(debt, outlier, blame, PL_PAID_BY_OUTLIER);
+    int64_t ordinary = gap - excess - outlier;
+    int64_t serial = (int64_t)((double)ordinary * norm->serial_share);
+    pay(debt, serial, blame, PL_PAID_BY_WORK);
     int64_t horizon = from >= facts->opened ? PL_MAX(debt->horizon, facts->opened) : debt->horizon;
     int64_t due = debt->depth - PL_MAX(from - horizon, 0);
-    pay(debt, visit->index ? PL_MIN(due, gap - excess - outlier) : debt->depth, blame,
-        PL_PAID_BY_WORK);
+    pay(debt, visit->index ? PL_MIN(due, ordinary - serial) : debt->depth, blame, PL_PAID_BY_WORK);
 }
 
 static void arrive(struct pl_sweep *sweep, const struct pl_visit *visit, const void *merged)
@@ -202,6 +225,9 @@ static void arrive(struct pl_sweep *sweep, const struct pl_visit *visit, const v
     struct pl_traced_lane *lane = &tracing->lanes[visit->lane_index];
     const struct pl_lane_facts *facts = &visit->lane->facts;
     uint32_t stretch = visit->node->stretch;
+    struct longest_gap *longest = &tracing->longest[visit->lane_index];
+    if (!state->debt.depth)
+        longest->length = 0;
     if (merged)
         add_value(state, merged);
     int64_t from =
@@ -214,6 +240,8 @@ static void arrive(struct pl_sweep *sweep, const struct pl_visit *visit, const v
             (normalised_at(tracing, start + time) - normalised_at(tracing, start)) *
             visit->lane->stretches.at[stretch].activity / PL_FULL_ACTIVITY;
     }
+    if (visit->node->start - from > longest->length)
+        *longest = (struct longest_gap){visit->node->start - from, stretch};
     if (state->debt.depth)
         pay_from_gap(&state->debt, visit, from, &lane->norms.at[stretch],
                      &lane->blames.at[stretch]);
@@ -243,12 +271,14 @@ void pl_trace_back(struct pl_graph *graph, struct pl_run_ending ending,
     PL_DISTRIBUTE_ARRAYS(graph, lanes, norms);
     PL_AUTO_FREE struct value *states = pl_alloc(graph->run->threads.count, sizeof *states);
     PL_AUTO_FREE double *normalised = pl_alloc(graph->busy.count + 1, sizeof *normalised);
+    PL_AUTO_FREE struct longest_gap *longest = pl_alloc(graph->run->threads.count, sizeof *longest);
     double width = (double)graph->bin_width;
     for (size_t i = 0; i < graph->busy.count; i++) {
         double threads = (double)graph->busy.at[i] / PL_FULL_ACTIVITY / width;
         normalised[i + 1] = normalised[i] + width / PL_MAX(threads, 1);
     }
-    pl_graph_pass(graph, trace_part, &(struct tracing){graph, ending, lanes, states, normalised});
+    pl_graph_pass(graph, trace_part,
+                  &(struct tracing){graph, ending, lanes, states, longest, normalised});
     PL_COLLECT_ARRAYS(graph, lanes, blames);
     PL_COLLECT_VALUES(graph, lanes, starts_critical_path);
 }

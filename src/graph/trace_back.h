@@ -3,9 +3,10 @@
  * A wait becomes a debt of the thread that was waited for, at the call that came late. The debt
  * travels back along that thread, and is paid by what made it late: first come, first served, by
  * its own waits, by transfers, and by work in excess of what other threads, or it at other times,
- * spent there. What its own waits pay moves on to their sources as indirect cost. What is unpaid
- * one step of the waiting thread earlier falls on any work there. So causes add up to waits
- * exactly.
+ * spent there. What its own waits pay moves on to their sources as indirect cost. Ranks that work
+ * in turn wait without any excess, so all work pays as far as the run is like that. What is unpaid
+ * one step of the waiting thread earlier, or where all ranks met, falls on any work. So causes add
+ * up to waits exactly.
  *
  * Excess is judged from the profiles of whole threads, not of each interval between two meetings,
  * which keeps the cost of a node constant. */
@@ -25,6 +26,7 @@ enum pl_payer {
 /* What the pass must know of a stretch. */
 struct pl_stretch_norm {
     double excess_share;
+    double serial_share; /* of the rest of a gap that pays too */
     int64_t usual_gap;
     uint32_t label; /* of its call, the same in all threads */
 };

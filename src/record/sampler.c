@@ -182,6 +182,11 @@ void pl_take_sample(const siginfo_t *info, const ucontext_t *context)
         thread->sampled_in_call = true;
         return;
     }
+    /* Only once, since a long jump may have left the sleep. */
+    if (weight > 0 && thread->sleeps) {
+        thread->sleeps = false;
+        return;
+    }
     if (!pl_thread_goes_on(thread) || weight <= 0)
         return;
     uint64_t now = pl_note_time_off(thread, true);

@@ -20,6 +20,7 @@ static void before_sleep(void)
     PL_KEEP_ERRNO;
     PL_BUSY;
     pl_note_time_off(thread, false);
+    thread->sleeps = true;
 }
 
 static void after_sleep(void)
@@ -29,6 +30,7 @@ static void after_sleep(void)
         return;
     PL_KEEP_ERRNO;
     PL_BUSY;
+    thread->sleeps = false;
     struct pl_time_off off = pl_cpu_watch_look(&thread->cpu, true);
     if (off.asleep) {
         pl_unwind_here(&thread->unwinder, NULL);

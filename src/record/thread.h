@@ -21,6 +21,7 @@ struct pl_thread {
     const void *volatile wrapper;
     struct pl_site *volatile open_site; /* of that call, once its entry is written */
     volatile bool sampled_in_call;
+    volatile bool sleeps; /* a sample now would take the sleep for time blocked elsewhere */
     uint32_t stream;
     uint64_t requests;
     struct pl_poll_state polling;

@@ -72,18 +72,22 @@ static void write_traffic(struct filler *filler, const struct pl_run_thread *thr
     }
 }
 
-/* Returns their sum. */
-static double write_waits(struct filler *filler, const struct pl_run_thread *thread)
+struct waiting {
+    double all, in_io;
+};
+
+static struct waiting write_waits(struct filler *filler, const struct pl_run_thread *thread)
 {
     pl_wait_rows rows = {0};
     pl_find_waits(&filler->study, thread, &rows);
-    double total = 0;
+    struct waiting total = {0};
     PL_EACH (row, rows) {
         PL_INSERT(&filler->writer, "stored_waits", PL_THREAD_COLUMNS(thread),
                   pl_text(pl_pattern_name(row->pattern)), pl_integer(row->path),
                   pl_integer(row->count), pl_real(row->seconds), pl_integer(row->partner_rank),
                   pl_integer(row->partner_path), pl_real(row->partner_seconds));
-        total += row->seconds;
+        total.all += row->seconds;
+        total.in_io += filler->paths->nodes.at[row->path].kind == PL_KIND_IO ? row->seconds : 0;
     }
     PL_RELEASE(rows);
     return total;
@@ -122,8 +126,9 @@ static void write_unfinished(struct filler *filler, const struct pl_run_thread *
 }
 
 static void write_thread(struct filler *filler, const struct pl_run_thread *thread,
-                         const struct pl_profile *profile, double waiting)
+                         const struct pl_profile *profile, struct waiting waits)
 {
+    double waiting = waits.all;
     const double *kinds = profile->by_kind;
     double all = 0;
     for (int kind = 0; kind < PL_KIND_COUNT; kind++)
@@ -131,8 +136,8 @@ static void write_thread(struct filler *filler, const struct pl_run_thread *thre
     double computing = kinds[PL_KIND_FUNCTION] + kinds[PL_KIND_LOOP] + kinds[PL_KIND_REGION] +
                        kinds[PL_KIND_SWITCHED_OUT];
     double startup = kinds[PL_KIND_STARTUP] + kinds[PL_KIND_SHUTDOWN];
-    double communicating =
-        fmax(all - computing - startup - kinds[PL_KIND_IO] - kinds[PL_KIND_ASLEEP], 0);
+    double io = fmax(kinds[PL_KIND_IO] - waits.in_io, 0);
+    double communicating = fmax(all - computing - startup - io - kinds[PL_KIND_ASLEEP], 0);
     /* A loop that only polls and sleeps waits between its polls too. */
     double between_polls = fmax(waiting - communicating, 0);
     double asleep = fmax(kinds[PL_KIND_ASLEEP] - between_polls, 0);
@@ -144,9 +149,8 @@ static void write_thread(struct filler *filler, const struct pl_run_thread *thre
               pl_time(pl_thread_time(clock, thread, thread->begin)),
               pl_time(pl_thread_time(clock, thread, thread->end)), pl_integer(profile->calls),
               pl_real(computing), pl_real(waiting), pl_real(fmax(communicating - waiting, 0)),
-              pl_real(kinds[PL_KIND_IO]), pl_real(asleep), pl_real(startup),
-              pl_real(profile->switched_out), pl_real(profile->overhead),
-              pl_time(lane->traced_until));
+              pl_real(io), pl_real(asleep), pl_real(startup), pl_real(profile->switched_out),
+              pl_real(profile->overhead), pl_time(lane->traced_until));
     filler->calls += profile->calls;
     filler->switched_out += profile->switched_out;
     filler->busy += all - startup;

@@ -13,6 +13,8 @@ CREATE TABLE paths (
     path_id INTEGER PRIMARY KEY, parent_id INTEGER, depth INTEGER, path TEXT, name TEXT, kind TEXT,
     file TEXT, line INTEGER, call_file TEXT, call_line INTEGER, caller TEXT);
 
+CREATE INDEX stored_names ON paths (name, caller);
+
 CREATE TABLE threads (
     rank INTEGER, process INTEGER, thread INTEGER, host TEXT, pid INTEGER, start_s REAL, end_s REAL,
     calls INTEGER, computing_s REAL, waiting_s REAL, transferring_s REAL, io_s REAL, asleep_s REAL,

@@ -48,7 +48,7 @@ static void say_subject(struct writer *writer)
     if (companion == PL_NONE)
         pl_buffer_printf(&writer->evidence, "It");
     else
-        pl_buffer_printf(&writer->evidence, "With lesser work such as %s, it",
+        pl_buffer_printf(&writer->evidence, "Together with other work, chiefly %s, it",
                          writer->paths->nodes.at[companion].name);
 }
 
@@ -59,7 +59,7 @@ static void say_who_waits(struct writer *writer)
         pl_buffer_printf(&writer->evidence, " The other ranks finish early.");
         return;
     }
-    pl_buffer_printf(&writer->evidence, " Other ranks wait for it in ");
+    pl_buffer_printf(&writer->evidence, " Other ranks wait for it, most in ");
     put_call(writer, finding->waiter);
     pl_buffer_printf(&writer->evidence, ", and lose %s in all.", SECONDS(finding->lost));
 }

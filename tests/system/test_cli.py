@@ -180,7 +180,12 @@ def test_csv_and_json_hold_the_same_rows(run, view):
 @pytest.mark.parametrize(
     "view, column, sql, words",
     [
-        ("summary", "waiting_s", "total(wait_s) FROM waits WHERE {}", "wait for it in MPI_Recv"),
+        (
+            "summary",
+            "waiting_s",
+            "total(wait_s) FROM waits WHERE {}",
+            "wait for it, most in MPI_Recv",
+        ),
         ("flat", "self_s", "total(self_s) FROM profile WHERE {}", "MPI_Recv in main"),
         ("tree", "calls", "sum(calls) FROM profile WHERE {}", " MPI_Recv"),
         ("lines", "self_s", "total(self_s) FROM lines WHERE {}", "late_rank.c:"),

@@ -65,7 +65,7 @@ def uneven(tmp_path_factory):
 def test_the_first_screen_is_the_diagnosis(uneven):
     assert re.search(r"parallel efficiency 0\.\d+ = balance 0\.\d+ . serialisation", uneven.stderr)
     assert re.search(r"\d\. Load imbalance in assemble \(imbalance.c:6\), rank 1\n", uneven.stderr)
-    assert "wait for it in MPI_Allreduce (planted.h:" in uneven.stderr
+    assert "wait for it, most in MPI_Allreduce (planted.h:" in uneven.stderr
     assert "Balanced, the run would take" in uneven.stderr
 
 
@@ -90,8 +90,8 @@ def test_changes_combine(uneven):
         (["--zero", "asemble"], "the nearest names: assemble"),
         (["--zero", "imbalance.c:7"], "the nearest lines: imbalance.c:6"),
         (["--speedup", "solve"], "NAME=FACTOR"),
-        (["--speedup", "solve=0"], "above 0"),
-        (["--speedup", "solve=nan"], "above 0"),
+        (["--speedup", "solve=0"], "1e-6 or more"),
+        (["--speedup", "solve=nan"], "1e-6 or more"),
         (["--balance", "MPI_Allreduce"], "no computing"),
         (["--latency", "1e-6"], "add --bandwidth"),
         (["--latency", "-1", "--bandwidth", "1G"], "not a time"),
@@ -103,6 +103,11 @@ def test_a_bad_question_gets_one_line(uneven, words, complaint):
     [line] = result.stderr.splitlines()
     assert complaint in line
     assert result.stdout == ""
+
+
+@pytest.mark.parametrize("view", ["findings", "efficiency"])
+def test_a_view_of_the_whole_run_refuses_a_selection(uneven, view):
+    assert "whole run" in parlens("report", uneven.path, view, "--ranks", "0", status=2).stderr
 
 
 def test_a_finding_has_its_phase(tmp_path):

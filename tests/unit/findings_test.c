@@ -137,6 +137,61 @@ static void a_finding_has_its_phase(void **state)
     assert_in_range(answer_number("SELECT end_s FROM findings"), 6900, 7050);
 }
 
+static void write_pipeline(pl_buffer *script, int step, int start)
+{
+    /* Rank 0 is late once. */
+    start += 50;
+    if (!step)
+        pl_buffer_printf(script, "r0 1 sample @main:9>input:90\n r0 50..50 Write\n");
+    for (int rank = 0; rank < 3; rank++) {
+        int own = start + 20 * rank;
+        if (rank)
+            pl_buffer_printf(script, "r%d %d..%d Recv peer=%d @main:2\n", rank, step ? start : 0,
+                             own, rank - 1);
+        pl_buffer_printf(script, "r%d %d sample @main:3>stage:30\n", rank, own + 1);
+        if (rank < 2)
+            pl_buffer_printf(script, "r%d %d..%d Send peer=%d @main:4\n", rank, own + 20, own + 20,
+                             rank + 1);
+        pl_buffer_printf(script, "r%d %d..%d Barrier @main:5\n", rank, own + 20, start + 60);
+    }
+}
+
+static void a_pipeline_is_not_blamed_on_its_start(void **state)
+{
+    (void)state;
+    given_steps(10, 60, write_pipeline);
+    assert_answer("SELECT why, name, gain_s FROM findings WHERE position = 1",
+                  "late_partner stage 400");
+    assert_in_range(
+        answer_number("SELECT total(direct_s + indirect_s) FROM causes WHERE name = 'input'"), 100,
+        150);
+}
+
+static void a_root_gets_its_share_before_it_gathers(void **state)
+{
+    (void)state;
+    given(
+        "r0 1 sample @main:2>f:20\n r0 10..10 Recv peer=1 @main:3\n r0 10..70 Recv peer=2 @main:3\n"
+        "r0 70..70 Barrier\n"
+        "r1 1 sample @main:2>f:20\n r1 10..10 Send peer=0 @main:4\n r1 10..70 Barrier\n"
+        "r2 1 sample @main:2>f:20\n r2 70..70 Send peer=0 @main:4\n r2 70..70 Barrier\n");
+    assert_answer(FINDINGS, "imbalance f 20 2 40");
+}
+
+static void imbalances_that_hide_each_other_are_one_finding(void **state)
+{
+    (void)state;
+    given("r0 1 sample @main:2>f:20\n r0 50..50 Write\n r0 51 sample @main:3>g:30\n r0 60..60 "
+          "Barrier\n"
+          "r1 1 sample @main:2>f:20\n r1 10..10 Write\n r1 11 sample @main:3>g:30\n r1 60..60 "
+          "Barrier\n"
+          "r2 1 sample @main:2>f:20\n r2 10..10 Write\n r2 11 sample @main:3>g:30\n r2 20..60 "
+          "Barrier\n"
+          "r3 1 sample @main:2>f:20\n r3 10..10 Write\n r3 11 sample @main:3>g:30\n r3 20..60 "
+          "Barrier\n");
+    assert_answer("SELECT why, ranks, gain_s FROM findings", "imbalance 0-1 20");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -152,6 +207,9 @@ int main(void)
         RUN_TEST(a_healthy_run_gets_its_hottest_code),
         RUN_TEST(the_runtimes_end_is_no_finding),
         RUN_TEST(a_finding_has_its_phase),
+        RUN_TEST(a_pipeline_is_not_blamed_on_its_start),
+        RUN_TEST(a_root_gets_its_share_before_it_gathers),
+        RUN_TEST(imbalances_that_hide_each_other_are_one_finding),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -45,7 +45,7 @@ static void unknown_name_gets_the_nearest(void **state)
     given(SERIAL);
     assert_error_says(try_to_predict((struct changes){.zero = "outptu"}, &time),
                       "no time in 'outptu'; the nearest names: output,");
-    assert_error_says(try_to_predict((struct changes){.balance = "write"}, &time), "names: Write,");
+    assert_error_says(try_to_predict((struct changes){.balance = "Writ"}, &time), "names: Write,");
     assert_error_says(try_to_predict((struct changes){.zero = "app.c:22"}, &time),
                       "lines: app.c:20, app.c:30, app.c:7");
     assert_error_says(try_to_predict((struct changes){.zero = "pp.c:5"}, &time), "lines: app.c:5,");

@@ -165,6 +165,30 @@ void pl_mpi_comm_remove(MPI_Comm handle)
     }
 }
 
+static void define_group(struct pl_mpi_comm *comm, struct pl_mpi_comm *parent)
+{
+    pl_lock(&comms.lock);
+    comm->facts.number = ++comms.numbered;
+    comm->facts.id = next_child_id(parent ? parent : &comms.no_parent, comm->members_hash);
+    pl_unlock(&comms.lock);
+    pl_define_group(&comm->facts, comm->members);
+}
+
+uint32_t pl_mpi_comm_new_group(struct pl_mpi_comm *parent)
+{
+    PL_KEEP_ERRNO;
+    struct pl_mpi_comm *comm = take_record();
+    if (!comm)
+        return 0;
+    uint32_t number = 0;
+    if (copy_members(parent, comm)) {
+        define_group(comm, parent);
+        number = comm->facts.number;
+    }
+    pl_mpi_comm_release(comm);
+    return number;
+}
+
 struct pl_mpi_comm *pl_mpi_comm_add(MPI_Comm handle, struct pl_mpi_comm *parent, bool is_copy)
 {
     PL_KEEP_ERRNO;
@@ -176,11 +200,7 @@ struct pl_mpi_comm *pl_mpi_comm_add(MPI_Comm handle, struct pl_mpi_comm *parent,
         return NULL;
     }
     pl_mpi_comm_remove(handle);
-    pl_lock(&comms.lock);
-    comm->facts.number = ++comms.numbered;
-    comm->facts.id = next_child_id(parent ? parent : &comms.no_parent, comm->members_hash);
-    pl_unlock(&comms.lock);
-    pl_define_group(&comm->facts, comm->members);
+    define_group(comm, parent);
     choose_peers(comm);
 
     pl_lock(&comms.lock);

@@ -44,6 +44,9 @@ void pl_mpi_comms_stop(void) PL_PER_MPI(comms_stop);
 struct pl_mpi_comm *pl_mpi_comm_add(MPI_Comm handle, struct pl_mpi_comm *parent, bool is_copy)
     PL_PER_MPI(comm_add);
 
+/* Defines a group with the same members, and returns its number; or 0. */
+uint32_t pl_mpi_comm_new_group(struct pl_mpi_comm *parent) PL_PER_MPI(comm_new_group);
+
 /* Before the handle is freed, since another thread may get it again at once. */
 void pl_mpi_comm_remove(MPI_Comm handle) PL_PER_MPI(comm_remove);
 

@@ -18,6 +18,8 @@ struct pl_mpi_args {
     const void *frame; /* the wrapper's */
     struct pl_mpi_side sent, received;
     MPI_Comm comm, *new_comm;
+    MPI_File file, *file_at;
+    MPI_Win window, *window_at;
     int root, request_count;
     MPI_Request *requests;
     MPI_Status *statuses; /* an action may put its own in place of MPI_STATUS_IGNORE */
