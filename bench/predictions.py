@@ -42,8 +42,9 @@ def bench_gains(bench: Bench) -> Iterator[Figure]:
         if "@fault" not in source.read_text():
             continue
         program = bench.compile(source)
-        errors = []
-        for _ in range(bench.rounds):
+        errors: list[float] = []
+        # Programs whose time follows the machine's speed need more rounds.
+        while len(errors) < bench.rounds * (3 if errors and max(errors) - min(errors) > 3 else 1):
             fixed = own_seconds(bench, *bench.job("plain", 2, program, "fixed", STEPS))
             faulty = own_seconds(bench, *bench.job("plain", 2, program, "faulty", STEPS))
             bench.run(*bench.job("parlens", 2, program, "faulty", STEPS))
