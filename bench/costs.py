@@ -54,7 +54,14 @@ def bench_lammps(bench: Bench) -> Iterator[Figure]:
     script = re.sub(r"(?m)^run\s+\d+", "run 2500", LAMMPS_INPUT.read_text())
     (bench.scratch / "in.melt").write_text(script)
     program = ["lmp", "-in", "in.melt", "-log", "none"]
-    yield from bench.slowdown("LAMMPS", 3 * bench.rounds, 1.02, *program)
+    yield from bench.slowdown("LAMMPS", 6 * bench.rounds, 1.02, *program)
+    (bench.scratch / "in.melt").write_text(re.sub(r"(?m)^run\s+\d+", "run 0", script))
+    fixed = [
+        bench.seconds(*bench.job("parlens", 2, *program))
+        - bench.seconds(*bench.job("plain", 2, *program))
+        for _ in range(3 * bench.rounds)
+    ]
+    yield figure("LAMMPS with no steps: parlens adds, s", fixed)
 
 
 def bench_analyze(bench: Bench) -> Iterator[Figure]:

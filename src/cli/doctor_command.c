@@ -1,5 +1,3 @@
-#include <linux/perf_event.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/machine.h"
@@ -56,13 +54,7 @@ static void check_launcher(struct pl_writer *writer)
 
 static void check_sampling(struct pl_writer *writer)
 {
-    struct perf_event_attr event = {.type = PERF_TYPE_SOFTWARE,
-                                    .size = sizeof event,
-                                    .config = PERF_COUNT_SW_TASK_CLOCK,
-                                    .disabled = 1,
-                                    .exclude_kernel = 1,
-                                    .exclude_hv = 1};
-    int descriptor = (int)syscall(SYS_perf_event_open, &event, 0, -1, -1, 0);
+    int descriptor = pl_open_task_clock();
     if (descriptor >= 0)
         close(descriptor);
     add_check(writer, "sampling", descriptor >= 0 ? "ok" : "note",

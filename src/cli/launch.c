@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/files.h"
+#include "base/machine.h"
 #include "base/text.h"
 #include "cli/program.h"
 #include "cli/terminal.h"
@@ -227,7 +228,12 @@ struct pl_outcome pl_launch(char *const *command)
         if (read(report[0], &reason, sizeof reason) != sizeof reason)
             reason = 0;
         close(report[0]);
+        /* A host's first perf event takes the kernel some 10 ms, which can pass while the launcher
+         * starts and not in the ranks. */
+        int task_clock = pl_open_task_clock();
         outcome.status = await_child(child, &awaited, &outcome.interrupted);
+        if (task_clock >= 0)
+            close(task_clock);
     }
     outcome.started = !reason;
     if (reason)
