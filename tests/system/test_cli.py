@@ -114,7 +114,7 @@ def test_a_static_program_runs_and_is_explained(tmp_path):
 
 
 def test_a_static_program_is_recognised_behind_a_launcher(tmp_path):
-    run = measure(tmp_path, launch("mpich", 1, program("serial.c", None, "-static")))
+    run = measure(tmp_path, launch("openmpi", 2, program("serial.c", None, "-static")))
     assert "is statically linked" in run.stderr
 
 
