@@ -36,6 +36,8 @@ install(TARGETS parlens-record parlens-keeper
         LIBRARY DESTINATION ${PARLENS_RECORDER_DIRECTORY}
         RUNTIME DESTINATION ${PARLENS_RECORDER_DIRECTORY})
 install(FILES README.md LICENSE DESTINATION share/doc/parlens)
+install(FILES src/adapters/gasp/parlens_upc.upc src/adapters/gasp/parlens_upc.h
+        DESTINATION share/parlens)
 install(DIRECTORY docs DESTINATION share/doc/parlens)
 
 if(PARLENS_TESTS)

@@ -12,6 +12,14 @@ add_custom_command(
   VERBATIM)
 add_custom_target(mpi-table DEPENDS "${generated}/mpi_calls.h" "${generated}/mpi_wrappers.c")
 
+set(shmem_adapter "${PROJECT_SOURCE_DIR}/src/adapters/shmem")
+add_custom_command(
+    OUTPUT "${generated}/shmem_wrappers.c"
+    COMMAND Python3::Interpreter "${shmem_adapter}/generate.py" "${shmem_adapter}/calls.txt"
+            "${generated}/shmem_wrappers.c"
+    DEPENDS "${shmem_adapter}/generate.py" "${shmem_adapter}/calls.txt"
+    VERBATIM)
+
 add_library(guest INTERFACE)
 target_link_libraries(guest INTERFACE settings)
 # A wrapper's frame must outlast the calls that it makes, exceptions must pass through it, and the
@@ -20,11 +28,12 @@ target_compile_options(guest INTERFACE "$<$<COMPILE_LANGUAGE:C>:-O2;-fPIC;-fno-p
   "$<$<COMPILE_LANGUAGE:C>:-fno-optimize-sibling-calls;-fasynchronous-unwind-tables>"
   "$<$<COMPILE_LANGUAGE:C>:-fno-tree-vectorize;-fno-stack-protector;-ffunction-sections>")
 
-file(GLOB record_sources CONFIGURE_DEPENDS src/record/*.c)
+file(GLOB record_sources CONFIGURE_DEPENDS src/record/*.c src/adapters/pthread/*.c
+     src/adapters/openmp/*.c src/adapters/shmem/*.c src/adapters/gasp/*.c)
 add_library(parlens-record MODULE ${record_sources}
   src/base/launcher.c src/base/machine.c src/base/parse.c src/base/text.c
   src/format/records.c src/format/settings.c
-  ${mpi_adapter}/dispatch.c ${mpi_adapter}/stubs.S)
+  ${mpi_adapter}/dispatch.c ${mpi_adapter}/stubs.S "${generated}/shmem_wrappers.c")
 add_dependencies(parlens-record mpi-table)
 set_source_files_properties(${mpi_adapter}/stubs.S PROPERTIES OBJECT_DEPENDS "${generated}/mpi_calls.h")
 target_link_libraries(parlens-record PRIVATE guest ${CMAKE_DL_LIBS} pthread)

@@ -35,7 +35,7 @@ static size_t find_peers(const struct pl_makeup *makeup, bool *is_peer)
     double all = 0;
     size_t count = 0;
     for (size_t i = 0; i < lanes; i++) {
-        count += is_peer[i] = makeup->graph->lanes.at[i].facts.bounds_run;
+        count += is_peer[i] = pl_is_worker(&makeup->workers, (uint32_t)i);
         all += is_peer[i] ? work[i] : 0;
     }
     double least = IDLE_SHARE * all / (double)PL_MAX(count, 1);
@@ -145,7 +145,7 @@ static double find_serial_share(const struct pl_makeup *makeup, const double *ex
     double uneven = 0;
     PL_EACH (piece, makeup->pieces) {
         const struct pl_stretch *stretch = piece->stretch;
-        if (!makeup->graph->lanes.at[piece->lane].facts.bounds_run ||
+        if (!pl_is_worker(&makeup->workers, piece->lane) ||
             pl_starts_or_ends_runtime(pl_call_kind(makeup, piece)))
             continue;
         double beyond_usual =
@@ -155,7 +155,11 @@ static double find_serial_share(const struct pl_makeup *makeup, const double *ex
         uneven += fmax(mean_of(makeup, piece, excess) * (double)stretch->work, beyond_usual) +
                   (double)stretch->transfer;
     }
-    return waited > 0 ? fmax(1 - uneven * (makeup->graph->run->size - 1) / waited, 0) : 0;
+    return waited > 0
+               ? fmax(1 - uneven * (PL_MAX(makeup->graph->run->size, makeup->workers.seats) - 1) /
+                              waited,
+                      0)
+               : 0;
 }
 
 static struct pl_charge charge_of(const struct pl_stretch_blame *blame, int which, double share)

@@ -1,5 +1,7 @@
 #include "analysis/call_summary.h"
 
+#include "format/fold.h"
+
 enum {
     UNSET = INT32_MIN
 };
@@ -16,7 +18,10 @@ static int level_of(const struct pl_op *op)
 {
     switch (op->code) {
     case PL_OP_SEND:
+    case PL_OP_PUT:
+    case PL_OP_ATOMIC:
         return SENT;
+    case PL_OP_GET:
     case PL_OP_RECEIVED:
     case PL_OP_PROBED:
         return RECEIVED;
@@ -24,6 +29,11 @@ static int level_of(const struct pl_op *op)
     case PL_OP_PROBE:
     case PL_OP_COLLECTIVE:
         return SOUGHT;
+    case PL_OP_ACQUIRE:
+    case PL_OP_SIGNAL:
+    case PL_OP_AWAIT:
+    case PL_OP_FLUSH:
+        return op->group && op->peer >= 0 ? SOUGHT : LEVELS;
     default:
         return LEVELS;
     }
@@ -45,6 +55,11 @@ struct pl_call_summary pl_summarise_call(const struct pl_op *ops, size_t count)
         summary.bytes_received += op->code == PL_OP_RECEIVED ? op->bytes
                                   : is_collective            ? op->extra
                                                              : 0;
+        if (pl_is_one_sided(op->code)) {
+            summary.bytes_sent += pl_bytes_out(op);
+            summary.bytes_received += pl_bytes_in(op);
+        }
+        summary.is_resumed |= op->code == PL_OP_RESUME;
         int level = level_of(op);
         if (level < best) {
             summary.peer = summary.tag = UNSET;
@@ -52,7 +67,7 @@ struct pl_call_summary pl_summarise_call(const struct pl_op *ops, size_t count)
         }
         if (level == best) {
             summary.peer = merge(summary.peer, op->peer);
-            summary.tag = merge(summary.tag, is_collective ? PL_NO_PEER : op->tag);
+            summary.tag = merge(summary.tag, op->code >= PL_OP_COLLECTIVE ? PL_NO_PEER : op->tag);
         }
     }
     return summary;

@@ -6,6 +6,7 @@
 struct pl_call_summary {
     int32_t peer, tag; /* negative where there is none, or more than one */
     uint64_t bytes_sent, bytes_received;
+    bool is_resumed;
 };
 
 /* For a call that sends and receives, the peer and tag are those of the send. */

@@ -1,205 +1,88 @@
-/* Suspects among the calls. A spot here is one operation on one line, by whichever path. */
-#include "analysis/suspects.h"
-
+/* Suspects among the calls between ranks. */
 #include <math.h>
 
+#include "analysis/call_spots.h"
+#include "base/memory.h"
+
 enum {
-    MOST_OF_A_KIND = 2,
     SMALL_MESSAGE = 1024,
-    MANY_CALLS = 500, /* by a rank */
+    SMALL_FETCH = 128, /* above this, fetching at once is more likely to be the fix than merging */
     LARGE_MESSAGE = 1 << 14,
 };
 
-struct spot {
-    uint32_t path; /* its first */
-    enum pl_kind kind;
-    pl_indices pieces;
-    double calls, transfer, waited;
-    double sent, sent_bytes, messages, bytes; /* the latter two with what was received */
-    double behind_work, behind_calls;         /* its waits, by what caused them */
-    bool is_taken;
-};
-
-struct calls {
-    struct pl_inquiry *inquiry;
-    const struct pl_makeup *makeup;
-    PL_ARRAY(struct spot) spots;
-    uint32_t *spot_of; /* by path, for operations */
-};
-
-static struct spot *spot_at(const struct calls *calls, uint32_t path)
-{
-    return &calls->spots.at[calls->spot_of[path]];
-}
-
-static uint32_t function_of(const struct calls *calls, uint32_t path)
-{
-    const struct pl_path *paths = calls->makeup->paths->nodes.at;
-    uint32_t parent = paths[path].parent;
-    return parent == PL_NONE || paths[parent].user == PL_NONE ? parent : paths[parent].user;
-}
-
-static const char *function_name(const struct calls *calls, uint32_t path)
-{
-    uint32_t function = function_of(calls, path);
-    return function == PL_NONE ? NULL : calls->makeup->paths->nodes.at[function].name;
-}
-
-static void count_traffic(struct calls *calls, const struct pl_run_thread *thread)
-{
-    const struct pl_fold *fold = &thread->state->fold;
-    PL_EACH (row, fold->traffic) {
-        struct spot *spot = spot_at(calls, pl_site_path(calls->makeup->paths, thread, row->site));
-        spot->messages += (double)row->messages;
-        spot->bytes += (double)row->bytes;
-        spot->sent += row->code == PL_OP_SEND ? (double)row->messages : 0;
-        spot->sent_bytes += row->code == PL_OP_SEND ? (double)row->bytes : 0;
-    }
-    for (uint32_t site = 0; site < fold->sites.count; site++) {
-        const struct pl_site_totals *totals = &fold->sites.at[site];
-        struct spot *spot = spot_at(calls, pl_site_path(calls->makeup->paths, thread, site));
-        spot->calls += (double)pl_excess(totals->calls, totals->failed_polls);
-        if (spot->kind == PL_KIND_COLLECTIVE)
-            spot->bytes += (double)PL_MAX(totals->bytes_sent, totals->bytes_received);
-    }
-}
-
-static void gather_spots(struct calls *calls)
-{
-    const struct pl_makeup *makeup = calls->makeup;
-    const struct pl_blame *blame = calls->inquiry->blame;
-    struct pl_map index PL_CLEANUP(pl_map_deinit) = {0};
-    for (uint32_t id = 0; id < makeup->named.count; id++) {
-        const struct pl_path *path = &makeup->paths->nodes.at[id];
-        size_t known = calls->spots.count;
-        struct spot *spot =
-            PL_FIND_OR_ADD(calls->spots, index,
-                           pl_hash((uintptr_t)path->name, (uintptr_t)function_name(calls, id)),
-                           pl_hash((uintptr_t)path->file, path->line));
-        if (calls->spots.count > known)
-            *spot = (struct spot){id, path->kind};
-        calls->spot_of[id] = (uint32_t)(spot - calls->spots.at);
-    }
-    for (uint32_t i = 0; i < makeup->pieces.count; i++) {
-        const struct pl_piece *piece = &makeup->pieces.at[i];
-        if (piece->call == PL_NONE)
-            continue;
-        struct spot *spot = spot_at(calls, piece->call);
-        PL_PUSH(spot->pieces, i);
-        spot->transfer += (double)piece->stretch->transfer;
-        spot->waited += (double)piece->stretch->waited;
-        if (blame->of_calls[i].waiter != PL_NONE)
-            spot_at(calls, blame->of_calls[i].waiter)->behind_calls += blame->of_calls[i].direct;
-    }
-    for (uint32_t i = 0; i < makeup->parts.count; i++)
-        if (blame->of_parts[i].waiter != PL_NONE)
-            spot_at(calls, blame->of_parts[i].waiter)->behind_work += blame->of_parts[i].direct;
-    PL_EACH (thread, makeup->graph->run->threads)
-        count_traffic(calls, *thread);
-}
-
-/* The spot with the highest score that is worth a suspect and has none yet, or NULL. */
-static struct spot *take_best(struct calls *calls,
-                              double (*score)(const struct calls *, const struct spot *))
-{
-    struct spot *best = NULL;
-    double most = calls->inquiry->least_gain / 2;
-    PL_EACH (spot, calls->spots) {
-        double own = spot->is_taken ? 0 : score(calls, spot);
-        if (own > most) {
-            most = own;
-            best = spot;
-        }
-    }
-    if (best)
-        best->is_taken = true;
-    return best;
-}
-
-static void select_spot(struct pl_selection *selection, const struct spot *spot)
-{
-    PL_EACH (piece, spot->pieces)
-        PL_PUSH(selection->calls, *piece);
-}
-
-/* Names the call, and finds the ranks and the time from the selection. */
-static void describe(const struct calls *calls, const struct spot *spot, struct pl_finding *suspect)
-{
-    const struct pl_makeup *makeup = calls->makeup;
-    PL_AUTO_FREE double *times = pl_alloc(makeup->graph->run->threads.count, sizeof *times);
-    PL_EACH (index, suspect->selection.calls) {
-        const struct pl_piece *piece = &makeup->pieces.at[*index];
-        times[piece->lane] += (double)piece->stretch->transfer +
-                              (suspect->detached.calls.count ? (double)piece->stretch->waited : 0);
-    }
-    PL_EACH (index, suspect->selection.parts)
-        times[makeup->pieces.at[makeup->parts.at[*index].piece].lane] +=
-            pl_work_of(makeup, &makeup->parts.at[*index]);
-    pl_spread_over_ranks(calls->inquiry, times, 0, suspect);
-    suspect->lost = suspect->mean * calls->inquiry->ranks;
-    if (!spot)
-        return;
-    const struct pl_path *path = &makeup->paths->nodes.at[spot->path];
-    suspect->spot = (struct pl_spot){function_of(calls, spot->path), path->line, path->file};
-    suspect->call = spot->path;
-    suspect->calls = spot->sent > 0 ? spot->sent : spot->calls;
-    suspect->bytes = spot->sent > 0 ? spot->sent_bytes : spot->bytes;
-}
-
-static bool is_point_to_point(const struct spot *spot)
+static bool is_point_to_point(const struct pl_call_spot *spot)
 {
     return spot->kind >= PL_KIND_SEND && spot->kind <= PL_KIND_COMPLETION;
 }
 
-static bool is_large(const struct spot *spot)
+static bool is_one_sided(const struct pl_call_spot *spot)
+{
+    return spot->kind >= PL_KIND_PUT && spot->kind <= PL_KIND_ATOMIC;
+}
+
+/* What goes with transfers, and moves nothing itself. */
+static bool is_attendant(const struct pl_call_spot *spot, const struct pl_call_spot *transfer)
+{
+    return spot->messages == 0 && !spot->is_local &&
+           (is_point_to_point(spot) || (spot->kind == PL_KIND_LOCK && is_one_sided(transfer)));
+}
+
+static bool is_large(const struct pl_call_spot *spot)
 {
     return is_point_to_point(spot) && spot->bytes > LARGE_MESSAGE * spot->messages &&
            spot->messages > 0;
 }
 
-static bool is_chatty(const struct spot *spot)
+static bool is_chatty(const struct pl_call_spot *spot)
 {
-    return is_point_to_point(spot) && spot->messages >= MANY_CALLS &&
-           spot->bytes <= SMALL_MESSAGE * spot->messages;
+    return (is_point_to_point(spot) || is_one_sided(spot)) && spot->messages >= PL_MANY_CALLS &&
+           spot->bytes <=
+               (spot->kind == PL_KIND_GET ? SMALL_FETCH : SMALL_MESSAGE) * spot->messages;
 }
 
 /* Both ends count, and the calls that complete them. The busiest sender is named. */
-static void suspect_small_messages(struct calls *calls)
+static void suspect_small_messages(struct pl_calls *calls)
 {
-    const struct spot *busiest = NULL;
+    const struct pl_call_spot *busiest = NULL;
     double transfer = 0;
     PL_EACH (spot, calls->spots) {
         transfer += is_chatty(spot) ? spot->transfer : 0;
         if (is_chatty(spot) && spot->sent > (busiest ? busiest->sent : 0))
             busiest = spot;
     }
-    if (!busiest || transfer < calls->inquiry->least_gain / 4)
+    if (!busiest)
+        return;
+    PL_EACH (spot, calls->spots)
+        if (is_one_sided(busiest) && is_attendant(spot, busiest) &&
+            pl_in_same_function(calls, spot, busiest))
+            transfer += spot->transfer;
+    if (transfer < calls->inquiry->least_gain / 4)
         return;
     struct pl_finding *suspect =
         pl_add_suspect(calls->inquiry, PL_WHY_SMALL_MESSAGES, PL_FIX_SCALE);
     PL_EACH (spot, calls->spots)
-        if (is_chatty(spot) ||
-            (is_point_to_point(spot) && spot->messages == 0 && spot->calls >= MANY_CALLS &&
-             function_name(calls, spot->path) == function_name(calls, busiest->path)))
-            select_spot(&suspect->selection, spot);
-    describe(calls, busiest, suspect);
+        if (is_chatty(spot) || (is_attendant(spot, busiest) && spot->calls >= PL_MANY_CALLS &&
+                                pl_in_same_function(calls, spot, busiest)))
+            pl_select_spot(&suspect->selection, spot);
+    pl_describe_calls(calls, busiest, suspect);
 }
 
-static double score_collective(const struct calls *calls, const struct spot *spot)
+static double score_collective(const struct pl_calls *calls, const struct pl_call_spot *spot)
 {
     /* On shared cores, a few small collectives take as long as the scheduler likes. */
     bool is_scheduler = calls->inquiry->shares_cores && spot->bytes < LARGE_MESSAGE * spot->calls &&
-                        spot->calls < MANY_CALLS * calls->inquiry->ranks;
-    bool is_collective = spot->kind == PL_KIND_COLLECTIVE || spot->kind == PL_KIND_BARRIER;
-    return is_collective && !is_scheduler && calls->inquiry->ranks > 1 ? spot->transfer : 0;
+                        spot->calls < PL_MANY_CALLS * calls->inquiry->seats;
+    bool is_collective =
+        !spot->is_local && (spot->kind == PL_KIND_COLLECTIVE || spot->kind == PL_KIND_BARRIER);
+    return is_collective && !is_scheduler && calls->makeup->workers.ranks > 1 ? spot->transfer : 0;
 }
 
-static bool is_held_by_transfers(const struct spot *spot)
+static bool is_held_by_transfers(const struct pl_call_spot *spot)
 {
     return is_large(spot) && spot->behind_work < spot->transfer + spot->behind_calls;
 }
 
-static double score_large_send(const struct calls *calls, const struct spot *spot)
+static double score_large_send(const struct pl_calls *calls, const struct pl_call_spot *spot)
 {
     (void)calls;
     return is_held_by_transfers(spot) && spot->sent == spot->messages
@@ -207,43 +90,108 @@ static double score_large_send(const struct calls *calls, const struct spot *spo
                : 0;
 }
 
-static double score_late_partner(const struct calls *calls, const struct spot *spot)
+/* A worker's idleness has no caller, and is no wait that the program could move. */
+static bool awaits_one_partner(const struct pl_calls *calls, const struct pl_call_spot *spot)
 {
-    (void)calls;
-    return is_point_to_point(spot) && spot->behind_work > spot->behind_calls &&
+    bool is_signal = spot->kind == PL_KIND_WAIT || spot->kind == PL_KIND_SIGNAL;
+    return is_point_to_point(spot) || is_one_sided(spot) ||
+           (is_signal && pl_caller_name(calls, spot->path));
+}
+
+static double score_late_partner(const struct pl_calls *calls, const struct pl_call_spot *spot)
+{
+    return awaits_one_partner(calls, spot) && spot->behind_work > spot->behind_calls &&
                    !is_held_by_transfers(spot)
                ? spot->waited
                : 0;
 }
 
-/* The code to change is the work that the partner does first. */
-static void suspect_late_partner(struct calls *calls, const struct spot *spot)
+/* The code to change is the work that the partner does first. A call that opens an epoch and the
+ * one that closes it wait for the same. */
+static void suspect_late_partner(struct pl_calls *calls, const struct pl_call_spot *spot)
 {
-    const struct pl_makeup *makeup = calls->makeup;
-    const struct pl_charge *charges = calls->inquiry->blame->of_parts;
     struct pl_finding *suspect = pl_add_suspect(calls->inquiry, PL_WHY_LATE_PARTNER, PL_FIX_SCALE);
-    struct pl_selection causes PL_CLEANUP(pl_selection_deinit) = {0};
-    PL_AUTO_FREE double *delays = pl_alloc(makeup->graph->run->threads.count, sizeof *delays);
-    for (uint32_t i = 0; i < makeup->parts.count; i++) {
-        if (charges[i].waiter != PL_NONE && spot_at(calls, charges[i].waiter) == spot) {
-            PL_PUSH(causes.parts, i);
-            delays[makeup->pieces.at[makeup->parts.at[i].piece].lane] += charges[i].direct;
-        }
-    }
-    select_spot(&suspect->detached, spot);
-    pl_locate_work(calls->inquiry, &causes, pl_weigh_cost, suspect);
-    pl_spread_over_ranks(calls->inquiry, delays, 0, suspect);
-    suspect->waiter = spot->path;
-    suspect->lost = spot->waited;
+    PL_EACH (other, calls->spots)
+        if (other == spot || (spot->kind == PL_KIND_WAIT && other->kind == PL_KIND_SIGNAL &&
+                              !other->is_local && pl_in_same_function(calls, spot, other)))
+            pl_select_spot(&suspect->detached, other);
+    pl_blame_partners(calls, spot, suspect);
 }
 
-static double score_io(const struct calls *calls, const struct spot *spot)
+/* Whether each transfer is over before the next: it blocks, or has a completion of its own. */
+static bool fetches_one_by_one(const struct pl_calls *calls, const struct pl_call_spot *spot)
+{
+    double completions = 0;
+    PL_EACH (other, calls->spots)
+        if (spot->is_deferred && is_attendant(other, spot) &&
+            pl_in_same_function(calls, other, spot))
+            completions = fmax(completions, other->calls);
+    return !spot->is_deferred || completions >= spot->calls / 2;
+}
+
+static double score_gets(const struct pl_calls *calls, const struct pl_call_spot *spot)
+{
+    if (spot->kind != PL_KIND_GET || is_chatty(spot) || !fetches_one_by_one(calls, spot))
+        return 0;
+    double time = spot->transfer + spot->waited;
+    PL_EACH (other, calls->spots)
+        if (spot->is_deferred && is_attendant(other, spot) &&
+            pl_in_same_function(calls, other, spot))
+            time += other->transfer + other->waited;
+    return time;
+}
+
+static bool is_in_batch(const struct pl_calls *calls, const struct pl_call_spot *spot,
+                        const struct pl_call_spot *longest)
+{
+    return (spot->kind == PL_KIND_GET || (longest->is_deferred && is_attendant(spot, longest))) &&
+           pl_in_same_function(calls, spot, longest);
+}
+
+/* A batch is the gets between two other calls. With all of it under way at once, it takes at best
+ * as long as one of them, and none waits for its target. */
+static void suspect_serialised_gets(struct pl_calls *calls, const struct pl_call_spot *longest)
+{
+    const struct pl_makeup *makeup = calls->makeup;
+    struct pl_selection selection PL_CLEANUP(pl_selection_deinit) = {0};
+    PL_EACH (spot, calls->spots)
+        if (is_in_batch(calls, spot, longest))
+            pl_select_spot(&selection, spot);
+    double batches = 0;
+    double gets = 0;
+    PL_EACH (index, selection.calls) {
+        const struct pl_piece *piece = &makeup->pieces.at[*index];
+        const struct pl_run_thread *thread = makeup->graph->run->threads.at[piece->lane];
+        uint32_t before = piece->stretch->before;
+        if (before == PL_NONE ||
+            !is_in_batch(calls, pl_spot_at(calls, pl_site_path(makeup->paths, thread, before)),
+                         longest))
+            batches += (double)piece->stretch->visits;
+        gets += pl_call_kind(makeup, piece) == PL_KIND_GET ? (double)piece->stretch->visits : 0;
+    }
+    if (gets < 1.5 * batches || gets < 2)
+        return;
+    struct pl_finding *suspect =
+        pl_add_suspect(calls->inquiry, PL_WHY_SERIALISED_TRANSFERS, PL_FIX_SCALE);
+    suspect->factor = fmax(batches, 1) / gets;
+    PL_EACH (spot, calls->spots) {
+        if (is_in_batch(calls, spot, longest)) {
+            spot->is_taken = true;
+            pl_select_spot(&suspect->selection, spot);
+            pl_select_spot(&suspect->detached, spot);
+        }
+    }
+    pl_describe_calls(calls, longest, suspect);
+    pl_find_held_up_call(calls, suspect);
+}
+
+static double score_io(const struct pl_calls *calls, const struct pl_call_spot *spot)
 {
     (void)calls;
     return spot->kind == PL_KIND_IO ? spot->transfer : 0;
 }
 
-static void suspect_io(struct calls *calls)
+static void suspect_io(struct pl_calls *calls)
 {
     const struct pl_makeup *makeup = calls->makeup;
     struct pl_finding *suspect = pl_add_suspect(calls->inquiry, PL_WHY_IO, PL_FIX_SCALE);
@@ -256,10 +204,10 @@ static void suspect_io(struct calls *calls)
     }
     PL_EACH (spot, calls->spots)
         if (spot->kind == PL_KIND_IO)
-            select_spot(&suspect->selection, spot);
-    const struct spot *longest = take_best(calls, score_io);
+            pl_select_spot(&suspect->selection, spot);
+    const struct pl_call_spot *longest = pl_take_best_spot(calls, score_io);
     longest = longest && longest->transfer > in_gaps ? longest : NULL;
-    describe(calls, longest, suspect);
+    pl_describe_calls(calls, longest, suspect);
     if (!longest)
         pl_locate_work(calls->inquiry, &suspect->selection, pl_weigh_time, suspect);
     if (suspect->lost < calls->inquiry->least_gain / 2) {
@@ -268,44 +216,49 @@ static void suspect_io(struct calls *calls)
     }
 }
 
-static void suspect_collective(struct calls *calls, const struct spot *spot)
+static void suspect_collective(struct pl_calls *calls, const struct pl_call_spot *spot)
 {
     struct pl_finding *suspect = pl_add_suspect(calls->inquiry, PL_WHY_COLLECTIVE, PL_FIX_SCALE);
-    select_spot(&suspect->selection, spot);
-    describe(calls, spot, suspect);
+    pl_select_spot(&suspect->selection, spot);
+    pl_describe_calls(calls, spot, suspect);
 }
 
 /* With all transfers of the function under way at once, a send takes no time of its own, and a
  * receive only that of its transfer. */
-static void suspect_serialised_transfers(struct calls *calls, const struct spot *longest)
+static void suspect_serialised_transfers(struct pl_calls *calls, const struct pl_call_spot *longest)
 {
     struct pl_finding *suspect =
         pl_add_suspect(calls->inquiry, PL_WHY_SERIALISED_TRANSFERS, PL_FIX_SCALE);
     PL_EACH (spot, calls->spots) {
-        if (!is_held_by_transfers(spot) ||
-            function_name(calls, spot->path) != function_name(calls, longest->path))
+        if (!is_held_by_transfers(spot) || !pl_in_same_function(calls, spot, longest))
             continue;
         spot->is_taken = true;
-        select_spot(&suspect->detached, spot);
+        pl_select_spot(&suspect->detached, spot);
         if (spot->sent == spot->messages)
-            select_spot(&suspect->selection, spot);
+            pl_select_spot(&suspect->selection, spot);
     }
-    describe(calls, longest, suspect);
+    pl_describe_calls(calls, longest, suspect);
 }
 
 void pl_suspect_calls(struct pl_inquiry *inquiry)
 {
     PL_AUTO_FREE uint32_t *spot_of = pl_alloc(inquiry->makeup->named.count, sizeof *spot_of);
-    struct calls calls = {inquiry, inquiry->makeup, .spot_of = spot_of};
-    gather_spots(&calls);
+    struct pl_calls calls = {inquiry, inquiry->makeup, .spot_of = spot_of};
+    pl_gather_spots(&calls);
     suspect_small_messages(&calls);
     suspect_io(&calls);
-    const struct spot *spot;
-    for (int i = 0; i < MOST_OF_A_KIND && (spot = take_best(&calls, score_collective)); i++)
+    const struct pl_call_spot *spot;
+    for (int i = 0; i < PL_MOST_OF_A_KIND && (spot = pl_take_best_spot(&calls, score_gets)); i++)
+        suspect_serialised_gets(&calls, spot);
+    pl_suspect_synchronisation(&calls);
+    for (int i = 0; i < PL_MOST_OF_A_KIND && (spot = pl_take_best_spot(&calls, score_collective));
+         i++)
         suspect_collective(&calls, spot);
-    for (int i = 0; i < MOST_OF_A_KIND && (spot = take_best(&calls, score_late_partner)); i++)
+    for (int i = 0; i < PL_MOST_OF_A_KIND && (spot = pl_take_best_spot(&calls, score_late_partner));
+         i++)
         suspect_late_partner(&calls, spot);
-    for (int i = 0; i < MOST_OF_A_KIND && (spot = take_best(&calls, score_large_send)); i++)
+    for (int i = 0; i < PL_MOST_OF_A_KIND && (spot = pl_take_best_spot(&calls, score_large_send));
+         i++)
         suspect_serialised_transfers(&calls, spot);
     PL_EACH (each, calls.spots)
         PL_RELEASE(each->pieces);

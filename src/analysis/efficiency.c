@@ -21,44 +21,73 @@ static double ratio(double part, double whole)
     return whole > 0 ? part / whole : 1;
 }
 
+static double time_outside_ranks(const struct pl_makeup *makeup, uint32_t lane)
+{
+    double time = 0;
+    for (uint32_t i = makeup->first_piece.at[lane]; i < makeup->first_piece.at[lane + 1]; i++) {
+        const struct pl_piece *piece = &makeup->pieces.at[i];
+        for (uint32_t j = piece->first_part; j < piece->first_part + piece->part_count; j++)
+            if (makeup->parts.at[j].sort != PL_PART_OTHER)
+                time += makeup->parts.at[j].share * (double)piece->stretch->useful;
+        if (pl_call_is_local(makeup, piece))
+            time += (double)(piece->stretch->waited + piece->stretch->transfer);
+    }
+    return time;
+}
+
+static void split_by_level(const struct pl_makeup *makeup, double real, struct pl_efficiency *out)
+{
+    double all = 0;
+    double most = 0;
+    PL_EACH (thread, makeup->graph->run->threads) {
+        double time = pl_is_first_thread(*thread)
+                          ? fmin(time_outside_ranks(makeup, (*thread)->index), real)
+                          : 0;
+        all += time;
+        most = fmax(most, time);
+    }
+    double mean = all / fmax(makeup->workers.ranks, 1);
+    double parallel = out->load_balance * out->serialisation * out->transfer;
+    /* Other threads may compute while the first one communicates. */
+    out->process = fmax(ratio(mean, real), parallel);
+    out->process_balance = fmax(ratio(mean, most), out->process);
+    out->thread = ratio(parallel, out->process);
+}
+
 struct pl_efficiency pl_find_efficiency(const struct pl_makeup *makeup,
                                         const struct pl_outcome_times *ideal)
 {
     const struct pl_graph *graph = makeup->graph;
-    PL_AUTO_FREE double *useful = pl_alloc(graph->run->threads.count, sizeof *useful);
-    PL_EACH (part, makeup->parts) {
-        const struct pl_piece *piece = &makeup->pieces.at[part->piece];
-        if (part->sort != PL_PART_OTHER)
-            useful[piece->lane] += part->share * (double)piece->stretch->useful;
-    }
+    const struct pl_workers *workers = &makeup->workers;
+    PL_AUTO_FREE double *useful = pl_alloc(workers->seats, sizeof *useful);
+    PL_EACH (part, makeup->parts)
+        if (part->sort != PL_PART_OTHER && pl_seat_of(makeup, part->piece) != PL_NONE)
+            useful[pl_seat_of(makeup, part->piece)] +=
+                part->share * (double)makeup->pieces.at[part->piece].stretch->useful;
     double all = 0;
     double most = 0;
-    double measured = 0;
-    PL_EACH (thread, graph->run->threads) {
-        if (pl_is_first_thread(*thread)) {
-            all += useful[(*thread)->index];
-            most = fmax(most, useful[(*thread)->index]);
-            measured++;
-        }
+    for (uint32_t seat = 0; seat < workers->seats; seat++) {
+        all += useful[seat];
+        most = fmax(most, useful[seat]);
     }
+
     struct pl_window part = pl_parallel_part(graph);
     double real = fmax((double)(part.to - part.from), most);
     double best = fmin(fmax(ideal->closed - ideal->opened, most), real);
-    double mean = all / fmax(measured, 1);
+    double mean = all / fmax(workers->seats, 1);
     double after = (double)graph->end - (double)part.from - real;
     bool is_cut = graph->traced_until != INT64_MAX;
     struct pl_efficiency efficiency = {
-        ratio(mean, most),
-        ratio(most, best),
-        ratio(best, real),
-        {[PL_ACCOUNT_COMPUTING] = mean,
-         [PL_ACCOUNT_IMBALANCE] = most - mean,
-         [PL_ACCOUNT_SERIALISATION] = best - most,
-         [PL_ACCOUNT_TRANSFER] = real - best,
-         [PL_ACCOUNT_STARTUP] = (double)part.from,
-         [PL_ACCOUNT_SHUTDOWN] = is_cut ? 0 : after,
-         [PL_ACCOUNT_UNTRACED] = is_cut ? after : 0,
-         [PL_ACCOUNT_MEASURING] = (double)(pl_run_length(graph->run) - graph->end)}};
+        ratio(mean, most), ratio(most, best), ratio(best, real),
+        .accounts = {[PL_ACCOUNT_COMPUTING] = mean,
+                     [PL_ACCOUNT_IMBALANCE] = most - mean,
+                     [PL_ACCOUNT_SERIALISATION] = best - most,
+                     [PL_ACCOUNT_TRANSFER] = real - best,
+                     [PL_ACCOUNT_STARTUP] = (double)part.from,
+                     [PL_ACCOUNT_SHUTDOWN] = is_cut ? 0 : after,
+                     [PL_ACCOUNT_UNTRACED] = is_cut ? after : 0,
+                     [PL_ACCOUNT_MEASURING] = (double)(pl_run_length(graph->run) - graph->end)}};
+    split_by_level(makeup, real, &efficiency);
     for (int i = 0; i < PL_ACCOUNT_COUNT; i++)
         efficiency.accounts[i] *= graph->run->size;
     return efficiency;

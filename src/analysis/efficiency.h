@@ -1,6 +1,6 @@
 /* The efficiencies of the POP project, and an account of all time. Times are nanoseconds.
  *
- * A rank's useful time is what its first thread spent outside calls, from the end of the runtime's
+ * A seat's useful time is what its workers spent outside calls, from the end of the runtime's
  * start-up to the start of its shutdown. */
 #pragma once
 
@@ -23,9 +23,13 @@ enum pl_account {
 };
 
 struct pl_efficiency {
-    double load_balance;               /* the mean useful time over the most */
-    double serialisation;              /* the most useful time over the time on an ideal network */
-    double transfer;                   /* that over the real time */
+    double load_balance;  /* the mean useful time over the most */
+    double serialisation; /* the most useful time over the time on an ideal network */
+    double transfer;      /* that over the real time */
+    /* With teams, the product above is also that of these two. A process is useful whenever its
+     * first thread is in no call to other ranks. */
+    double process, thread;
+    double process_balance; /* the mean of that time over the most; a factor of `process` */
     double accounts[PL_ACCOUNT_COUNT]; /* they add up to ranks x wall time */
 };
 

@@ -22,6 +22,7 @@ void pl_finding_deinit(struct pl_finding *finding)
     pl_selection_deinit(&finding->selection);
     pl_selection_deinit(&finding->detached);
     PL_RELEASE(finding->ranks);
+    PL_RELEASE(finding->threads);
 }
 
 void pl_findings_deinit(pl_findings *findings)
@@ -120,7 +121,7 @@ static void judge(const struct pl_inquiry *inquiry, struct pl_finding *suspect,
         suspect->gain < least * (suspect->is_moving ? NOISE_MARGIN : 1))
         suspect->gain = 0;
     if (suspect->lost < suspect->gain && suspect->why != PL_WHY_HOT_CODE)
-        suspect->lost = suspect->gain * inquiry->ranks;
+        suspect->lost = suspect->gain * inquiry->seats;
     suspect->when = suspect->why == PL_WHY_HOT_CODE
                         ? find_phase(graph, &(struct pl_outcome_times){0})
                         : find_phase(graph, outcome);
@@ -167,13 +168,17 @@ static int by_gain(const void *left, const void *right)
     return PL_COMPARE(pl_pair(a->why, a->spot.path), pl_pair(b->why, b->spot.path));
 }
 
-/* Of two fixes that gain about the same, the one that names work is nearer to the cause. */
+/* Of two fixes that gain about the same, the one that names work is nearer to the cause than
+ * one that names the order of calls, but not than one that names what orders them. */
 static int by_claim(const void *left, const void *right)
 {
     struct pl_finding pair[] = {*(const struct pl_finding *)left,
                                 *(const struct pl_finding *)right};
     for (int i = 0; i < 2; i++)
-        pair[i].gain *= pair[i].why == PL_WHY_LATE_PARTNER ? 0.8 : 1;
+        pair[i].gain *= pair[i].why == PL_WHY_LATE_PARTNER ? 0.8
+                        : pair[i].why == PL_WHY_LOCK || pair[i].why == PL_WHY_SERIALISED_TRANSFERS
+                            ? 1.25
+                            : 1;
     return by_gain(&pair[0], &pair[1]);
 }
 
@@ -219,10 +224,8 @@ void pl_search(const struct pl_makeup *makeup, const struct pl_blame *blame, boo
     struct pl_inquiry inquiry = {
         makeup, blame, fmax(LEAST_GAIN * (double)(part.to - part.from), LEAST_GAIN_OF_RUN * traced),
         .shares_cores = shares_cores};
-    PL_EACH (thread, graph->run->threads)
-        inquiry.ranks += pl_is_first_thread(*thread);
-    inquiry.ranks = fmax(inquiry.ranks, 1);
-    if (inquiry.ranks > 1)
+    inquiry.seats = fmax(makeup->workers.seats, 1);
+    if (inquiry.seats > 1)
         pl_suspect_uneven_work(&inquiry);
     pl_suspect_calls(&inquiry);
     pl_suspect_hot_code(&inquiry);
@@ -231,9 +234,10 @@ void pl_search(const struct pl_makeup *makeup, const struct pl_blame *blame, boo
             pl_add_suspect(&inquiry, PL_WHY_SHARED_CORES, PL_FIX_OWN_CORES);
         PL_AUTO_FREE double *times = pl_alloc(graph->run->threads.count, sizeof *times);
         PL_EACH (thread, graph->run->threads)
-            times[(*thread)->index] = pl_time_switched_out(graph->run, *thread);
+            if (pl_is_worker(&makeup->workers, (*thread)->index))
+                times[(*thread)->index] = pl_time_switched_out(graph->run, *thread);
         pl_spread_over_ranks(&inquiry, times, 0, suspect);
-        suspect->lost = suspect->mean * inquiry.ranks;
+        suspect->lost = suspect->mean * inquiry.seats;
     }
     try_each(&inquiry, ideal);
     pl_findings gainful = {0};

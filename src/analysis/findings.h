@@ -13,6 +13,8 @@
     X(SMALL_MESSAGES, "small_messages")             \
     X(SERIALISED_TRANSFERS, "serialised_transfers") \
     X(COLLECTIVE, "collective")                     \
+    X(LOCK, "lock")                                 \
+    X(FINE_GRAIN, "fine_grain")                     \
     X(IO, "io")                                     \
     X(SHARED_CORES, "shared_cores")                 \
     X(HOT_CODE, "hot_code")
@@ -37,15 +39,16 @@ struct pl_spot {
 
 struct pl_finding {
     enum pl_why why;
-    struct pl_spot spot; /* the code to change */
-    pl_ranges ranks;
-    struct pl_window when; /* in measured time */
-    double lost;           /* by all ranks together */
+    struct pl_spot spot;      /* the code to change */
+    pl_ranges ranks, threads; /* the latter only if ranks have several workers */
+    struct pl_window when;    /* in measured time */
+    double lost;              /* by all ranks together */
     double gain;
     /* The evidence. What does not apply is 0 or PL_NONE. */
     struct pl_spot hottest; /* if that is deeper than the spot */
     uint32_t companion;     /* the largest function of the selection outside the spot */
     uint32_t call, waiter;  /* paths: the operation at fault, and that which waits */
+    double held_up;         /* how long that one waits for this */
     double most, mean;      /* of the time that a thread spends there */
     double calls, bytes;    /* in all; of a transfer or collective */
     bool is_moving;         /* the slow ranks change from step to step */

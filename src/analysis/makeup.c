@@ -24,6 +24,7 @@ void pl_makeup_deinit(struct pl_makeup *makeup)
     PL_RELEASE(makeup->parts);
     PL_RELEASE(makeup->first_piece);
     PL_RELEASE(makeup->named);
+    PL_RELEASE(makeup->workers.seat_of);
 }
 
 void pl_selection_deinit(struct pl_selection *selection)
@@ -54,7 +55,7 @@ static struct pl_part *add_part(struct sorter *sorter, struct pl_place place, do
     if (place.path == PL_NONE)
         place.path = pl_path_entry(paths, PL_NONE, PL_KIND_FUNCTION, "(not sampled)");
     const struct pl_path *path = &paths->nodes.at[place.path];
-    bool is_code = path->kind == PL_KIND_FUNCTION;
+    bool is_code = path->kind == PL_KIND_FUNCTION || path->kind == PL_KIND_REGION;
     uint32_t owner = path->user == PL_NONE || !is_code ? place.path : path->user;
     struct pl_part *part = PL_APPEND(sorter->makeup->parts);
     *part =
@@ -208,6 +209,7 @@ static void add_lane(struct pl_makeup *makeup, uint32_t index)
 void pl_makeup_init(struct pl_makeup *makeup, struct pl_graph *graph, struct pl_paths *paths)
 {
     *makeup = (struct pl_makeup){graph, paths};
+    pl_workers_init(&makeup->workers, graph);
     for (uint32_t lane = 0; lane < graph->run->threads.count; lane++) {
         PL_PUSH(makeup->first_piece, (uint32_t)makeup->pieces.count);
         add_lane(makeup, lane);

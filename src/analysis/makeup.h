@@ -1,7 +1,7 @@
 /* What the graph's stretches are made of, in terms of the source. */
 #pragma once
 
-#include "graph/graph.h"
+#include "analysis/workers.h"
 #include "trace/paths.h"
 
 /* One line's share of the gaps of a stretch. */
@@ -38,6 +38,7 @@ struct pl_makeup {
     /* For each path, the first that has the same names from the top down, whatever its call sites.
      */
     pl_indices named;
+    struct pl_workers workers;
 };
 
 /* The graph must be retimed. May add entries to the paths. */
@@ -59,6 +60,17 @@ static inline enum pl_kind pl_call_kind(const struct pl_makeup *makeup,
                                         const struct pl_piece *piece)
 {
     return piece->call == PL_NONE ? PL_KIND_FUNCTION : makeup->paths->nodes.at[piece->call].kind;
+}
+
+static inline bool pl_call_is_local(const struct pl_makeup *makeup, const struct pl_piece *piece)
+{
+    return piece->call != PL_NONE && makeup->paths->nodes.at[piece->call].is_local;
+}
+
+/* PL_NONE for a helper's. */
+static inline uint32_t pl_seat_of(const struct pl_makeup *makeup, uint32_t piece)
+{
+    return makeup->workers.seat_of.at[makeup->pieces.at[piece].lane];
 }
 
 /* Some parts of gaps, and the calls of some pieces. */

@@ -64,6 +64,10 @@ static struct pl_profile_extreme convert_extreme(const struct builder *builder,
 static void add_site(struct builder *builder, uint32_t site)
 {
     const struct pl_site_totals *totals = &builder->fold->sites.at[site];
+    uint32_t path = pl_site_path(builder->paths, builder->thread, site);
+    if (totals->calls || totals->tallied)
+        row_of(builder->profile, path)->calls += pl_calls_made(totals);
+    builder->profile->calls += pl_calls_made(totals);
     if (!totals->calls)
         return;
     /* In a loop that only polls, the cost of measuring means fewer polls and no more time. */
@@ -75,7 +79,6 @@ static void add_site(struct builder *builder, uint32_t site)
     double off_cpu =
         seconds(builder, totals->pauses[PL_PAUSE_ASLEEP] + totals->pauses[PL_PAUSE_SWITCHED_OUT]);
     measuring = fmin(measuring + builder->costs.sampling * fmax(raw - off_cpu - measuring, 0), raw);
-    uint32_t path = pl_site_path(builder->paths, builder->thread, site);
     struct pl_profile_row *row = add_time(builder, path, raw - measuring, measuring);
     double drift = fmax(builder->drifts[site], measuring - raw);
     row->self += drift;
@@ -92,27 +95,28 @@ static void add_site(struct builder *builder, uint32_t site)
     if (!row->sites || longest.seconds > row->longest.seconds)
         row->longest = longest;
     row->sites++;
-    row->calls += totals->calls;
+    row->timed += totals->calls;
     row->failed_polls += totals->failed_polls;
     row->squares +=
         pl_ticks_to_seconds(builder->clock, pl_ticks_to_seconds(builder->clock, totals->squares));
     row->bytes_sent += totals->bytes_sent;
     row->bytes_received += totals->bytes_received;
-    builder->profile->calls += totals->calls;
 
     double switched_out =
         fmin(seconds(builder, totals->pauses[PL_PAUSE_SWITCHED_OUT]), raw - measuring + drift);
     enum pl_kind kind = builder->paths->nodes.at[path].kind;
     row->switched_out += switched_out;
+    if (builder->paths->nodes.at[path].is_local && kind != PL_KIND_REGION && kind != PL_KIND_ASLEEP)
+        builder->profile->among_threads += raw + drift - (builder->raw ? 0 : measuring);
     if (!pl_starts_or_ends_runtime(kind))
         builder->profile->switched_out += switched_out;
 }
 
 static void finish_operation(struct pl_profile_row *row)
 {
-    double calls = (double)row->calls;
+    double calls = (double)row->timed;
     double mean = row->raw / calls;
-    row->deviation = row->calls > 1 ? sqrt(fmax(row->squares / calls - mean * mean, 0)) : 0;
+    row->deviation = row->timed > 1 ? sqrt(fmax(row->squares / calls - mean * mean, 0)) : 0;
     /* A rare, slow piece of measuring may have fallen into the very call. */
     row->longest.seconds = fmax(fmin(row->longest.seconds, row->self), row->self / calls);
     row->shortest.seconds = fmin(row->shortest.seconds, row->self / calls);

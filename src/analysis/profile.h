@@ -17,7 +17,9 @@ struct pl_profile_extreme {
 struct pl_profile_row {
     uint32_t path;
     uint32_t sites; /* how many were merged into it; 0 unless it is an operation */
-    uint64_t calls, failed_polls, samples;
+    uint64_t calls; /* that were made */
+    uint64_t timed; /* the pieces of calls that the statistics are of */
+    uint64_t failed_polls, samples;
     double self, total;  /* without the cost of measuring */
     double raw;          /* the total as measured */
     double switched_out; /* the part of `self` */
@@ -38,6 +40,7 @@ struct pl_profile {
     PL_ARRAY(struct pl_profile_row) rows;
     PL_ARRAY(struct pl_line_row) lines;
     double by_kind[PL_KIND_COUNT]; /* self times */
+    double among_threads;          /* the self time of local calls */
     double switched_out;           /* in all, outside the runtime's start and end */
     double overhead;               /* with the waiting that measuring others caused */
     uint64_t calls;

@@ -43,10 +43,11 @@ void pl_scenario_set_network(struct pl_scenario *scenario, double latency, doubl
     scenario->conditions.time_per_byte = time_per_byte;
     for (size_t i = 0; i < makeup->pieces.count; i++)
         scenario->weights[i].uses_network =
-            pl_uses_network(pl_call_kind(makeup, &makeup->pieces.at[i]));
+            pl_uses_network(pl_call_kind(makeup, &makeup->pieces.at[i]),
+                            pl_call_is_local(makeup, &makeup->pieces.at[i]));
     /* Failed polls in the midst of work are communication too. */
     for (size_t i = 0; i < makeup->parts.count; i++)
-        if (makeup->paths->nodes.at[makeup->parts.at[i].owner].kind != PL_KIND_FUNCTION)
+        if (makeup->paths->nodes.at[makeup->parts.at[i].owner].kind > PL_KIND_REGION)
             scenario->factors[i] = 0;
 }
 

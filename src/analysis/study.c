@@ -49,7 +49,8 @@ static bool has_unseen_workers(const struct pl_graph *graph)
         double running = 0;
         PL_EACH (stretch, graph->lanes.at[i].stretches)
             running += stretch->running;
-        if (!graph->lanes.at[i].facts.bounds_run && running > noticeable * (double)graph->end)
+        const struct pl_lane_facts *facts = &graph->lanes.at[i].facts;
+        if (!facts->bounds_run && !facts->is_awaited && running > noticeable * (double)graph->end)
             return true;
     }
     return false;
@@ -76,6 +77,6 @@ void pl_study_doubts(const struct pl_study *study, pl_texts *out)
                 pl_copy_text(
                     "some calls have no known partners, so what they waited for is not replayed"));
     if (has_unseen_workers(graph))
-        PL_PUSH(*out, pl_copy_text("it is not known who waits for threads that make no calls, so "
+        PL_PUSH(*out, pl_copy_text("nothing is known to wait for some busy threads, so "
                                    "changes to their work gain nothing"));
 }

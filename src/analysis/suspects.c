@@ -18,18 +18,28 @@ void pl_spread_over_ranks(const struct pl_inquiry *inquiry, const double *times,
                           struct pl_finding *suspect)
 {
     const struct pl_run *run = inquiry->makeup->graph->run;
+    const struct pl_workers *workers = &inquiry->makeup->workers;
+    /* Helpers have the seat after the last. */
+    PL_AUTO_FREE double *of_seat = pl_alloc(workers->seats + 1, sizeof *of_seat);
     double all = 0;
     suspect->most = 0;
     for (size_t i = 0; i < run->threads.count; i++) {
+        double *time = &of_seat[PL_MIN(workers->seat_of.at[i], workers->seats)];
         all += times[i];
-        suspect->most = fmax(suspect->most, times[i]);
+        *time += times[i];
+        suspect->most = fmax(suspect->most, *time);
     }
-    suspect->mean = all / inquiry->ranks;
-    suspect->ranks.count = 0;
+    suspect->mean = all / inquiry->seats;
+    suspect->ranks.count = suspect->threads.count = 0;
     from = fmin(from, suspect->most);
-    for (size_t i = 0; i < run->threads.count; i++)
-        if (times[i] > 0 && times[i] >= from + (suspect->most - from) / 4)
-            pl_ranges_add(&suspect->ranks, run->threads.at[i]->process->rank);
+    for (size_t i = 0; i < run->threads.count; i++) {
+        double time = of_seat[PL_MIN(workers->seat_of.at[i], workers->seats)];
+        if (times[i] <= 0 || time < from + (suspect->most - from) / 4)
+            continue;
+        pl_ranges_add(&suspect->ranks, run->threads.at[i]->process->rank);
+        if (pl_has_teams(workers))
+            pl_ranges_add(&suspect->threads, run->threads.at[i]->number);
+    }
 }
 
 /* Of a function and all that it calls, whatever the call sites. */

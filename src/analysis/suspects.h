@@ -7,7 +7,7 @@ struct pl_inquiry {
     const struct pl_makeup *makeup;
     const struct pl_blame *blame;
     double least_gain; /* what cannot gain this much is no suspect */
-    double ranks;      /* that were measured */
+    double seats;      /* as in pl_workers, and at least 1 */
     bool shares_cores;
     pl_findings suspects;
 };
@@ -16,8 +16,8 @@ struct pl_inquiry {
 
 struct pl_finding *pl_add_suspect(struct pl_inquiry *inquiry, enum pl_why why, enum pl_fix fix);
 
-/* Sets `most` and `mean` from a time for each lane, and `ranks` to those that have at least `from`
- * plus a quarter of the way from there to the most. */
+/* Sets `most` and `mean` among seats from a time for each lane, and `ranks` and `threads` to those
+ * that have at least `from` plus a quarter of the way from there to the most. */
 void pl_spread_over_ranks(const struct pl_inquiry *inquiry, const double *times, double from,
                           struct pl_finding *suspect);
 

@@ -22,8 +22,7 @@ struct unit {
     uint32_t id;
     pl_indices parts;
     double time, critical, cost;
-    double most, in_lane; /* its time in any one lane, and in the latest */
-    uint32_t lane;
+    double most;  /* its time in any one seat */
     double score; /* about what balancing it would gain */
     bool is_taken;
 };
@@ -46,8 +45,7 @@ static int by_score(const void *left, const void *right)
 
 static bool counts(const struct pl_makeup *makeup, const struct pl_part *part)
 {
-    uint32_t lane = makeup->pieces.at[part->piece].lane;
-    return part->sort == PL_PART_WORK && makeup->graph->lanes.at[lane].facts.bounds_run;
+    return part->sort == PL_PART_WORK && pl_seat_of(makeup, part->piece) != PL_NONE;
 }
 
 /* Waits at the runtime's end have no causes, but the critical path shows their reason too. Uneven
@@ -56,6 +54,8 @@ static units gather_units(const struct pl_inquiry *inquiry)
 {
     const struct pl_makeup *makeup = inquiry->makeup;
     units all = {0};
+    PL_ARRAY(double) times = {0};
+    struct pl_map time_index PL_CLEANUP(pl_map_deinit) = {0};
     struct pl_map index PL_CLEANUP(pl_map_deinit) = {0};
     for (uint32_t i = 0; i < makeup->parts.count; i++) {
         if (!counts(makeup, &makeup->parts.at[i]))
@@ -65,18 +65,19 @@ static units gather_units(const struct pl_inquiry *inquiry)
         unit->id = id;
         PL_PUSH(unit->parts, i);
         unit->time += inquiry->blame->of_parts[i].time;
-        uint32_t lane = makeup->pieces.at[makeup->parts.at[i].piece].lane;
-        unit->in_lane = (lane == unit->lane ? unit->in_lane : 0) + inquiry->blame->of_parts[i].time;
-        unit->lane = lane;
-        unit->most = fmax(unit->most, unit->in_lane);
+        double *in_seat =
+            PL_FIND_OR_ADD(times, time_index, id, pl_seat_of(makeup, makeup->parts.at[i].piece));
+        *in_seat += inquiry->blame->of_parts[i].time;
+        unit->most = fmax(unit->most, *in_seat);
         unit->critical += inquiry->blame->of_parts[i].critical;
         unit->cost += pl_weigh_cost(&inquiry->blame->of_parts[i]);
     }
     PL_EACH (unit, all) {
-        double mean = unit->time / inquiry->ranks;
+        double mean = unit->time / inquiry->seats;
         unit->score =
-            fmax(fmax(unit->cost / inquiry->ranks, unit->critical - mean), (unit->most - mean) / 2);
+            fmax(fmax(unit->cost / inquiry->seats, unit->critical - mean), (unit->most - mean) / 2);
     }
+    PL_RELEASE(times);
     PL_SORT(all, by_score);
     return all;
 }
@@ -98,18 +99,21 @@ static double *by_lane(const struct pl_inquiry *inquiry, const pl_indices *parts
 static double *direction_of(const struct pl_inquiry *inquiry, const struct unit *unit,
                             double *unevenness)
 {
-    size_t lanes = inquiry->makeup->graph->run->threads.count;
-    double *excess = by_lane(inquiry, &unit->parts, pl_weigh_time);
-    double mean = unit->time / inquiry->ranks;
+    size_t seats = inquiry->makeup->workers.seats;
+    double *excess = pl_alloc(seats, sizeof *excess);
+    PL_EACH (part, unit->parts)
+        excess[pl_seat_of(inquiry->makeup, inquiry->makeup->parts.at[*part].piece)] +=
+            inquiry->blame->of_parts[*part].time;
+    double mean = unit->time / inquiry->seats;
     double length = 0;
     double most = 0;
-    for (size_t i = 0; i < lanes; i++) {
+    for (size_t i = 0; i < seats; i++) {
         excess[i] = fmax(excess[i] - mean, 0);
         length += excess[i] * excess[i];
         most = fmax(most, excess[i]);
     }
     *unevenness = most > 0 ? most / (mean + most) : 0;
-    for (size_t i = 0; i < lanes && most > 0; i++)
+    for (size_t i = 0; i < seats && most > 0; i++)
         excess[i] /= sqrt(length);
     return excess;
 }
@@ -126,8 +130,8 @@ static double gather_cluster(const struct pl_inquiry *inquiry, units *all, struc
     for (size_t i = (size_t)(seed - all->at); i < count; i++) {
         PL_AUTO_FREE double *other = direction_of(inquiry, &all->at[i], &uneven[1]);
         double agreement = 0;
-        for (size_t lane = 0; lane < inquiry->makeup->graph->run->threads.count; lane++)
-            agreement += own[lane] * other[lane];
+        for (size_t seat = 0; seat < inquiry->makeup->workers.seats; seat++)
+            agreement += own[seat] * other[seat];
         is_alike[i] = !all->at[i].is_taken && agreement >= SAME_DIRECTION &&
                       uneven[1] >= fmax(UNEVEN, AS_UNEVEN * uneven[0]);
         alike += is_alike[i] ? all->at[i].score : 0;
@@ -174,13 +178,27 @@ static void find_waiter(const struct pl_inquiry *inquiry, struct pl_finding *sus
     PL_RELEASE(waits);
 }
 
+/* On one thread in all, or in teams on each rank's first. */
+static bool is_serial(const struct pl_inquiry *inquiry, const double *times,
+                      const struct pl_finding *suspect)
+{
+    const struct pl_makeup *makeup = inquiry->makeup;
+    double on_first = 0;
+    PL_EACH (thread, makeup->graph->run->threads)
+        if (pl_is_first_thread(*thread) &&
+            makeup->graph->lanes.at[(*thread)->index].facts.is_in_team)
+            on_first += times[(*thread)->index];
+    double alone = fmax(suspect->most, pl_has_teams(&makeup->workers) ? on_first : 0);
+    return alone >= SERIAL_SHARE * suspect->mean * inquiry->seats;
+}
+
 static void describe_cluster(struct pl_inquiry *inquiry, struct pl_finding *suspect, double score)
 {
     const pl_indices *parts = &suspect->selection.parts;
     PL_AUTO_FREE double *times = by_lane(inquiry, parts, pl_weigh_time);
     pl_spread_over_ranks(inquiry, times, 0, suspect);
     suspect->is_moving = suspect->most - suspect->mean <= fmax(UNEVEN * suspect->most, score / 3);
-    if (suspect->most >= SERIAL_SHARE * suspect->mean * inquiry->ranks)
+    if (is_serial(inquiry, times, suspect))
         suspect->why = PL_WHY_SERIAL_SECTION;
     if (suspect->is_moving) {
         PL_AUTO_FREE double *delays = by_lane(inquiry, parts, weigh_delay);

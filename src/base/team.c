@@ -96,6 +96,7 @@ bool pl_team_round(struct pl_team *team, struct pl_rounds *rounds, int64_t posit
     }
     rounds->may_work = PL_MIN(rounds->position, position) <= slowest || position == INT64_MAX;
     rounds->position = position;
+    rounds->slowest = slowest;
     return any_sent || slowest != INT64_MAX;
 }
 

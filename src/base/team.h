@@ -43,11 +43,11 @@ void pl_team_reduce(struct pl_team *team, enum pl_reduction reduction, int64_t *
 /* Work that goes through a run in rounds, with an exchange after each. Start with PL_FIRST_ROUND.
  */
 struct pl_rounds {
-    int64_t position;
+    int64_t position, slowest; /* of this member, and the least of all, at the last exchange */
     bool may_work; /* false while this member is more than a round ahead of the slowest */
 };
 
-#define PL_FIRST_ROUND ((struct pl_rounds){INT64_MIN, true})
+#define PL_FIRST_ROUND ((struct pl_rounds){INT64_MIN, INT64_MIN, true})
 
 /* Exchanges. `position` rises with a member's progress, and is INT64_MAX if it has nothing to do.
  * False once no member has anything to do, and none has sent anything. */

@@ -75,6 +75,7 @@ static void print_heading(struct pl_summary *summary)
 {
     PL_QUERY(run, summary,
              "SELECT *, (SELECT count(DISTINCT rank) FROM threads WHERE selected(rank)) AS shown, "
+             "(SELECT count(DISTINCT rank) FROM threads) AS measured, "
              "(SELECT value FROM environment WHERE key = 'executable') AS executable, "
              "(SELECT count(*) FROM notices WHERE name = 'dropped_events') AS cut FROM run");
     if (!pl_next_row(run))
@@ -84,7 +85,12 @@ static void print_heading(struct pl_summary *summary)
     uint64_t ranks = pl_count_in(run, "ranks");
     double wall = pl_number_in(run, "wall_s");
     summary->ranks = pl_number_in(run, "shown");
-    summary->is_parallel = ranks > 1;
+    uint64_t workers = pl_count_in(run, "workers");
+    summary->has_teams = workers > pl_count_in(run, "measured");
+    summary->workers = summary->has_teams
+                           ? (double)workers * summary->ranks / pl_number_in(run, "measured")
+                           : summary->ranks;
+    summary->is_parallel = ranks > 1 || summary->has_teams;
     summary->trace_is_cut = pl_count_in(run, "cut") &&
                             pl_number_in(run, "traced_until_s") * 1e9 < (double)report->window.to;
 
@@ -93,6 +99,8 @@ static void print_heading(struct pl_summary *summary)
     if (report->ranks.count)
         pl_buffer_printf(&facts, "%.0f of ", summary->ranks);
     pl_buffer_printf(&facts, "%s rank%s", pl_show_count(ranks).text, pl_plural(ranks));
+    if (summary->has_teams)
+        pl_buffer_printf(&facts, ", %s threads", pl_show_count(workers).text);
     if (pl_count_in(run, "hosts") > 1)
         pl_buffer_printf(&facts, " on %s hosts", pl_show_count(pl_count_in(run, "hosts")).text);
     pl_buffer_printf(&facts, "%s%s", dot, pl_show_seconds(wall).text);
@@ -184,45 +192,46 @@ static void print_slices(struct pl_summary *summary, const struct slice *slices,
     fputc('\n', summary->screen->file);
 }
 
-/* The sleep of a helper thread holds nothing up, so only that of each rank's first thread counts.
- */
+/* A helper thread's sleeping and waiting hold nothing up, so only those of workers count. */
 static void print_breakdown(struct pl_summary *summary)
 {
-    PL_QUERY(
-        sums, summary,
-        "SELECT total(computing_s) AS computing, total(waiting_s) AS waiting, "
-        "total(transferring_s) AS transferring, "
-        "       total(io_s) AS io, total(CASE WHEN thread = 0 AND process = 0 THEN asleep_s END) "
-        "AS asleep, "
-        "       total(startup_s) AS startup, total(switched_out_s) AS switched_out, "
-        "(SELECT total(end_s - start_s) FROM unfinished WHERE selected(rank) AND kind NOT IN "
-        "('io', 'startup', 'shutdown')) AS stuck FROM threads "
-        "WHERE selected(rank)");
+    PL_QUERY(sums, summary,
+             "SELECT total(computing_s) AS computing, total(waiting_s * is_worker) AS waiting, "
+             "total(synchronising_s * is_worker) AS synchronising, "
+             "total(transferring_s) AS transferring, "
+             "       total(io_s) AS io, total(asleep_s * is_worker) "
+             "AS asleep, "
+             "       total(startup_s) AS startup, total(switched_out_s) AS switched_out, "
+             "(SELECT total(end_s - start_s) FROM unfinished WHERE selected(rank) AND kind NOT IN "
+             "('io', 'startup', 'shutdown')) AS stuck FROM threads "
+             "WHERE selected(rank)");
     if (!pl_next_row(sums))
         return;
     bool cut = summary->trace_is_cut;
-    double stuck = pl_is_whole_run(summary->report->window)
-                       ? fmin(pl_number_in(sums, "stuck"), pl_number_in(sums, "transferring"))
-                       : 0;
+    double stuck = pl_is_whole_run(summary->report->window) ? pl_number_in(sums, "stuck") : 0;
+    double transferring = fmax(pl_number_in(sums, "transferring") - stuck, 0);
+    stuck = fmin(stuck, pl_number_in(sums, "transferring") + pl_number_in(sums, "synchronising"));
+    double synchronising = pl_number_in(sums, "transferring") +
+                           pl_number_in(sums, "synchronising") - transferring - stuck;
     const struct slice slices[] = {
         {"computing", PL_STYLE_COMPUTING, pl_number_in(sums, "computing")},
         {cut ? "waiting (while traced)" : "waiting", PL_STYLE_WAITING,
          pl_number_in(sums, "waiting")},
-        {cut ? "other communication" : "transferring", PL_STYLE_TRANSFERRING,
-         pl_number_in(sums, "transferring") - stuck},
+        {cut ? "other communication" : "transferring", PL_STYLE_TRANSFERRING, transferring},
+        {"synchronising", PL_STYLE_TRANSFERRING, synchronising},
         {"blocked at the end", PL_STYLE_WARNING, stuck},
         {"I/O", PL_STYLE_IO, pl_number_in(sums, "io")},
         {"asleep", PL_STYLE_FAINT, pl_number_in(sums, "asleep")}};
     for (size_t i = 0; i < PL_COUNT(slices); i++)
         summary->all_time += slices[i].seconds;
-    summary->in_calls = pl_number_in(sums, "waiting") + pl_number_in(sums, "transferring");
+    summary->in_calls = pl_number_in(sums, "waiting") + transferring + synchronising + stuck;
     if (summary->all_time <= 0)
         return;
     print_slices(summary, slices, PL_COUNT(slices));
     pl_print_efficiency(summary);
     if (pl_number_in(sums, "startup") > 0)
         pl_print(summary->screen, PL_STYLE_FAINT,
-                 "Not counted: %s a rank for starting and ending MPI.\n",
+                 "Not counted: %s a rank for starting and ending the runtime.\n",
                  pl_show_seconds(pl_number_in(sums, "startup") / summary->ranks).text);
     if (pl_number_in(sums, "switched_out") >= PL_SMALL_SHARE * summary->all_time)
         pl_print(summary->screen, PL_STYLE_FAINT,
@@ -257,7 +266,8 @@ static void print_next_steps(struct pl_summary *summary)
     pl_print(summary->screen, PL_STYLE_PLAIN, "More: parlens report %s %s\n", run,
              summary->is_parallel ? "causes" : "lines");
     pl_print(summary->screen, PL_STYLE_FAINT, "      (or %s)\n",
-             summary->is_parallel
+             summary->has_teams ? "waits, critical, efficiency, flat, tree, lines, threads, traffic"
+             : summary->is_parallel
                  ? "waits, critical, efficiency, flat, tree, lines, balance, traffic"
                  : "flat, tree");
     pl_print(summary->screen, PL_STYLE_FAINT,
@@ -275,7 +285,7 @@ struct pl_error *pl_print_summary(struct pl_report *report, const struct pl_view
         /* The findings are about the whole run. */
         bool is_whole = !report->ranks.count && pl_is_whole_run(report->window);
         bool is_explained = is_whole && pl_print_findings(&summary, TOP_FINDINGS) >
-                                            summary.in_calls / summary.ranks / 2;
+                                            summary.in_calls / summary.workers / 2;
         if (!is_explained)
             pl_print_waits(&summary);
         pl_print_computing(&summary);

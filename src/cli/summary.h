@@ -17,6 +17,8 @@ struct pl_summary {
     double ranks;    /* selected and measured */
     double all_time; /* of their threads, without the runtime's start and end */
     double in_calls; /* the part of that which is waiting or transferring */
+    bool has_teams;  /* ranks have several workers */
+    double workers;  /* of the ranks that are shown */
     bool is_parallel, trace_is_cut;
 };
 

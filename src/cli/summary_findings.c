@@ -19,13 +19,17 @@ void pl_print_efficiency(struct pl_summary *summary)
     if (!summary->is_parallel || report->ranks.count || !pl_is_whole_run(report->window))
         return;
     PL_QUERY(row, summary, "SELECT value FROM efficiency ORDER BY rowid");
-    double values[4] = {0};
+    double values[8] = {0};
     for (size_t i = 0; i < PL_COUNT(values) && pl_next_row(row); i++)
         values[i] = pl_number_in(row, "value");
     const char *times = summary->screen->unicode ? "×" : "x";
     pl_print(summary->screen, PL_STYLE_PLAIN,
              "parallel efficiency %.2f = balance %.2f %s serialisation %.2f %s transfer %.2f\n",
              values[0], values[1], times, values[2], times, values[3]);
+    if (summary->has_teams && summary->ranks > 1)
+        pl_print(summary->screen, PL_STYLE_PLAIN,
+                 "%25s= between processes %.2f %s between threads %.2f\n", "", values[4], times,
+                 values[7]);
 }
 
 static void add_phase(sqlite3_stmt *row, pl_buffer *out)
@@ -60,6 +64,9 @@ static void print_finding(const struct pl_summary *summary, sqlite3_stmt *row)
     pl_buffer_printf(&title, "%s%s%s", pl_text_in(row, "title"), *where ? " " : "", where);
     if (is_fault && summary->is_parallel && *ranks && !pl_count_in(row, "has_all_ranks"))
         pl_buffer_printf(&title, ", %s %s", pl_ranks_word(ranks), ranks);
+    PL_AUTO_FREE char *threads = pl_shorten(pl_text_in(row, "threads"), PL_NAME_WIDTH / 2);
+    if (is_fault && *threads && !pl_count_in(row, "has_all_threads"))
+        pl_buffer_printf(&title, ", thread%s %s", strpbrk(threads, ",-") ? "s" : "", threads);
     if (is_fault)
         add_phase(row, &title);
     pl_print(summary->screen, PL_STYLE_STRONG, "\n%s. ", pl_text_in(row, "position"));
@@ -96,7 +103,8 @@ double pl_print_findings(struct pl_summary *summary, int most)
         "    wall_s - total(time_s * (name IN ('shutdown', 'not_traced'))) / ranks AS closed_s "
         "    FROM account, run) "
         "SELECT *, place(file, line) AS place, count(*) OVER () AS found, "
-        "    ranks = (SELECT rank_list(rank) FROM threads) AS has_all_ranks "
+        "    ranks = (SELECT rank_list(rank) FROM threads) AS has_all_ranks, "
+        "    threads = (SELECT rank_list(thread) FROM threads WHERE is_worker) AS has_all_threads "
         "FROM findings, ends ORDER BY position");
     bool has_row = pl_next_row(row);
     bool has_fault = has_row && !pl_equal(pl_text_in(row, "why"), "hot_code");
@@ -119,7 +127,7 @@ struct pl_error *pl_print_all_findings(struct pl_report *report, const struct pl
 {
     (void)view;
     struct pl_summary summary = {.report = report, .screen = &report->screen};
-    PL_QUERY(run, &summary, "SELECT ranks FROM run");
+    PL_QUERY(run, &summary, "SELECT max(ranks, workers) AS ranks FROM run");
     summary.is_parallel = pl_next_row(run) && pl_count_in(run, "ranks") > 1;
     pl_print_wrapped(&report->screen, PL_STYLE_FAINT, 0,
                      "What to change, by what that alone would gain.");

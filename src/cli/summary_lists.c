@@ -15,7 +15,7 @@ static void print_entry(const struct pl_summary *summary, enum pl_style style, d
 {
     pl_print(summary->screen, style, "%6s", pl_show_share(seconds / summary->all_time).text);
     pl_print(summary->screen, PL_STYLE_PLAIN, " %8s  ",
-             pl_show_seconds(seconds / summary->ranks).text);
+             pl_show_seconds(seconds / summary->workers).text);
     pl_print_wrapped(summary->screen, PL_STYLE_PLAIN, 17, what);
 }
 
@@ -23,19 +23,25 @@ static void print_title(const struct pl_summary *summary, const char *title)
 {
     pl_print(summary->screen, PL_STYLE_STRONG, "\n%s", title);
     pl_print(summary->screen, PL_STYLE_FAINT, "%s\n",
-             summary->ranks > 1 ? " (mean time a rank)" : "");
+             summary->has_teams   ? " (mean time a thread)"
+             : summary->ranks > 1 ? " (mean time a rank)"
+                                  : "");
 }
 
-static const char *explain_pattern(const char *pattern)
+static const char *explain_pattern(const char *pattern, bool is_local)
 {
     static const char *const phrases[][2] = {{"late_sender", "for a late sender"},
                                              {"late_receiver", "for a late receiver"},
                                              {"late_root", "for a late root"},
-                                             {"early_root", "as root for late ranks"}};
+                                             {"early_root", "as root for late ranks"},
+                                             {"epoch", "for an epoch"},
+                                             {"lock", "for a lock"},
+                                             {"signal", "for a signal"},
+                                             {"idle_thread", "for work"}};
     for (size_t i = 0; i < PL_COUNT(phrases); i++)
         if (pl_equal(pattern, phrases[i][0]))
             return phrases[i][1];
-    return "for the last rank to arrive";
+    return is_local ? "for the last thread to arrive" : "for the last rank to arrive";
 }
 
 static void print_wait(const struct pl_summary *summary, sqlite3_stmt *row)
@@ -50,11 +56,18 @@ static void print_wait(const struct pl_summary *summary, sqlite3_stmt *row)
         pl_text_in(row, "partner_place"));
     PL_AUTO_FREE char *ranks = pl_shorten(pl_text_in(row, "ranks"), PL_NAME_WIDTH / 2);
     bool several = strpbrk(ranks, ",-");
+    bool is_local = pl_count_in(row, "among_threads");
+    const char *reason = explain_pattern(pl_text_in(row, "pattern"), is_local);
     bool mostly = pl_number_in(row, "partner_s") >= 0.5 * pl_number_in(row, "wait_s");
     PL_AUTO_FREE char *line =
-        pl_format("%s %s %s %s; %s for rank %s to reach %s.", several ? "Ranks" : "Rank", ranks,
-                  several ? "wait" : "waits", explain_pattern(pl_text_in(row, "pattern")),
-                  mostly ? "mostly" : "longest", pl_text_in(row, "partner"), partner);
+        is_local ? pl_format("Threads%s%s%s%s wait %s; %s for one to reach %s.",
+                             summary->ranks > 1 ? " of " : "",
+                             summary->ranks > 1 ? pl_ranks_word(ranks) : "",
+                             summary->ranks > 1 ? " " : "", summary->ranks > 1 ? ranks : "", reason,
+                             mostly ? "mostly" : "longest", partner)
+                 : pl_format("%s %s %s %s; %s for rank %s to reach %s.", several ? "Ranks" : "Rank",
+                             ranks, several ? "wait" : "waits", reason,
+                             mostly ? "mostly" : "longest", pl_text_in(row, "partner"), partner);
     pl_print(summary->screen, PL_STYLE_PLAIN, "%17s", "");
     pl_print_wrapped(summary->screen, PL_STYLE_FAINT, 17, line);
 }
@@ -63,7 +76,7 @@ void pl_print_waits(struct pl_summary *summary)
 {
     PL_AUTO_FREE char *sql = pl_format(
         "SELECT *, place(file, line) AS place, place(partner_file, partner_line) AS partner_place "
-        "FROM (%s)",
+        "FROM (%s) WHERE of_workers",
         pl_find_view("waits")->rows);
     PL_QUERY(row, summary, sql);
     int shown = 0;
@@ -71,12 +84,13 @@ void pl_print_waits(struct pl_summary *summary)
            pl_number_in(row, "wait_s") >= PL_SMALL_SHARE * summary->all_time;
          shown++) {
         if (!shown)
-            print_title(summary, "Where ranks wait");
+            print_title(summary, summary->has_teams ? "Where threads wait" : "Where ranks wait");
         print_wait(summary, row);
     }
     if (!shown && summary->is_parallel)
         pl_print(summary->screen, PL_STYLE_PLAIN,
-                 "\nNo call spent 1%% of the time waiting for another rank%s.\n",
+                 "\nNo call spent 1%% of the time waiting for another %s%s.\n",
+                 summary->has_teams ? "thread" : "rank",
                  summary->trace_is_cut ? " while it was traced" : "");
 }
 
@@ -120,13 +134,16 @@ void pl_print_transfers(struct pl_summary *summary)
     PL_QUERY(
         row, summary,
         "WITH spent AS (SELECT path_id, self_s AS time_s, calls, bytes_sent + bytes_received AS "
-        "bytes, rank "
+        "bytes, rank, process, thread "
         "               FROM stored_profile WHERE calls "
-        "               UNION ALL SELECT path_id, -wait_s, 0, 0, rank FROM stored_waits) "
+        "               UNION ALL SELECT path_id, -wait_s, 0, 0, rank, process, thread FROM "
+        "stored_waits) "
         "SELECT name, caller, place(file, line) AS place, total(time_s) AS time_s, sum(calls) AS "
         "calls, total(bytes) AS bytes "
         "FROM spent JOIN paths USING (path_id) WHERE selected(rank) AND kind NOT IN ('startup', "
-        "'shutdown') "
+        "'shutdown', 'region', 'asleep') "
+        "AND (rank, process, thread) IN (SELECT rank, process, thread FROM threads WHERE "
+        "is_worker) "
         "GROUP BY name, caller, file, line ORDER BY 4 DESC");
     for (int shown = 0; shown < TOP_TRANSFERS && pl_next_row(row); shown++) {
         if (pl_number_in(row, "time_s") < 3 * PL_SMALL_SHARE * summary->all_time)

@@ -10,10 +10,11 @@ enum {
 
 #define ALL_TIME "(SELECT total(self_s) FROM stored_profile WHERE selected(rank))"
 
-/* As in the summary: without the runtime's start and end, and the sleep of helper threads. */
-#define WORKING_TIME                                                 \
-    "(SELECT total(computing_s + waiting_s + transferring_s + io_s " \
-    "              + asleep_s * (thread = 0 AND process = 0)) FROM threads WHERE selected(rank))"
+/* As in the summary: without the runtime's start and end, and helper threads' idle time. */
+#define WORKING_TIME                                                                  \
+    "(SELECT total(computing_s + transferring_s + io_s "                              \
+    "    + (waiting_s + synchronising_s + asleep_s) * is_worker) FROM threads WHERE " \
+    "selected(rank))"
 
 /* Columns that merge the profile rows of a group. `low` and `high` number its rows by their
  * extremes. */
@@ -50,7 +51,8 @@ static const char SUMMARY[] =
     "SELECT run.*, total(computing_s) AS computing_s, total(waiting_s) AS waiting_s, "
     "       total(transferring_s) AS transferring_s, total(io_s) AS io_s, total(asleep_s) AS "
     "asleep_s, "
-    "       total(startup_s) AS startup_s, total(switched_out_s) AS switched_out_s "
+    "       total(startup_s) AS startup_s, total(switched_out_s) AS switched_out_s, "
+    "       total(synchronising_s) AS synchronising_s "
     "FROM run LEFT JOIN threads ON selected(rank)";
 
 /* A recursive function's total counts only where it is not already on the path. */
@@ -112,8 +114,11 @@ static const char RANKS[] =
     "       total(computing_s) AS computing_s, total(waiting_s) AS waiting_s, "
     "       total(transferring_s) AS transferring_s, total(io_s) AS io_s, total(asleep_s) AS "
     "asleep_s, "
-    "       total(startup_s) AS startup_s, total(switched_out_s) AS switched_out_s "
+    "       total(startup_s) AS startup_s, total(switched_out_s) AS switched_out_s, "
+    "       total(synchronising_s) AS synchronising_s "
     "FROM threads WHERE selected(rank) GROUP BY rank";
+
+static const char THREADS[] = "SELECT * FROM threads WHERE selected(rank)";
 
 static const char TRAFFIC[] =
     "SELECT origin, target, kind, size_class, sum(messages) AS messages, sum(bytes) AS bytes "
@@ -126,7 +131,9 @@ static const char WAITS[] =
     "of_rank, "
     "           total(partner_s) OVER (PARTITION BY pattern, name, caller, file, line, partner, "
     "partner_path_id) AS of_partner "
-    "    FROM stored_waits JOIN paths USING (path_id) WHERE selected(rank)), "
+    "    FROM stored_waits JOIN paths USING (path_id) "
+    "    JOIN (SELECT rank, process, thread, is_worker FROM threads) USING (rank, process, thread) "
+    "    WHERE selected(rank)), "
     "ranked AS (SELECT *, max(of_rank) OVER site AS most, "
     "                  row_number() OVER (site ORDER BY of_partner DESC, partner, partner_path_id) "
     "AS lead "
@@ -136,7 +143,8 @@ static const char WAITS[] =
     "                  rank_list(CASE WHEN of_rank >= most / 4 THEN rank END) AS ranks, "
     "                  max(CASE lead WHEN 1 THEN partner END) AS partner, "
     "                  max(CASE lead WHEN 1 THEN of_partner END) AS partner_s, "
-    "                  max(CASE lead WHEN 1 THEN partner_path_id END) AS partner_path_id "
+    "                  max(CASE lead WHEN 1 THEN partner_path_id END) AS partner_path_id, "
+    "                  max(among_threads) AS among_threads, max(is_worker) AS of_workers "
     "           FROM ranked GROUP BY pattern, name, caller, file, line) "
     "SELECT merged.*, other.name AS partner_name, other.caller AS partner_called_from, "
     "       other.file AS partner_file, other.line AS partner_line "
@@ -194,7 +202,7 @@ static const char ACCOUNT[] =
     "FROM run, account LEFT JOIN efficiency ON efficiency.name = "
     "    CASE account.name WHEN 'computing' THEN 'parallel' WHEN 'imbalance' THEN 'load_balance' "
     "ELSE account.name END "
-    "ORDER BY account.rowid";
+    "UNION ALL SELECT name, NULL, NULL, value FROM efficiency WHERE rowid > 4";
 
 static const char ENVIRONMENT[] =
     "SELECT key, value, rank_list(rank) AS ranks FROM environment WHERE selected(rank) "
@@ -259,13 +267,15 @@ static struct pl_error *print_traffic(struct pl_report *report, const struct pl_
     if ((error = print_query(report, view, view->caption, view->readable, SIZE_MAX)))
         return error;
     fputc('\n', report->screen.file);
-    return print_query(report, view, "The calls that sent them.",
-                       "SELECT sum(messages) AS messages_n, sum(bytes) AS bytes_b, total(bytes) / "
-                       "sum(messages) AS mean_b, "
-                       "       name AS call, caller AS [in], place(file, line) AS line "
-                       "FROM stored_traffic JOIN paths USING (path_id) WHERE selected(origin) "
-                       "GROUP BY name, caller, paths.file, paths.line ORDER BY bytes_b DESC",
-                       USUAL_ROWS / 3);
+    return print_query(
+        report, view, "The calls that made them.",
+        "SELECT sum(messages) AS messages_n, sum(bytes) AS bytes_b, total(bytes) / "
+        "sum(messages) AS mean_b, "
+        "       name AS call, caller AS [in], place(file, line) AS line, nullif(object, '') AS "
+        "object "
+        "FROM stored_traffic JOIN paths USING (path_id) WHERE selected(origin) "
+        "GROUP BY name, caller, paths.file, paths.line, object ORDER BY bytes_b DESC",
+        USUAL_ROWS / 3);
 }
 
 const struct pl_view pl_views[] = {
@@ -303,22 +313,32 @@ const struct pl_view pl_views[] = {
      "Time by rank, summed over its threads. Time switched out is part of the others.",
      "SELECT rank, host, nullif(threads, 1) AS threads, calls AS calls_n, computing_s, waiting_s, "
      "transferring_s, "
+     "       nullif(synchronising_s, 0) AS synchronising_s, "
      "       nullif(io_s, 0) AS [I/O_s], nullif(asleep_s, 0) AS asleep_s, nullif(startup_s, 0) AS "
      "[start, end_s], "
      "       switched_out_s AS [switched out_s] FROM rows",
      .spare = {"start, end_s", "calls_n", "threads", "host", "asleep_s"}},
-    {"traffic", "messages between ranks, by size", TRAFFIC, "Messages by size.",
+    {"threads", "each thread's time", THREADS,
+     "Time by thread. Helpers do little, and count for neither balance nor efficiency.",
+     "SELECT rank, nullif(process, 0) AS process, thread, CASE WHEN NOT is_worker THEN 'helper' "
+     "END AS role, start_s, end_s, "
+     "    computing_s, waiting_s, nullif(transferring_s, 0) AS transferring_s, "
+     "nullif(synchronising_s, 0) AS synchronising_s, "
+     "    nullif(asleep_s, 0) AS asleep_s, switched_out_s AS [switched out_s] FROM rows",
+     .spare = {"start_s", "end_s", "asleep_s"}},
+    {"traffic", "messages, puts and gets between ranks, by size", TRAFFIC, "Messages by size.",
      "SELECT size_class AS [up to_b], sum(messages) AS messages_n, "
      "       total(messages) / (SELECT total(messages) FROM rows) AS _bar, sum(bytes) AS bytes_b "
      "FROM rows GROUP BY size_class",
      print_traffic},
-    {"waits", "time spent waiting for other ranks, by source line", WAITS,
+    {"waits", "time spent waiting for other ranks and threads, by source line", WAITS,
      "Time in calls before their partner had started, summed over ranks.",
      "SELECT wait_s, share AS share_p, share AS _bar, count AS count_n, replace(pattern, '_', ' ') "
      "AS "
      "pattern, ranks, "
      "       name || coalesce(' in ' || called_from, '') AS call, place(file, line) AS line, "
-     "       'rank ' || partner || ' at ' || coalesce(place(partner_file, partner_line), "
+     "       CASE WHEN among_threads THEN 'a thread' ELSE 'rank ' || partner END || ' at ' || "
+     "coalesce(place(partner_file, partner_line), "
      "partner_name) AS [longest for] "
      "FROM rows",
      .spare = {"_bar", "count_n", "longest for", "ranks"}},
@@ -340,7 +360,7 @@ const struct pl_view pl_views[] = {
      .spare = {"_bar", "least slack_s", "share_p"}},
     {"efficiency", "an account of all time, with the efficiencies", ACCOUNT,
      "Ranks x wall time, for the whole run. The first efficiency is the product of the other "
-     "three.",
+     "three. With threads, it is also process x thread.",
      "SELECT time_s, share AS share_p, share AS _bar, replace(name, '_', ' ') AS [spent on], "
      "efficiency AS efficiency_p FROM rows WHERE time_s > 0 OR efficiency",
      .is_of_whole_run = true},

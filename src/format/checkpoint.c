@@ -2,11 +2,11 @@
 
 /* Items are stored as they lie in memory, each list behind its item size. So a later version may
  * add fields at the end of an item, and reads zeroes for them in older runs. */
-_Static_assert(sizeof(struct pl_decoder_position) == 48 && sizeof(struct pl_site_facts) == 28 &&
+_Static_assert(sizeof(struct pl_decoder_position) == 48 && sizeof(struct pl_site_facts) == 32 &&
                    sizeof(struct pl_stack_node) == 16 && sizeof(struct pl_fold_interval) == 64 &&
-                   sizeof(struct pl_site_totals) == 168 && sizeof(struct pl_gap_totals) == 48 &&
+                   sizeof(struct pl_site_totals) == 184 && sizeof(struct pl_gap_totals) == 48 &&
                    sizeof(struct pl_sample_totals) == 32 &&
-                   sizeof(struct pl_traffic_totals) == 32 && sizeof(struct pl_open_request) == 56 &&
+                   sizeof(struct pl_traffic_totals) == 40 && sizeof(struct pl_open_request) == 56 &&
                    sizeof(struct pl_foreign_end) == 16,
                "part of the run format");
 

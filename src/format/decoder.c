@@ -89,6 +89,8 @@ static uint32_t read_stack(struct pl_decoder *decoder, struct pl_cursor *cursor)
 static uint32_t read_site(struct pl_decoder *decoder, struct pl_cursor *cursor)
 {
     uint64_t kind = pl_cursor_varint(cursor);
+    uint32_t traits = (uint32_t)kind & PL_TRAITS;
+    kind -= traits;
     struct pl_span name = pl_cursor_span(cursor);
     uint32_t stack = read_stack(decoder, cursor);
     if (kind >= PL_KIND_COUNT)
@@ -97,7 +99,8 @@ static uint32_t read_site(struct pl_decoder *decoder, struct pl_cursor *cursor)
         return PL_NONE;
     PL_PUSH(decoder->sites, (struct pl_site_facts){.name = (uint32_t)decoder->names.count,
                                                    .kind = (uint32_t)kind,
-                                                   .stack = stack});
+                                                   .stack = stack,
+                                                   .traits = traits});
     pl_buffer_add(&decoder->names, name.bytes, name.length);
     PL_PUSH(decoder->names, 0);
     return (uint32_t)decoder->sites.count - 1;
@@ -163,6 +166,7 @@ static bool may_come_now(const struct pl_decoder_position *at, uint64_t type)
     case PL_RECORD_POLLS:
     case PL_RECORD_SAMPLE:
     case PL_RECORD_SLEEP:
+    case PL_RECORD_TALLY:
         return !at->open_site;
     default:
         return false;
@@ -198,9 +202,10 @@ struct pl_cursor pl_decode_other(struct pl_decoder *decoder, struct pl_cursor cu
         read_polls(decoder, &cursor, record);
         break;
     case PL_RECORD_PAUSE:
+    case PL_RECORD_TALLY:
         record->ticks = pl_cursor_varint(&cursor);
         record->id = (uint32_t)pl_cursor_varint(&cursor);
-        if (record->id >= PL_PAUSE_COUNT)
+        if (record->id >= (type == PL_RECORD_PAUSE ? PL_PAUSE_COUNT : decoder->sites.count))
             pl_cursor_fail(&cursor);
         break;
     default:

@@ -26,6 +26,7 @@ struct pl_site_facts {
     uint32_t kind;
     uint32_t stack; /* PL_NONE if it has no frames */
     struct pl_op_memory entering, leaving;
+    uint32_t traits;
 };
 
 struct pl_decoder_position {
@@ -51,9 +52,9 @@ struct pl_decoder {
 /* Its pointers are valid until the decoder's next record. */
 struct pl_record {
     enum pl_record_type type;
-    uint32_t id;    /* the site of a call, the stack of a sample or sleep, the cause of a pause */
+    uint32_t id;    /* a call's or tally's site, a sample's or sleep's stack, a pause's cause */
     uint64_t time;  /* that of the latest event, for records that have none */
-    uint64_t ticks; /* a sample's weight; the length of a sleep or pause */
+    uint64_t ticks; /* a sample's weight; the length of a sleep or pause; a tally's calls */
     size_t count;   /* of `ops` or `polls` */
     const struct pl_op *ops;
     const struct pl_polls *polls;

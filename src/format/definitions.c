@@ -14,6 +14,10 @@ void pl_definitions_deinit(struct pl_definitions *definitions)
     }
     PL_EACH (group, definitions->groups)
         PL_RELEASE(group->members);
+    PL_EACH (object, definitions->objects)
+        free(object->name);
+    PL_RELEASE(definitions->objects);
+    pl_map_deinit(&definitions->object_index);
     PL_RELEASE(definitions->modules);
     PL_RELEASE(definitions->properties);
     PL_RELEASE(definitions->groups);
@@ -29,10 +33,21 @@ const struct pl_module_facts *pl_find_module(const struct pl_definitions *defini
     return index == PL_NONE ? NULL : &definitions->modules.at[index];
 }
 
+bool pl_is_file_of_code(const struct pl_module_facts *module)
+{
+    return !pl_matches(module->build_id, PL_SOURCE_MODULE " " PL_REGION_MODULE);
+}
+
 const struct pl_group *pl_find_group(const struct pl_definitions *definitions, uint32_t number)
 {
     uint32_t index = pl_map_get(&definitions->group_index, number, 0);
     return index == PL_NONE ? NULL : &definitions->groups.at[index];
+}
+
+const struct pl_object *pl_find_object(const struct pl_definitions *definitions, uint32_t number)
+{
+    uint32_t index = pl_map_get(&definitions->object_index, number, 0);
+    return index == PL_NONE ? NULL : &definitions->objects.at[index];
 }
 
 const char *pl_find_property(const struct pl_definitions *definitions, const char *key)
@@ -126,12 +141,24 @@ static void read_group_end(struct pl_definitions *definitions, struct pl_cursor 
         pl_map_set(&definitions->group_index, group->facts.number, 0, index);
 }
 
+static void read_object(struct pl_definitions *definitions, struct pl_cursor *cursor)
+{
+    uint32_t number = (uint32_t)pl_cursor_varint(cursor);
+    struct pl_object *object =
+        PL_FIND_OR_ADD(definitions->objects, definitions->object_index, number, 0);
+    object->facts.number = number;
+    object->facts.stream = (uint32_t)pl_cursor_varint(cursor);
+    object->facts.site = (uint32_t)pl_cursor_varint(cursor);
+    replace_text(&object->name, cursor);
+}
+
 bool pl_definitions_read(struct pl_definitions *definitions, struct pl_cursor *cursor)
 {
     static void (*const readers[])(struct pl_definitions *, struct pl_cursor *) = {
         [PL_DEFINE_MODULE] = read_module,   [PL_DEFINE_PROPERTY] = read_property,
         [PL_DEFINE_FIGURE] = read_figure,   [PL_DEFINE_GROUP] = read_group,
         [PL_DEFINE_MEMBERS] = read_members, [PL_DEFINE_GROUP_END] = read_group_end,
+        [PL_DEFINE_OBJECT] = read_object,
     };
     definitions->offset += pl_cursor_left(cursor);
     while (pl_cursor_left(cursor)) {
@@ -153,6 +180,8 @@ void pl_definitions_write(const struct pl_definitions *definitions, pl_buffer *o
         WRITE(pl_put_module(record, module->number, module->path, module->build_id));
     PL_EACH (property, definitions->properties)
         WRITE(pl_put_property(record, property->key, strlen(property->key), property->value));
+    PL_EACH (object, definitions->objects)
+        WRITE(pl_put_object(record, &object->facts, object->name));
     PL_EACH (group, definitions->groups) {
         WRITE(pl_put_group(record, &group->facts));
         for (size_t done = 0; done < group->members.count; done += PL_MAX_MEMBER_RUNS)

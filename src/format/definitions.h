@@ -1,4 +1,4 @@
-/* What a process's definition stream says: its modules, properties, figures and groups. */
+/* What a process's definition stream says: its modules, properties, figures, groups and objects. */
 #pragma once
 
 #include "base/buffer.h"
@@ -12,6 +12,9 @@ struct pl_module_facts {
     char *build_id; /* in hexadecimal; empty if the file has none */
 };
 
+/* As against a source file or a region. */
+bool pl_is_file_of_code(const struct pl_module_facts *module);
+
 struct pl_property {
     char *key, *value;
 };
@@ -21,6 +24,11 @@ struct pl_group {
     PL_ARRAY(struct pl_member_run) members;
 };
 
+struct pl_object {
+    struct pl_object_facts facts;
+    char *name;
+};
+
 /* Zeroed, it is empty. */
 struct pl_definitions {
     uint64_t offset; /* how much of the stream has been read */
@@ -28,7 +36,8 @@ struct pl_definitions {
     PL_ARRAY(struct pl_module_facts) modules;
     PL_ARRAY(struct pl_property) properties;
     PL_ARRAY(struct pl_group) groups;
-    struct pl_map module_index, group_index;
+    PL_ARRAY(struct pl_object) objects;
+    struct pl_map module_index, group_index, object_index;
     bool keeps_ended_groups; /* a trace needs them; a profile does not */
 };
 
@@ -44,4 +53,5 @@ void pl_definitions_write(const struct pl_definitions *definitions, pl_buffer *o
 const struct pl_module_facts *pl_find_module(const struct pl_definitions *definitions,
                                              uint32_t number);
 const struct pl_group *pl_find_group(const struct pl_definitions *definitions, uint32_t number);
+const struct pl_object *pl_find_object(const struct pl_definitions *definitions, uint32_t number);
 const char *pl_find_property(const struct pl_definitions *definitions, const char *key);

@@ -18,6 +18,16 @@ void pl_fold_deinit(struct pl_fold *fold)
     *fold = (struct pl_fold){0};
 }
 
+static uint64_t traffic_key(uint32_t code, uint32_t size_class, uint32_t object)
+{
+    return pl_pair(object, code << 8 | size_class);
+}
+
+PL_HOT uint32_t object_of(const struct pl_op *op)
+{
+    return pl_is_one_sided(op->code) ? (uint32_t)op->tag : 0;
+}
+
 void pl_fold_index(struct pl_fold *fold)
 {
     for (uint32_t i = 0; i < fold->gaps.count; i++)
@@ -29,7 +39,7 @@ void pl_fold_index(struct pl_fold *fold)
     for (uint32_t i = 0; i < fold->traffic.count; i++) {
         const struct pl_traffic_totals *row = &fold->traffic.at[i];
         pl_map_set(&fold->traffic_index, pl_pair(row->site, (uint32_t)row->peer),
-                   pl_pair(row->code, row->size_class), i);
+                   traffic_key(row->code, row->size_class, row->object), i);
     }
     for (uint32_t i = 0; i < fold->old_requests.count; i++)
         pl_map_set(&fold->old_request_index, fold->old_requests.at[i].number, 0, i);
@@ -43,11 +53,12 @@ static struct pl_traffic_totals *find_traffic(struct pl_fold *fold, uint32_t sit
     uint32_t size_class = pl_size_class(op->bytes);
     struct pl_traffic_totals *row =
         PL_FIND_OR_ADD(fold->traffic, fold->traffic_index, pl_pair(site, (uint32_t)op->peer),
-                       pl_pair(op->code, size_class));
+                       traffic_key(op->code, size_class, object_of(op)));
     row->site = site;
     row->peer = op->peer;
     row->code = op->code;
     row->size_class = size_class;
+    row->object = object_of(op);
     fold->sites.at[site].likely_traffic[op->code == PL_OP_SEND] =
         (uint32_t)(row - fold->traffic.at) + 1;
     return row;
@@ -57,7 +68,8 @@ PL_HOT void count_message(struct pl_fold *fold, uint32_t site, const struct pl_o
 {
     uint32_t guess = fold->sites.at[site].likely_traffic[op->code == PL_OP_SEND] - 1;
     struct pl_traffic_totals *row = guess < fold->traffic.count ? &fold->traffic.at[guess] : NULL;
-    if (PL_UNLIKELY(!row || row->peer != op->peer || row->size_class != pl_size_class(op->bytes)))
+    if (PL_UNLIKELY(!row || row->peer != op->peer || row->size_class != pl_size_class(op->bytes) ||
+                    row->object != object_of(op) || row->code != op->code))
         row = find_traffic(fold, site, op);
     row->messages++;
     row->bytes += op->bytes;
@@ -152,6 +164,12 @@ PL_HOT void apply_ops(struct pl_fold *fold, uint32_t site, const struct pl_op *o
         } else if (op->code == PL_OP_COLLECTIVE) {
             totals->bytes_sent += op->bytes;
             totals->bytes_received += op->extra;
+        } else if (pl_is_one_sided(op->code)) {
+            totals->bytes_sent += pl_bytes_out(op);
+            totals->bytes_received += pl_bytes_in(op);
+            count_message(fold, site, op);
+        } else if (op->code == PL_OP_RESUME) {
+            totals->resumed++;
         }
         if (op->flags & PL_NONBLOCKING)
             open_request(fold, site, op);
@@ -313,6 +331,9 @@ static void fold_other(struct pl_fold *fold, const struct pl_decoder *decoder,
         return;
     case PL_RECORD_SITE:
         PL_EXTEND(fold->sites, decoder->sites.count);
+        return;
+    case PL_RECORD_TALLY:
+        fold->sites.at[record.id].tallied += record.ticks;
         return;
     case PL_RECORD_OPS:
         for (size_t i = 0; i < record.count; i++)

@@ -21,6 +21,8 @@ struct pl_site_totals {
     uint64_t failed_polls, poll_ticks; /* parts of `calls` and `ticks` */
     uint64_t spinning_polls;           /* failed polls with no work between them */
     uint64_t errors, abandoned;
+    uint64_t resumed; /* a part of `calls`, which are no calls of their own */
+    uint64_t tallied; /* further calls, which were not timed */
 };
 
 /* All the time between calls at two sites. PL_NONE stands for the thread's start or end. */
@@ -40,9 +42,10 @@ struct pl_sample_totals {
 struct pl_traffic_totals {
     uint32_t site;
     int32_t peer;
-    uint32_t code;       /* PL_OP_SEND or PL_OP_RECEIVED */
+    uint32_t code;       /* PL_OP_SEND, PL_OP_RECEIVED, or a one-sided one */
     uint32_t size_class; /* 0 for an empty message; else 1 + the exponent of its class */
     uint64_t messages, bytes;
+    uint32_t object, unused;
 };
 
 struct pl_open_request {
@@ -106,6 +109,22 @@ void pl_fold_bytes(struct pl_fold *fold, struct pl_decoder *decoder, struct pl_c
 
 /* Ends one of this thread's requests. False if it is not open. */
 bool pl_fold_end_request(struct pl_fold *fold, uint64_t number, unsigned flags);
+
+static inline uint64_t pl_calls_made(const struct pl_site_totals *totals)
+{
+    return pl_excess(totals->calls, totals->resumed) + totals->tallied;
+}
+
+/* What a one-sided transfer takes from this rank, and brings to it. */
+static inline uint64_t pl_bytes_out(const struct pl_op *op)
+{
+    return op->code == PL_OP_GET || op->detail & PL_READS_ONLY ? 0 : op->bytes;
+}
+
+static inline uint64_t pl_bytes_in(const struct pl_op *op)
+{
+    return op->code == PL_OP_GET || op->detail & PL_FETCHES ? op->bytes : 0;
+}
 
 static inline uint32_t pl_size_class(uint64_t bytes)
 {

@@ -53,9 +53,9 @@ static uint8_t *put_text(uint8_t *out, const char *text)
     return pl_put_span(out, text, strnlen(text, PL_MAX_TEXT));
 }
 
-uint8_t *pl_put_site(uint8_t *out, enum pl_kind kind, const char *name)
+uint8_t *pl_put_site(uint8_t *out, unsigned kind_and_traits, const char *name)
 {
-    return put_text(pl_put_varint(pl_put_type(out, PL_RECORD_SITE), kind), name);
+    return put_text(pl_put_varint(pl_put_type(out, PL_RECORD_SITE), kind_and_traits), name);
 }
 
 uint8_t *pl_put_sample(uint8_t *out, enum pl_record_type type, uint64_t since, uint64_t ticks)
@@ -71,6 +71,11 @@ uint8_t *pl_put_mark(uint8_t *out, enum pl_record_type type, uint64_t ticks)
 uint8_t *pl_put_pause(uint8_t *out, enum pl_pause cause, uint64_t ticks)
 {
     return pl_put_varint(pl_put_mark(out, PL_RECORD_PAUSE, ticks), cause);
+}
+
+uint8_t *pl_put_tally(uint8_t *out, uint32_t site, uint64_t count)
+{
+    return pl_put_varint(pl_put_mark(out, PL_RECORD_TALLY, count), site);
 }
 
 uint8_t *pl_put_polls(uint8_t *out, const struct pl_polls *polls, size_t count, uint64_t base)
@@ -156,4 +161,10 @@ uint8_t *pl_put_members(uint8_t *out, uint32_t group, const struct pl_member_run
 uint8_t *pl_put_group_end(uint8_t *out, uint32_t group)
 {
     return put_definition(out, PL_DEFINE_GROUP_END, group);
+}
+
+uint8_t *pl_put_object(uint8_t *out, const struct pl_object_facts *facts, const char *name)
+{
+    out = put_definition(out, PL_DEFINE_OBJECT, facts->number);
+    return put_text(pl_put_varint(pl_put_varint(out, facts->stream), facts->site), name);
 }

@@ -25,6 +25,7 @@ enum pl_record_type {
     PL_RECORD_SAMPLE,
     PL_RECORD_SLEEP,
     PL_RECORD_PAUSE,
+    PL_RECORD_TALLY,
     /* These two are most of a trace, and have short forms of their own. */
     PL_RECORD_ENTER,
     PL_RECORD_LEAVE,
@@ -37,6 +38,7 @@ enum pl_definition_type {
     PL_DEFINE_GROUP,
     PL_DEFINE_MEMBERS,
     PL_DEFINE_GROUP_END,
+    PL_DEFINE_OBJECT,
 };
 
 /* Numbers that describe a process. */
@@ -49,6 +51,7 @@ enum pl_figure {
     PL_FIGURE_COST_OUTSIDE_CALL,
     PL_FIGURE_COST_OF_POLL,
     PL_FIGURE_COST_OF_SAMPLE, /* of the interrupt and the signal; the handler times itself */
+    PL_FIGURE_COST_OF_TALLY,
     PL_FIGURE_COUNT
 };
 
@@ -90,6 +93,12 @@ struct pl_group_facts {
     uint32_t side;       /* 0 or 1; members agree on which is which */
 };
 
+/* Memory that other ranks can reach. */
+struct pl_object_facts {
+    uint32_t number;       /* as in pl_op.tag, from 1 */
+    uint32_t stream, site; /* of the call that made it; stream 0 for a static variable */
+};
+
 PL_HOT uint8_t *pl_put_type(uint8_t *out, enum pl_record_type type)
 {
     return pl_put_varint(out, (uint64_t)type << 2 | 3);
@@ -128,12 +137,14 @@ uint8_t *pl_put_stack(uint8_t *out, const uint64_t *frames, size_t depth,
                       struct pl_stack_memory *last);
 
 /* A stack must follow each of these two. Sites are numbered from 0, in the order written. */
-uint8_t *pl_put_site(uint8_t *out, enum pl_kind kind, const char *name);
+uint8_t *pl_put_site(uint8_t *out, unsigned kind_and_traits, const char *name);
 uint8_t *pl_put_sample(uint8_t *out, enum pl_record_type type, uint64_t since, uint64_t ticks);
 
 /* PL_RECORD_BEGIN takes the time; PL_RECORD_END the ticks since the last event. */
 uint8_t *pl_put_mark(uint8_t *out, enum pl_record_type type, uint64_t ticks);
 uint8_t *pl_put_pause(uint8_t *out, enum pl_pause cause, uint64_t ticks);
+/* Calls that were counted, and not timed. */
+uint8_t *pl_put_tally(uint8_t *out, uint32_t site, uint64_t count);
 uint8_t *pl_put_polls(uint8_t *out, const struct pl_polls *polls, size_t count, uint64_t base);
 
 /* Texts are cut to PL_MAX_TEXT bytes. */
@@ -146,3 +157,4 @@ uint8_t *pl_put_group(uint8_t *out, const struct pl_group_facts *facts);
 uint8_t *pl_put_members(uint8_t *out, uint32_t group, const struct pl_member_run *runs,
                         size_t count);
 uint8_t *pl_put_group_end(uint8_t *out, uint32_t group);
+uint8_t *pl_put_object(uint8_t *out, const struct pl_object_facts *facts, const char *name);

@@ -46,7 +46,18 @@ static inline bool pl_starts_or_ends_runtime(unsigned kind)
     return kind == PL_KIND_STARTUP || kind == PL_KIND_SHUTDOWN;
 }
 
-/* What a call did. Fields that a code does not mention are 0. Peers are ranks of the whole job. */
+/* What else a site says of its calls. These are added to its kind. */
+enum pl_trait {
+    PL_LOCAL = 1 << 6,       /* they concern only the threads of their own process */
+    PL_ENDS_REGION = 1 << 7, /* of kind region; the others of that kind begin one */
+    PL_TRAITS = PL_LOCAL | PL_ENDS_REGION,
+};
+
+/* What a call did. Fields that a code does not mention are 0. Peers are ranks of the whole job.
+ *
+ * Locks, conditions, tasks and the like have a name: `group`, `peer`, `tag` and `extra` together,
+ * with group 0 for those of the own process. A call gives at its start, and is satisfied at its
+ * end by the latest that was given under the name. */
 enum pl_op_code {
     PL_OP_SEND = 1,   /* group, peer, tag, bytes */
     PL_OP_RECEIVE,    /* posts one: group, peer and tag or PL_ANY, bytes of room */
@@ -60,17 +71,47 @@ enum pl_op_code {
     PL_OP_FAILED,     /* the call returned an error, and its other operations did not happen */
     PL_OP_ABANDONED,  /* an exception or a long jump left the call */
     PL_OP_UNFINISHED, /* the call never returned; only readers make this one */
-    PL_OP_PUT,        /* group, peer, bytes, extra (the address or offset) */
-    PL_OP_GET,        /* as PL_OP_PUT */
-    PL_OP_ATOMIC,     /* as PL_OP_PUT */
-    PL_OP_ACQUIRE,    /* extra names a lock */
-    PL_OP_RELEASE,    /* as PL_OP_ACQUIRE */
-    PL_OP_SIGNAL,     /* extra names a condition; peer, if it is for one rank */
-    PL_OP_AWAIT,      /* as PL_OP_SIGNAL */
-    PL_OP_SPAWN,      /* extra names a new thread or task */
-    PL_OP_RUN,        /* starts the thread or task that extra names */
-    PL_OP_JOIN,       /* waits for the end of the thread or task that extra names */
+    PL_OP_PUT,     /* group, peer, bytes, tag (an object or 0), extra (a symmetric address or 0) */
+    PL_OP_GET,     /* as PL_OP_PUT */
+    PL_OP_ATOMIC,  /* as PL_OP_PUT */
+    PL_OP_ACQUIRE, /* a lock */
+    PL_OP_RELEASE,
+    /* A condition. With PL_EPOCH: the n-th signal to `peer` is for its n-th await. Else, with a
+     * group: awaits a write to `bytes` at the symmetric address `extra`. */
+    PL_OP_SIGNAL,
+    PL_OP_AWAIT,
+    PL_OP_SPAWN,  /* makes work for a thread, a team or as a task; detail is a pl_spawned */
+    PL_OP_RUN,    /* takes up that work */
+    PL_OP_JOIN,   /* waits for all that have finished under the name */
+    PL_OP_FINISH, /* the end of a thread or task */
+    PL_OP_MEET,   /* a barrier of whichever threads are in it when the first leaves */
+    PL_OP_FLUSH,  /* completes the puts and gets to `peer`, or PL_ANY, of `group` */
+    PL_OP_UNMET,  /* the call ended without what the operations before this one waited for */
+    PL_OP_RESUME, /* this is no new call, but more of one that was left to run a task */
+    PL_OP_CLAIM,  /* the work that follows goes to whichever thread asks first */
 };
+
+/* The bits of `detail` in transfers, locks and awaits. */
+enum pl_manner {
+    PL_DEFERRED = 1 << 0,   /* the transfer may go on after its call */
+    PL_FETCHES = 1 << 1,    /* the atomic returns data */
+    PL_READS_ONLY = 1 << 2, /* the atomic changes nothing */
+    PL_SHARED = 1 << 3,     /* the lock is taken for reading */
+    PL_DEPENDENCE = 1 << 4, /* the lock is a task's data, and stands for the order of tasks */
+    PL_PEEKS = 1 << 5,      /* the await leaves its signal for the next */
+};
+
+enum pl_spawned {
+    PL_SPAWNED_THREAD,
+    PL_SPAWNED_TEAM,
+    PL_SPAWNED_TASK,  /* it is run once, and its name never used again */
+    PL_SPAWNED_TASKS, /* several under one name */
+};
+
+static inline bool pl_is_one_sided(unsigned code)
+{
+    return code >= PL_OP_PUT && code <= PL_OP_ATOMIC;
+}
 
 enum pl_op_flag {
     /* The operation outlasts the call, as the thread's next request. They count from 1. */
@@ -85,6 +126,7 @@ enum pl_op_flag {
     /* A request is named in `extra` by its age: 1 is the thread's latest. With this flag, `group`
      * is instead the stream of another thread, and `extra` the request's number there. */
     PL_OTHER_THREAD = 1 << 6,
+    PL_EPOCH = 1 << 7, /* it opens or closes a time of one-sided access */
 };
 
 /* Who needs whom in a collective. */
@@ -163,10 +205,20 @@ enum pl_pause {
       "# call(s) reached beyond MPI_COMM_WORLD, to a session or a spawned or connected job; "     \
       "they are timed, but have no traffic or waits")                                             \
     X(TIMED_ONLY, "timed_only_calls",                                                             \
-      "# one-sided or partitioned transfer(s) could only be timed, and have no traffic or waits") \
+      "# transfer(s) could only be timed, and have no traffic or waits: partitioned ones, or "    \
+      "those of a runtime that does not name its peers")                                          \
     X(NO_SAMPLER, "unsampled_threads",                                                            \
       "# thread(s) could not be sampled: the system refused a timer, or the program blocks "      \
-      "SIGURG")
+      "SIGURG")                                                                                   \
+    X(UNSEEN_REGIONS, "unmeasured_openmp",                                                        \
+      "the OpenMP runtime serves another tool, or an old interface was used; such regions are "   \
+      "only sampled")                                                                             \
+    X(SHARED_PROCESS, "shared_process",                                                           \
+      "# UPC thread(s) shared a process with another; their calls are timed, but have no "        \
+      "traffic or waits")                                                                         \
+    X(DEPENDENCES, "dropped_dependences",                                                         \
+      "# task dependence(s) were beyond the 12 that are kept for a task; predictions may be too " \
+      "good")
 
 #define PL_LOSS_ID(id, name, text) PL_LOSS_##id,
 enum pl_loss {
@@ -197,3 +249,10 @@ static inline uint64_t pl_frame_address(uint64_t frame)
 
 /* The outermost frame of a stack that could not be followed to its end. */
 #define PL_FRAME_CUT pl_frame(0, 1)
+/* The frames within this one are a parallel region or task that those outside it have made. */
+#define PL_FRAME_HANDOVER pl_frame(0, 2)
+
+/* In place of a build id, these mark modules that are no files of code. A frame in the first is a
+ * line of the source file that its path names; one in the second is the region of that name. */
+#define PL_SOURCE_MODULE "source"
+#define PL_REGION_MODULE "region"

@@ -11,6 +11,7 @@ enum {
     ROUNDS_PER_REPORT = 64,
     CALLS_WORTH_A_THREAD = 10000,
     ANSWERS_THAT_SHOW_A_HABIT = 3,
+    PARTS_THAT_SHOW_A_HABIT = 10, /* of a thread's time, of which one is claimed work */
 };
 
 struct build {
@@ -18,7 +19,7 @@ struct build {
     struct pl_orders *orders;
     pl_progress *progress;
     struct pl_fed_thread *threads;
-    uint32_t *member_of_rank;
+    uint32_t *member_of_rank, *lane_of_rank;
     uint64_t unmatched_messages, unmatched_collectives;
     bool lacked_room;
 };
@@ -31,11 +32,13 @@ struct reading {
 static void start_reading(struct pl_feeder *feeder, struct reading *reading)
 {
     struct pl_matcher *matcher = &feeder->matcher;
+    int64_t awaits_writes = 0;
     PL_EACH (each, matcher->run->processes) {
         const struct pl_process *process = *each;
         struct pl_lane *lanes = matcher->graph->lanes.at;
         if (!process->threads.count || !pl_owns(matcher->team, &lanes[process->threads.at->index]))
             continue;
+        awaits_writes |= pl_awaits_writes(process);
         pl_heap_push(&reading->order, INT64_MIN, (uint32_t)reading->processes.count);
         pl_process_reader_init(PL_APPEND(reading->processes), matcher->run, process);
         PL_EACH (thread, process->threads) {
@@ -45,6 +48,8 @@ static void start_reading(struct pl_feeder *feeder, struct reading *reading)
                              matcher->spill);
         }
     }
+    pl_team_reduce(matcher->team, PL_REDUCE_MAX, &awaits_writes, 1);
+    feeder->handovers.awaits_writes = awaits_writes;
 }
 
 static void finish_process(struct pl_feeder *feeder, struct pl_process_reader *reader)
@@ -68,7 +73,7 @@ static void take_turn(struct pl_feeder *feeder, struct reading *reading)
          i < TURN && !feeder->matcher.spill->error && (event = pl_next_process_event(reader)); i++)
         pl_feed(feeder, event);
     if (event) {
-        pl_heap_retime_first(&reading->order, event->end);
+        pl_heap_retime_first(&reading->order, event->start);
     } else {
         finish_process(feeder, reader);
         pl_heap_pop(&reading->order);
@@ -87,9 +92,11 @@ static void read_in_rounds(struct pl_feeder *feeder, struct reading *reading, pl
         int64_t position = reading->order.count ? reading->order.at[0].time : INT64_MAX;
         if (progress && reading->order.count && count % ROUNDS_PER_REPORT == 0)
             progress("matching messages", (double)PL_MAX(position, 0) / length);
-        if (!pl_team_round(matcher->team, &rounds, position))
-            return;
+        bool goes_on = pl_team_round(matcher->team, &rounds, position);
         pl_read_letters(matcher);
+        pl_play_moments_before(matcher, rounds.slowest);
+        if (!goes_on)
+            return;
     }
 }
 
@@ -99,12 +106,16 @@ static void add_up(struct build *build, struct pl_matcher *matcher)
                       (int64_t)pl_count_unmatched_meetings(matcher), matcher->spill->error != NULL};
     int64_t most[] = {pl_bounded_time(matcher->largest_eager), -INT64_MAX, 0};
     for (size_t i = 0; i < matcher->run->threads.count; i++) {
-        const struct pl_lane *lane = &build->graph->lanes.at[i];
+        struct pl_lane *lane = &build->graph->lanes.at[i];
         if (!pl_owns(matcher->team, lane))
             continue;
         if (lane->facts.bounds_run && !lane->facts.is_whole)
             most[1] = PL_MAX(most[1], -lane->facts.traced_until);
-        most[2] |= build->threads[i].answers >= ANSWERS_THAT_SHOW_A_HABIT;
+        lane->facts.is_awaited = lane->links.count;
+        most[2] |= build->threads[i].answers >= ANSWERS_THAT_SHOW_A_HABIT ||
+                   (lane->facts.is_spawned &&
+                    build->threads[i].claimed >
+                        (lane->facts.end - lane->facts.begin) / PARTS_THAT_SHOW_A_HABIT);
     }
     pl_team_reduce(matcher->team, PL_REDUCE_SUM, sums, PL_COUNT(sums));
     pl_team_reduce(matcher->team, PL_REDUCE_MAX, most, PL_COUNT(most));
@@ -128,7 +139,9 @@ static void build_part(struct pl_team *team, void *context)
                                            build->member_of_rank,
                                            .orders = {build->orders->watch, build->orders->cells},
                                            .rank_is_cut = rank_is_cut},
+                               .handovers.lane_of_rank = build->lane_of_rank,
                                .threads = build->threads};
+    feeder.matcher.handovers = &feeder.handovers;
     struct reading reading = {0};
     start_reading(&feeder, &reading);
     read_in_rounds(&feeder, &reading, team->own ? NULL : build->progress);
@@ -138,6 +151,7 @@ static void build_part(struct pl_team *team, void *context)
     add_up(build, &feeder.matcher);
     pl_orders_gather(&feeder.matcher.orders, run, team, build->orders);
     pl_matcher_deinit(&feeder.matcher);
+    pl_handovers_deinit(&feeder.handovers);
     pl_map_deinit(&feeder.requests);
     pl_map_deinit(&feeder.turns);
     PL_RELEASE(reading.processes);
@@ -189,6 +203,12 @@ static void build_all(struct build *build, const struct pl_run *run)
     *graph = (struct pl_graph){run};
     PL_AUTO_FREE struct pl_fed_thread *threads = pl_alloc(run->threads.count, sizeof *threads);
     PL_AUTO_FREE uint32_t *member_of_rank = pl_alloc(run->size, sizeof *member_of_rank);
+    PL_AUTO_FREE uint32_t *lane_of_rank = pl_alloc(run->size, sizeof *lane_of_rank);
+    memset(lane_of_rank, UINT8_MAX, run->size * sizeof *lane_of_rank);
+    PL_EACH (thread, run->threads)
+        if (pl_is_first_thread(*thread))
+            lane_of_rank[(*thread)->process->rank] = (*thread)->index;
+    build->lane_of_rank = lane_of_rank;
     build->threads = threads;
     build->member_of_rank = member_of_rank;
     uint32_t members = divide(build);

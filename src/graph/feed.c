@@ -1,21 +1,11 @@
 #include "graph/feed.h"
 
-/* Edges of a neighbour collective are matched as messages with a tag that no program can use. */
+/* Edges of a neighbour collective, and the signals of epochs, are matched as messages with tags
+ * that no program can use. */
 static const int32_t COLLECTIVE_TAG = INT32_MIN;
 
-/* The call whose operations are being fed. */
-struct call {
-    const struct pl_event *event;
-    struct pl_lane *lane;
-    struct pl_node *node;
-    struct pl_fed_thread *thread;
-    struct pl_source source;
-    int64_t previous_end;
-    uint32_t own_receive; /* the blocking one that it posted, or PL_NONE */
-};
-
-static const struct pl_group_facts *group_of(struct pl_feeder *feeder, const struct call *call,
-                                             uint32_t number)
+const struct pl_group_facts *pl_group_of(struct pl_feeder *feeder, const struct pl_fed_call *call,
+                                         uint32_t number)
 {
     const struct pl_process *process = call->event->thread->process;
     if (feeder->group_owner != process || !feeder->group || feeder->group->facts.number != number) {
@@ -25,8 +15,9 @@ static const struct pl_group_facts *group_of(struct pl_feeder *feeder, const str
     return feeder->group ? &feeder->group->facts : NULL;
 }
 
-static uint32_t new_pending(struct pl_feeder *feeder, const struct call *call, enum pl_role role,
-                            const struct pl_op *op, const struct pl_group_facts *group)
+static uint32_t new_pending(struct pl_feeder *feeder, const struct pl_fed_call *call,
+                            enum pl_role role, const struct pl_op *op,
+                            const struct pl_group_facts *group)
 {
     uint32_t index = PL_POOL_TAKE(feeder->matcher.pending);
     struct pl_pending *pending = pl_pending_at(&feeder->matcher, index);
@@ -47,18 +38,18 @@ static uint32_t new_pending(struct pl_feeder *feeder, const struct call *call, e
     pending->side = (uint8_t)group->side;
     pending->own_index = group->own_index;
     pending->ended = pending->matched = pending->dead = pending->queued = false;
-    pending->is_edge_of_collective = false;
+    pending->stands_for = PL_PATTERN_NONE;
     return index;
 }
 
-static struct pl_edge *add_edge(struct pl_feeder *feeder, struct call *call)
+struct pl_edge *pl_add_edge(struct pl_feeder *feeder, struct pl_fed_call *call)
 {
     call->node->edge_count++;
     return PL_SPILL_APPEND(feeder->matcher.spill, call->lane->edges);
 }
 
 /* Most sends of a busy program are such, and their edges would be a third of its graph. */
-static bool is_trifling_send(const struct call *call, const struct pl_pending *pending)
+static bool is_trifling_send(const struct pl_fed_call *call, const struct pl_pending *pending)
 {
     enum {
         MOST_BYTES = 256,
@@ -69,11 +60,12 @@ static bool is_trifling_send(const struct call *call, const struct pl_pending *p
 }
 
 /* The edges that the operation fills in once it has met its partners. */
-static void reserve_edges(struct pl_feeder *feeder, struct call *call, struct pl_pending *pending)
+static void reserve_edges(struct pl_feeder *feeder, struct pl_fed_call *call,
+                          struct pl_pending *pending)
 {
     struct pl_completion *completion = &pending->completion;
     completion->first_edge = call->lane->edges.count;
-    struct pl_edge *edge = completion->edges[0] = add_edge(feeder, call);
+    struct pl_edge *edge = completion->edges[0] = pl_add_edge(feeder, call);
     edge->bytes = pending->bytes;
     edge->hops = 1;
     edge->flags = pending->role == PL_ROLE_SEND ? 0 : PL_EDGE_UNMATCHED;
@@ -87,11 +79,12 @@ static void reserve_edges(struct pl_feeder *feeder, struct call *call, struct pl
                       pending->expected == feeder->matcher.run->size &&
                       (pending->flags & (PL_SYNCHRONOUS | PL_NONBLOCKING)) == PL_SYNCHRONOUS;
     if (pending->shape > PL_SHAPE_ALL_TO_ALL)
-        completion->edges[1] = add_edge(feeder, call);
+        completion->edges[1] = pl_add_edge(feeder, call);
 }
 
 /* Ends an operation and its siblings. `flags` are those of the operation that says so. */
-static void end_pending(struct pl_feeder *feeder, struct call *call, uint32_t index, unsigned flags)
+static void end_pending(struct pl_feeder *feeder, struct pl_fed_call *call, uint32_t index,
+                        unsigned flags)
 {
     for (uint32_t next; index != PL_NONE; index = next) {
         struct pl_pending *pending = pl_pending_at(&feeder->matcher, index);
@@ -122,7 +115,7 @@ static uint64_t thread_key(const struct pl_run_thread *thread, uint32_t stream)
 }
 
 /* Files a posted operation under its request, or ends it with its blocking call. */
-static void follow_up(struct pl_feeder *feeder, struct call *call, const struct pl_op *op,
+static void follow_up(struct pl_feeder *feeder, struct pl_fed_call *call, const struct pl_op *op,
                       uint32_t index)
 {
     const struct pl_run_thread *thread = call->event->thread;
@@ -135,7 +128,7 @@ static void follow_up(struct pl_feeder *feeder, struct call *call, const struct 
         end_pending(feeder, call, index, 0);
 }
 
-static void end_request(struct pl_feeder *feeder, struct call *call, const struct pl_op *op)
+static void end_request(struct pl_feeder *feeder, struct pl_fed_call *call, const struct pl_op *op)
 {
     const struct pl_run_thread *thread = call->event->thread;
     uint32_t index = call->own_receive;
@@ -159,8 +152,8 @@ static void end_request(struct pl_feeder *feeder, struct call *call, const struc
 }
 
 /* Posts the edges that follow a neighbour collective, and returns the first. */
-static uint32_t post_neighbours(struct pl_feeder *feeder, struct call *call, const struct pl_op *op,
-                                const struct pl_group_facts *group)
+static uint32_t post_neighbours(struct pl_feeder *feeder, struct pl_fed_call *call,
+                                const struct pl_op *op, const struct pl_group_facts *group)
 {
     uint32_t first = PL_NONE;
     const struct pl_op *end = call->event->ops + call->event->op_count;
@@ -172,7 +165,7 @@ static uint32_t post_neighbours(struct pl_feeder *feeder, struct call *call, con
                                 .bytes = edge->bytes};
         uint32_t index =
             new_pending(feeder, call, incoming ? PL_ROLE_RECEIVE : PL_ROLE_SEND, &message, group);
-        pl_pending_at(&feeder->matcher, index)->is_edge_of_collective = true;
+        pl_pending_at(&feeder->matcher, index)->stands_for = PL_PATTERN_ALL_TO_ALL;
         pl_pending_at(&feeder->matcher, index)->sibling = first;
         first = index;
         (incoming ? pl_post_receive : pl_post_send)(&feeder->matcher, index);
@@ -180,8 +173,8 @@ static uint32_t post_neighbours(struct pl_feeder *feeder, struct call *call, con
     return first;
 }
 
-static uint32_t post_collective(struct pl_feeder *feeder, struct call *call, const struct pl_op *op,
-                                const struct pl_group_facts *group)
+static uint32_t post_collective(struct pl_feeder *feeder, struct pl_fed_call *call,
+                                const struct pl_op *op, const struct pl_group_facts *group)
 {
     if (op->detail == PL_SHAPE_NEIGHBOURS)
         return post_neighbours(feeder, call, op, group);
@@ -197,9 +190,9 @@ static uint32_t post_collective(struct pl_feeder *feeder, struct call *call, con
     return op->flags & PL_NONBLOCKING ? index : PL_NONE;
 }
 
-static void post(struct pl_feeder *feeder, struct call *call, const struct pl_op *op)
+static void post(struct pl_feeder *feeder, struct pl_fed_call *call, const struct pl_op *op)
 {
-    const struct pl_group_facts *group = group_of(feeder, call, op->group);
+    const struct pl_group_facts *group = pl_group_of(feeder, call, op->group);
     if (!group || op->peer == PL_OUTSIDE)
         return;
     uint32_t index;
@@ -221,7 +214,55 @@ static void post(struct pl_feeder *feeder, struct call *call, const struct pl_op
         follow_up(feeder, call, op, index);
 }
 
-static void feed_ops(struct pl_feeder *feeder, struct call *call)
+static void post_signal(struct pl_feeder *feeder, struct pl_fed_call *call, const struct pl_op *op)
+{
+    const struct pl_group_facts *group = pl_group_of(feeder, call, op->group);
+    if (!group || op->peer < 0)
+        return;
+    struct pl_op message = {.peer = op->peer, .tag = COLLECTIVE_TAG + 1 + (uint8_t)op->tag};
+    enum pl_role role = op->code == PL_OP_SIGNAL ? PL_ROLE_SEND
+                        : op->detail & PL_PEEKS  ? PL_ROLE_PROBE
+                                                 : PL_ROLE_RECEIVE;
+    uint32_t index = new_pending(feeder, call, role, &message, group);
+    struct pl_pending *pending = pl_pending_at(&feeder->matcher, index);
+    pending->stands_for = PL_PATTERN_EPOCH;
+    if (role == PL_ROLE_SEND) {
+        pending->ended = true;
+        pending->home = PL_NONE;
+        pl_post_send(&feeder->matcher, index);
+    } else {
+        pl_post_receive(&feeder->matcher, index);
+        end_pending(feeder, call, index, 0);
+    }
+}
+
+static void feed_further_op(struct pl_feeder *feeder, struct pl_fed_call *call,
+                            const struct pl_op *op)
+{
+    const struct pl_event *event = call->event;
+    const struct pl_op *end = event->ops + event->op_count;
+    bool is_met = true;
+    for (const struct pl_op *later = op + 1; later < end && !(op->flags & PL_EPOCH); later++)
+        is_met &= later->code != PL_OP_UNMET;
+    if (op->code == PL_OP_CLAIM)
+        call->thread->has_claimed = true;
+    else if (op->code == PL_OP_UNMET && op + 1 == end && call->is_local)
+        call->node->is_idle = true;
+    else if (op->flags & PL_EPOCH)
+        post_signal(feeder, call, op);
+    else
+        pl_feed_handover(feeder, call, op, is_met);
+}
+
+/* Claimed work lasts until the thread next waits for the others. */
+static void count_claimed(struct pl_fed_thread *thread, const struct pl_fed_call *call,
+                          uint32_t kind)
+{
+    thread->claimed += call->node->start - call->previous_end;
+    thread->has_claimed = kind != PL_KIND_BARRIER && kind != PL_KIND_JOIN;
+}
+
+static void feed_ops(struct pl_feeder *feeder, struct pl_fed_call *call)
 {
     const struct pl_event *event = call->event;
     bool happened = !event->mishap || event->mishap == PL_OP_UNFINISHED;
@@ -235,6 +276,8 @@ static void feed_ops(struct pl_feeder *feeder, struct call *call)
         else if (op->code == PL_OP_SEND || op->code == PL_OP_RECEIVE || op->code == PL_OP_PROBED ||
                  op->code == PL_OP_COLLECTIVE)
             post(feeder, call, op);
+        else if (op->code >= PL_OP_PUT)
+            feed_further_op(feeder, call, op);
     }
     if (call->own_receive != PL_NONE)
         end_pending(feeder, call, call->own_receive, PL_DETACHED);
@@ -274,14 +317,19 @@ void pl_feed(struct pl_feeder *feeder, const struct pl_event *event)
     struct pl_lane *lane = thread->timeline.lane;
     int64_t previous_end = thread->timeline.last_seen;
     struct pl_node *node = pl_timeline_add_call(&thread->timeline, event);
-    struct call call = {event,
-                        lane,
-                        node,
-                        thread,
-                        {node->start, index, event->site, index, lane->nodes.count - 1},
-                        previous_end,
-                        PL_NONE};
+    struct pl_fed_call call = {event,
+                               lane,
+                               node,
+                               thread,
+                               {node->start, index, event->site, index, lane->nodes.count - 1},
+                               previous_end,
+                               PL_NONE};
+    const struct pl_site_facts *site = &event->thread->state->decoder.sites.at[event->site];
+    call.is_local = site->traits & PL_LOCAL;
+    if (PL_UNLIKELY(thread->has_claimed))
+        count_claimed(thread, &call, site->kind);
     feed_ops(feeder, &call);
+    node->call_is_fixed |= node->is_idle;
     if (feeder->matcher.run->size > 2)
         watch_for_answers(thread, event);
 }

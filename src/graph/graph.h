@@ -19,7 +19,11 @@
     X(BARRIER, "barrier")             \
     X(ALL_TO_ALL, "all_to_all")       \
     X(LATE_ROOT, "late_root")         \
-    X(EARLY_ROOT, "early_root")
+    X(EARLY_ROOT, "early_root")       \
+    X(EPOCH, "epoch")                 \
+    X(LOCK, "lock")                   \
+    X(SIGNAL, "signal")               \
+    X(IDLE_THREAD, "idle_thread")
 
 #define PL_PATTERN_ID(id, name) PL_PATTERN_##id,
 enum pl_pattern {
@@ -53,9 +57,10 @@ struct pl_edge {
     float bytes;
     uint8_t pattern; /* PL_PATTERN_NONE if there is no source */
     uint8_t flags;
-    uint8_t hops;        /* how many latencies it takes */
-    bool is_retimed : 1; /* its source has the new time, which in a cycle may never come */
-    bool meets_all : 1;  /* a blocking meeting of all ranks, in which each needs every other */
+    uint8_t hops;           /* how many latencies it takes */
+    bool is_retimed : 1;    /* its source has the new time, which in a cycle may never come */
+    bool is_round_trip : 1; /* a transfer that waits for its data, and needs no call of a partner */
+    bool meets_all : 1;     /* a blocking meeting of all ranks, in which each needs every other */
 };
 
 /* An edge as its source sees it. The links of a node form a list in its lane. */
@@ -72,7 +77,8 @@ struct pl_node {
         uint32_t stretch;
         uint32_t first_edge; /* of a junction. A call's edges are the next of its lane. */
     };
-    uint32_t edge_count : 30;
+    uint32_t edge_count : 29;
+    uint32_t is_idle : 1; /* a wait among threads that ran out of time, or lasted to the exit */
     /* What no scenario may change, since its dependences are not known. */
     uint32_t gap_is_fixed : 1, call_is_fixed : 1;
     uint32_t link, extra; /* 1 + an index, or 0 */
@@ -124,8 +130,12 @@ struct pl_lane_facts {
     uint64_t calls; /* failed polls too */
     int64_t begin, end, traced_until;
     bool is_whole, is_damaged; /* the trace reaches the thread's end; or stops at bad bytes */
-    /* The run lasts until it ends. Nothing is known to wait for a thread that makes no calls. */
-    bool bounds_run;
+    bool
+        bounds_run; /* the run lasts until it ends; other threads matter only through their edges */
+    bool has_partners; /* it makes calls that are not local */
+    bool is_in_team, is_awaited;
+    bool is_spawned; /* it begins when the source of its first edge lets it */
+    int64_t idle;    /* the time of its idle calls, within the window */
     /* Its parallel part runs from the end of one node, PL_NONE for its begin, to the start of
      * another. Those are the runtime's start-up and shutdown, or the end of the common trace. */
     uint32_t opening, closing;
@@ -169,9 +179,9 @@ static inline bool pl_is_junction_lane(const struct pl_graph *graph, uint32_t la
 }
 
 /* Whether the time of such a call follows the network's speed. */
-static inline bool pl_uses_network(uint32_t kind)
+static inline bool pl_uses_network(uint32_t kind, bool is_local)
 {
-    return (kind >= PL_KIND_SEND && kind <= PL_KIND_WAIT) || kind == PL_KIND_SETUP;
+    return !is_local && ((kind >= PL_KIND_SEND && kind <= PL_KIND_WAIT) || kind == PL_KIND_SETUP);
 }
 
 static inline uint32_t pl_owner(const struct pl_team *team, const struct pl_lane *lane)

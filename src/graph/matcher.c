@@ -1,5 +1,7 @@
 #include "graph/matcher.h"
 
+#include "graph/handovers.h"
+
 void pl_matcher_deinit(struct pl_matcher *matcher)
 {
     PL_EACH (meeting, matcher->meetings.items)
@@ -63,6 +65,31 @@ void pl_set_edge(struct pl_matcher *matcher, const struct pl_completion *complet
             (struct pl_link){call->lane, call->node, completion->first_edge + which, 0});
 }
 
+struct pl_source pl_open_junction(struct pl_matcher *matcher)
+{
+    uint32_t index = (uint32_t)matcher->run->threads.count + matcher->team->own;
+    struct pl_lane *lane = &matcher->graph->lanes.at[index];
+    PL_SPILL_APPEND(matcher->spill, lane->nodes)->first_edge = lane->edges.count;
+    return (struct pl_source){INT64_MIN, .lane = index, .node = lane->nodes.count - 1};
+}
+
+void pl_add_input(struct pl_matcher *matcher, struct pl_source *junction,
+                  const struct pl_source *input)
+{
+    struct pl_lane *lane = &matcher->graph->lanes.at[junction->lane];
+    struct pl_node *node = PL_SPILL_AT(lane->nodes, junction->node);
+    *PL_SPILL_APPEND(matcher->spill, lane->edges) = (struct pl_edge){
+        *input, .pattern = PL_PATTERN_BARRIER, .flags = PL_EDGE_LINKED | PL_EDGE_HOLDS};
+    node->edge_count++;
+    pl_link(matcher, input,
+            (struct pl_link){junction->lane, junction->node, lane->edges.count - 1, 0});
+    if (input->start > junction->start) {
+        node->start = node->end = junction->start = input->start;
+        junction->thread = input->thread;
+        junction->site = input->site;
+    }
+}
+
 PL_HOT uint32_t read_stand_in(struct pl_matcher *matcher, struct pl_cursor *letters, size_t size)
 {
     uint32_t index = PL_POOL_TAKE(matcher->pending);
@@ -76,6 +103,8 @@ static void read_letter(struct pl_matcher *matcher, struct pl_cursor *letters, u
 {
     uint32_t index = (uint32_t)head;
     struct pl_link link;
+    struct pl_moment moment;
+    struct pl_answer answer;
     switch ((enum pl_letter)(head >> 32)) {
     case PL_LETTER_SEND:
         pl_deliver_send(matcher,
@@ -92,6 +121,14 @@ static void read_letter(struct pl_matcher *matcher, struct pl_cursor *letters, u
     case PL_LETTER_RESULTS:
         pl_cursor_copy(letters, pl_pending_at(matcher, index)->results, 2 * sizeof(struct pl_edge));
         pl_take_results(matcher, index);
+        break;
+    case PL_LETTER_MOMENT:
+        if (pl_cursor_copy(letters, &moment, sizeof moment))
+            pl_queue_moment(matcher, &moment);
+        break;
+    case PL_LETTER_ANSWER:
+        if (pl_cursor_copy(letters, &answer, sizeof answer))
+            pl_set_edge(matcher, &answer.call, 0, &answer.edge);
         break;
     case PL_LETTER_LINK:
         pl_cursor_copy(letters, &link, sizeof link);

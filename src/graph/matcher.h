@@ -1,5 +1,5 @@
-/* One member's state of matching, shared by messages.c, meetings.c and matcher.c. Its size follows
- * the number of operations that are under way at one time.
+/* One member's state of matching, shared by messages.c, meetings.c and handovers.h. Its size
+ * follows the number of operations that are under way at one time.
  *
  * A message is matched by the member that has its receiver, and a collective by one chosen by hash.
  * An operation from elsewhere gets a stand-in there, and the outcome is sent home. */
@@ -45,7 +45,7 @@ struct pl_pending {
     int32_t peer, tag;
     float bytes;
     uint8_t role, flags;
-    bool is_edge_of_collective;
+    uint8_t stands_for; /* the pattern, if it is no message but is matched as one; else 0 */
     /* A send's stand-in has only the fields above. */
     uint8_t shape, side;                /* of a member */
     uint32_t own_index, expected, turn; /* likewise: among how many, in the group's which meeting */
@@ -72,6 +72,8 @@ struct pl_meeting {
     pl_indices members;
 };
 
+struct pl_handovers;
+
 struct pl_matcher {
     const struct pl_run *run;
     struct pl_graph *graph;
@@ -79,6 +81,7 @@ struct pl_matcher {
     struct pl_spill *spill;
     const uint32_t *member_of_rank;
     struct pl_orders orders;
+    struct pl_handovers *handovers;
     PL_POOL(struct pl_pending) pending;
     PL_POOL(struct pl_queue) queues;
     PL_POOL(struct pl_meeting) meetings;
@@ -107,6 +110,12 @@ void pl_set_edge(struct pl_matcher *matcher, const struct pl_completion *complet
 /* The link's `next` is ignored. */
 void pl_link(struct pl_matcher *matcher, const struct pl_source *source, struct pl_link link);
 
+/* Starts a junction. The result is a source that is filled in by its inputs, which must be added
+ * before another is started. */
+struct pl_source pl_open_junction(struct pl_matcher *matcher);
+void pl_add_input(struct pl_matcher *matcher, struct pl_source *junction,
+                  const struct pl_source *input);
+
 /* For each kind of operation: its post, and its end, after `completion` has been filled in. */
 void pl_post_send(struct pl_matcher *matcher, uint32_t index);
 void pl_end_send(struct pl_matcher *matcher, uint32_t index);
@@ -126,6 +135,8 @@ enum pl_letter {
     PL_LETTER_MEMBER,  /* the start of a pl_pending */
     PL_LETTER_RESULTS, /* two edges, for the member at `index` */
     PL_LETTER_LINK,    /* for the node at `index`, whose lane is in `next` */
+    PL_LETTER_MOMENT,  /* a pl_moment */
+    PL_LETTER_ANSWER,  /* a pl_answer */
 };
 
 PL_HOT void pl_write_letter(struct pl_matcher *matcher, uint32_t member, enum pl_letter type,

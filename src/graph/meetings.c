@@ -26,36 +26,6 @@ void pl_take_results(struct pl_matcher *matcher, uint32_t index)
         settle(matcher, index);
 }
 
-/* Junctions */
-
-/* Starts one, which has no inputs yet. The result is a source that is filled in with them. */
-static struct pl_source open_junction(struct pl_matcher *matcher)
-{
-    uint32_t index = (uint32_t)matcher->run->threads.count + matcher->team->own;
-    struct pl_lane *lane = &matcher->graph->lanes.at[index];
-    PL_SPILL_APPEND(matcher->spill, lane->nodes)->first_edge = lane->edges.count;
-    return (struct pl_source){INT64_MIN, .lane = index, .node = lane->nodes.count - 1};
-}
-
-static void add_input(struct pl_matcher *matcher, struct pl_source *junction,
-                      const struct pl_source *input)
-{
-    struct pl_lane *lane = &matcher->graph->lanes.at[junction->lane];
-    struct pl_node *node = PL_SPILL_AT(lane->nodes, junction->node);
-    *PL_SPILL_APPEND(matcher->spill, lane->edges) = (struct pl_edge){
-        *input, .pattern = PL_PATTERN_BARRIER, .flags = PL_EDGE_LINKED | PL_EDGE_HOLDS};
-    node->edge_count++;
-    pl_link(matcher, input,
-            (struct pl_link){junction->lane, junction->node, lane->edges.count - 1, 0});
-    if (input->start > junction->start) {
-        node->start = node->end = junction->start = input->start;
-        junction->thread = input->thread;
-        junction->site = input->site;
-    }
-}
-
-/* Meetings */
-
 struct arrivals {
     const struct pl_pending *latest[2], *root; /* on each side of the group */
     struct pl_source sides[2];                 /* their junctions, once they are needed */
@@ -82,10 +52,11 @@ static struct pl_source join_side(struct pl_matcher *matcher, const struct pl_me
 {
     if (!arrivals->is_joined[side]) {
         arrivals->is_joined[side] = true;
-        arrivals->sides[side] = open_junction(matcher);
+        arrivals->sides[side] = pl_open_junction(matcher);
         PL_EACH (index, meeting->members)
             if (pl_pending_at(matcher, *index)->side == side)
-                add_input(matcher, &arrivals->sides[side], &pl_pending_at(matcher, *index)->post);
+                pl_add_input(matcher, &arrivals->sides[side],
+                             &pl_pending_at(matcher, *index)->post);
     }
     return arrivals->sides[side];
 }
@@ -103,9 +74,9 @@ static void find_prefix_edges(struct pl_matcher *matcher, struct arrivals *arriv
     if (!place) {
         arrivals->before = member->post;
     } else if (place + 1 < count) {
-        struct pl_source junction = open_junction(matcher);
-        add_input(matcher, &junction, &arrivals->before);
-        add_input(matcher, &junction, &member->post);
+        struct pl_source junction = pl_open_junction(matcher);
+        pl_add_input(matcher, &junction, &arrivals->before);
+        pl_add_input(matcher, &junction, &member->post);
         arrivals->before = junction;
     }
 }
@@ -142,7 +113,10 @@ static void find_edges(struct pl_matcher *matcher, const struct pl_meeting *meet
     } else {
         bool barrier = member->shape == PL_SHAPE_BARRIER;
         out[0] = edge_from(join_side(matcher, meeting, arrivals, side),
-                           barrier ? PL_PATTERN_BARRIER : PL_PATTERN_ALL_TO_ALL, PL_EDGE_FIRM);
+                           member->flags & PL_EPOCH ? PL_PATTERN_EPOCH
+                           : barrier                ? PL_PATTERN_BARRIER
+                                                    : PL_PATTERN_ALL_TO_ALL,
+                           PL_EDGE_FIRM);
     }
 }
 

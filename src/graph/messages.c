@@ -87,7 +87,7 @@ static void settle_send(struct pl_matcher *matcher, uint32_t index)
         edge.source = receipt->completion;
         edge.flags = PL_EDGE_OPTIONAL;
     }
-    if (!(send->flags & PL_BUFFERED) && !send->is_edge_of_collective) {
+    if (!(send->flags & PL_BUFFERED) && !send->stands_for) {
         pl_set_edge(matcher, done, 0, &edge);
         if (done->edges[0] && receipt->post.start > done->end && !send->has_no_end)
             matcher->largest_eager = PL_MAX(matcher->largest_eager, send->bytes);
@@ -109,8 +109,8 @@ static void pair_up(struct pl_matcher *matcher, uint32_t send_index, uint32_t re
     const struct pl_pending *receive = pl_pending_at(matcher, receive_index);
     const struct pl_completion *done = &receive->completion;
     struct pl_edge edge = {send->post, .pattern = PL_PATTERN_LATE_SENDER, .flags = PL_EDGE_FIRM};
-    if (receive->is_edge_of_collective) {
-        edge.pattern = PL_PATTERN_ALL_TO_ALL;
+    if (receive->stands_for) {
+        edge.pattern = receive->stands_for;
         edge.flags = receive->flags & PL_SYNCHRONOUS ? PL_EDGE_FIRM : 0;
     }
     pl_set_edge(matcher, done, 0, &edge);
@@ -245,7 +245,7 @@ void pl_post_receive(struct pl_matcher *matcher, uint32_t index)
 static uint32_t find_blocker(struct pl_matcher *matcher, uint32_t index)
 {
     const struct pl_pending *receive = pl_pending_at(matcher, index);
-    int patterns = matcher->wildcards_posted && !receive->is_edge_of_collective ? 4 : 1;
+    int patterns = matcher->wildcards_posted && !receive->stands_for ? 4 : 1;
     for (int pattern = 0; pattern < patterns && matcher->posted.count; pattern++) {
         struct key key = posted_key(receive, pattern & 1 ? PL_ANY : receive->peer,
                                     pattern & 2 ? PL_ANY : receive->tag);
@@ -335,7 +335,7 @@ static uint64_t count_unmatched(const struct pl_matcher *matcher, uint32_t index
             left->role == PL_ROLE_SEND || (left->role == PL_ROLE_RECEIVE && left->matched);
         bool partner_is_cut =
             (uint32_t)left->peer < matcher->run->size && matcher->rank_is_cut[left->peer];
-        count += happened && !partner_is_cut && !left->is_edge_of_collective;
+        count += happened && !partner_is_cut && !left->stands_for;
     }
     return count;
 }

@@ -121,8 +121,8 @@ static double own_network_time(const struct replay *replay, const struct pl_visi
         bool is_small = edge->bytes <= replay->graph->eager_limit;
         if (!(edge->flags & PL_EDGE_OWN) || (edge->pattern == PL_PATTERN_LATE_SENDER && is_small))
             continue;
-        double time =
-            network_time(conditions, edge->flags & PL_EDGE_HOLDS ? edge->hops : 0, edge->bytes);
+        unsigned hops = edge->is_round_trip ? 2 : edge->flags & PL_EDGE_HOLDS ? edge->hops : 0;
+        double time = network_time(conditions, hops, edge->bytes);
         longest = PL_MAX(longest, time);
     }
     return longest;
@@ -147,14 +147,16 @@ static void arrive(struct pl_sweep *sweep, const struct pl_visit *visit, const v
     for (size_t i = 0; i < replay->plan.count; i++) {
         const struct pl_conditions *conditions = &replay->plan.conditions[i];
         struct pl_weights weight = node->call_is_fixed ? PL_UNCHANGED : weights[i];
-        double start = state->marks.now[i];
+        /* A thread begins as early as its spawning lets it. */
+        bool is_spawned = sources && pl_is_spawning(visit);
+        double start = is_spawned ? sources[i] - (length - transfer) : state->marks.now[i];
         double end = start;
         double rest = weight.uses_network ? 0 : transfer * weight.transfer_scale;
         if (PL_UNLIKELY(replay->models_network) && weight.uses_network)
             end += own_network_time(replay, visit, conditions);
         if (PL_UNLIKELY(off > 0) && conditions->has_own_cores && !node->call_is_fixed)
             rest = PL_MAX(rest - off, 0);
-        if (sources && !weight.is_detached)
+        if (sources && (!weight.is_detached || is_spawned))
             end = PL_MAX(end, sources[i]);
         state->marks.now[i] = end + rest;
         state->saved[i] += length - (end + rest - start);

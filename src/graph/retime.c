@@ -187,10 +187,26 @@ PL_HOT void count_wait(struct pl_retimed_lane *lane, struct lane_state *state, u
 PL_HOT void mark_off_network(const struct pl_graph *graph, const struct pl_visit *visit,
                              uint32_t site)
 {
-    const struct pl_decoder *decoder = &graph->run->threads.at[visit->lane_index]->state->decoder;
-    if (PL_UNLIKELY(visit->node->call_is_fixed || !pl_uses_network(decoder->sites.at[site].kind)))
+    const struct pl_site_facts *facts =
+        &graph->run->threads.at[visit->lane_index]->state->decoder.sites.at[site];
+    if (PL_UNLIKELY(visit->node->call_is_fixed ||
+                    !pl_uses_network(facts->kind, facts->traits & PL_LOCAL)))
         for (uint32_t i = 0; i < visit->node->edge_count; i++)
             pl_edge_of(visit, i)->flags |= PL_EDGE_OFF_NETWORK;
+}
+
+/* A thread begins as long before or after its spawning as it did. */
+static void move_begin(struct lane_state *state, const struct pl_visit *visit,
+                       int64_t measured_spawn)
+{
+    struct pl_lane_facts *facts = &visit->lane->facts;
+    const struct pl_edge *edge = pl_edge_of(visit, 0);
+    facts->is_spawned = edge->is_retimed;
+    if (!facts->is_spawned)
+        return;
+    visit->node->start = PL_MIN(visit->node->start, measured_spawn);
+    state->now = PL_MAX(edge->source.start - (measured_spawn - visit->node->start), 0);
+    facts->begin = facts->opened = state->now;
 }
 
 static void arrive(struct pl_sweep *sweep, const struct pl_visit *visit, const void *merged)
@@ -202,6 +218,8 @@ static void arrive(struct pl_sweep *sweep, const struct pl_visit *visit, const v
     struct latest latest =
         merged ? *(const struct latest *)merged : (struct latest){INT64_MIN, INT64_MIN};
     int64_t measured_ready = PL_MAX(latest.eager, latest.needed);
+    if (PL_UNLIKELY(!visit->index && visit->lane->facts.is_spawned))
+        move_begin(state, visit, measured_ready);
     measured_ready = PL_MIN(PL_MAX(measured_ready, node->start), node->end);
     int64_t ready = state->now;
     for (uint32_t i = 0; i < node->edge_count; i++) {
@@ -238,6 +256,8 @@ static void arrive(struct pl_sweep *sweep, const struct pl_visit *visit, const v
         stretch->waited += ready - node->start;
         stretch->transfer += transfer;
     }
+    if (PL_UNLIKELY(node->is_idle))
+        visit->lane->facts.idle += pl_overlap(visit->lane->facts.window, ready, node->end);
     if (PL_UNLIKELY(visit->index == visit->lane->facts.opening))
         visit->lane->facts.opened = node->end;
     if (!merged)
@@ -249,7 +269,7 @@ static void arrive(struct pl_sweep *sweep, const struct pl_visit *visit, const v
             count_wait(&all->lanes[visit->lane_index], state, stretch->after, &waiting.waits[i]);
 }
 
-/* Time blocked is no work. Nor is a helper thread's sleep; a first thread's stands for work. */
+/* Time blocked is no work. Nor is a helper thread's sleep; that of others stands for work. */
 static void find_activity(struct pl_lane *lane, const struct pl_run_thread *thread)
 {
     PL_AUTO_FREE double *slept = pl_alloc(lane->stretches.count, sizeof *slept);
@@ -259,7 +279,8 @@ static void find_activity(struct pl_lane *lane, const struct pl_run_thread *thre
     for (size_t i = 0; i < lane->stretches.count; i++) {
         struct pl_stretch *stretch = &lane->stretches.at[i];
         double all = stretch->running + stretch->asleep + slept[i];
-        double working = pl_is_first_thread(thread) ? all : stretch->running;
+        double working =
+            pl_is_first_thread(thread) || lane->facts.is_in_team ? all : stretch->running;
         stretch->activity = all > 0 ? (uint32_t)(working / all * PL_FULL_ACTIVITY + 0.5) : 0;
     }
 }

@@ -52,6 +52,12 @@ static inline struct pl_edge *pl_edge_of(const struct pl_visit *visit, uint32_t 
     return PL_SPILL_AT(visit->lane->edges, visit->first_edge + nth);
 }
 
+/* Whether the node is its thread's first, and has that thread's spawning as its first edge. */
+static inline bool pl_is_spawning(const struct pl_visit *visit)
+{
+    return !visit->index && visit->lane->facts.is_spawned;
+}
+
 static inline const struct pl_extra *pl_extra_of(const struct pl_visit *visit)
 {
     static const struct pl_extra none;

@@ -3,6 +3,10 @@
 /* A loop that polls and sleeps for this much of its time does nothing else. */
 static const double IDLE_SHARE = 0.8;
 
+enum {
+    MOMENT_NS = 1000000
+};
+
 void pl_timeline_init(struct pl_timeline *timeline, const struct pl_run *run,
                       const struct pl_run_thread *thread, struct pl_lane *lane,
                       struct pl_spill *spill)
@@ -56,6 +60,7 @@ static void add_ingredient(struct pl_timeline *timeline, struct pl_ingredient mo
 void pl_timeline_add_polls(struct pl_timeline *timeline, const struct pl_event *event)
 {
     timeline->lane->facts.calls += event->failed_polls;
+    timeline->lane->facts.has_partners = true;
     timeline->last_seen = PL_MAX(timeline->last_seen, event->end);
     if (timeline->polls.count == 4 * (size_t)PL_MAX_POLL_SITES)
         timeline->polls.count = 0;
@@ -204,13 +209,19 @@ struct pl_node *pl_timeline_add_call(struct pl_timeline *timeline, const struct 
 {
     struct pl_lane_facts *facts = &timeline->lane->facts;
     uint32_t index = timeline->lane->nodes.count;
+    int64_t gap = event->start - timeline->last_end;
     struct pl_node *node = add_node(timeline, event, event->asides);
-    uint32_t kind = timeline->thread->state->decoder.sites.at[event->site].kind;
-    node->call_is_fixed = event->mishap == PL_OP_UNFINISHED;
-    if (PL_UNLIKELY(kind == PL_KIND_STARTUP) && facts->opening == PL_NONE &&
-        facts->closing == PL_NONE)
+    const struct pl_site_facts *site = &timeline->thread->state->decoder.sites.at[event->site];
+    bool is_unfinished = event->mishap == PL_OP_UNFINISHED;
+    node->call_is_fixed = is_unfinished || site->kind == PL_KIND_ASLEEP;
+    node->is_idle = is_unfinished && site->kind != PL_KIND_ASLEEP && pl_is_parked(timeline->thread);
+    facts->has_partners |= !(site->traits & PL_LOCAL);
+    /* A program of two models starts one runtime straight after the other. */
+    if (PL_UNLIKELY(site->kind == PL_KIND_STARTUP) && facts->closing == PL_NONE &&
+        (facts->opening == PL_NONE ||
+         (facts->opening + 1 == index && gap < node->end - node->start + MOMENT_NS)))
         facts->opening = index;
-    else if (PL_UNLIKELY(kind == PL_KIND_SHUTDOWN || node->call_is_fixed) &&
+    else if (PL_UNLIKELY(site->kind == PL_KIND_SHUTDOWN || is_unfinished) &&
              facts->closing == PL_NONE)
         facts->closing = index;
     facts->calls++;
@@ -246,7 +257,10 @@ void pl_timeline_finish(struct pl_timeline *timeline, const struct pl_event_read
                                      PL_MAX(reader->stream.decoder.at.time, thread->begin));
     facts->is_damaged = reader->stream.damaged;
     facts->is_whole = thread->trace_is_whole && !facts->is_damaged;
-    facts->bounds_run = pl_is_first_thread(thread) || facts->calls;
+    const struct pl_run_thread *first = thread->process->threads.at;
+    bool outlives_first = facts->is_spawned && !thread->ending.needed && thread->end > first->end &&
+                          pl_is_first_thread(first);
+    facts->bounds_run = pl_is_first_thread(thread) || facts->has_partners || outlives_first;
     reached = facts->is_whole ? end : reached;
     reached = PL_MAX(reached, timeline->last_seen);
     facts->closing = PL_MIN(facts->closing, timeline->lane->nodes.count);

@@ -139,6 +139,9 @@ static struct debt incur(const struct tracing *tracing, const struct pl_visit *v
         &tracing->graph->run->threads.at[visit->lane_index]->state->fold.sites.at[site];
     double calls = (double)pl_excess(totals->calls, totals->failed_polls + 1) + 1;
     int64_t step = pl_bounded_time((double)(facts->end - facts->opened) / calls);
+    /* What a lock's holder did just before, or the one thread at work, is all that is to blame. */
+    if (wait->edge->pattern == PL_PATTERN_LOCK || wait->edge->pattern == PL_PATTERN_IDLE_THREAD)
+        step = 0;
     return (struct debt){(uint64_t)wait->in_window, passed.direct + passed.indirect, wait->length,
                          wait->until - PL_MAX(step, wait->length),
                          tracing->lanes[visit->lane_index].norms.at[visit->node->stretch].label};
@@ -188,6 +191,10 @@ static void depart(struct pl_sweep *sweep, const struct pl_visit *visit)
                               .is_critical = is_critical && edge == waiting.binding};
         if (edge == waiting.waits[0].edge || edge == waiting.waits[1].edge)
             value.debt = debts[edge == waiting.waits[1].edge];
+        if (PL_UNLIKELY(!i && pl_is_spawning(visit))) {
+            add_debt(&value.debt, &state->debt);
+            state->debt = (struct debt){0};
+        }
         pl_send_back(sweep, edge, &value);
     }
 }

@@ -54,6 +54,8 @@ PL_HOT struct pl_waiting pl_waiting_of(const struct pl_visit *visit, struct pl_w
     }
     if (!latest[0] && !latest[1])
         return waiting;
+    if (PL_UNLIKELY(pl_is_spawning(visit)))
+        waiting.binding = pl_edge_of(visit, 0);
     const struct pl_extra *extra = pl_extra_of(visit);
     int64_t call_start = PL_MIN(node->start + extra->lead, node->end);
     int64_t from =

@@ -2,6 +2,7 @@
 
 #include "record/define.h"
 #include "record/poll.h"
+#include "record/tally.h"
 
 enum {
     ROUNDS = 5,
@@ -34,6 +35,16 @@ __attribute__((noinline)) static uint64_t pretend_poll(int unused)
         return 0;
     pl_poll_failed(&call);
     return call.site->polls->brief ? call.site->polls->brief_ticks / call.site->polls->brief : 0;
+}
+
+__attribute__((noinline)) static uint64_t pretend_tally(int unused)
+{
+    (void)unused;
+    struct pl_thread *thread = pl_this_thread;
+    struct pl_site *site = pl_tally_site(thread, &PRETEND, __builtin_frame_address(0));
+    if (site)
+        pl_tally(thread, site);
+    return 0;
 }
 
 struct cost {
@@ -75,13 +86,14 @@ void pl_calibrate(void)
     PL_KEEP_ERRNO;
     PL_BUSY;
     struct pl_thread *real = pl_this_thread;
-    struct pl_thread *unseen = real ? pl_thread_create_unseen() : NULL;
+    struct pl_thread *unseen = real && !pl_recorder.tally_cost ? pl_thread_create_unseen() : NULL;
     if (!unseen)
         return;
     unseen->attention = unseen->cpu.next_look = UINT64_MAX;
     pl_this_thread = unseen;
     struct cost call = measure(pretend_call);
     struct cost poll = measure(pretend_poll);
+    struct cost tally = measure(pretend_tally);
     pl_this_thread = real;
     pl_thread_destroy(unseen);
 
@@ -89,4 +101,6 @@ void pl_calibrate(void)
     pl_define_figure(PL_FIGURE_COST_INSIDE_CALL, call.inside);
     pl_define_figure(PL_FIGURE_COST_OUTSIDE_CALL, pl_excess(call.whole, call.inside));
     pl_define_figure(PL_FIGURE_COST_OF_POLL, poll.whole);
+    pl_define_figure(PL_FIGURE_COST_OF_TALLY, tally.whole);
+    pl_recorder.tally_cost = tally.whole + 1;
 }

@@ -70,6 +70,8 @@ struct pl_thread *pl_thread_for_call(const void *frame)
     struct pl_thread *thread = pl_this_thread;
     if (!thread)
         return pl_thread_attach();
+    if (thread->wrapper == PL_HELD)
+        return NULL;
     PL_KEEP_ERRNO;
     PL_BUSY;
     /* A walk would take the new wrapper for the old one, whose place it has. */

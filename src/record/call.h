@@ -20,6 +20,11 @@ struct pl_call {
     uint64_t time; /* of the entry, and after pl_call_stop of the exit */
 };
 
+/* In place of a wrapper's frame, for a call that is entered in one function and left in another. */
+#define PL_HELD ((const void *)UINTPTR_MAX)
+
+#define PL_FRAME __builtin_frame_address(0)
+
 /* The slow paths of the functions below. */
 struct pl_thread *pl_thread_for_call(const void *frame);
 uint64_t pl_attend(struct pl_thread *thread, bool entering);
@@ -29,6 +34,29 @@ uint64_t pl_attend(struct pl_thread *thread, bool entering);
  * The caller must be busy. */
 bool pl_close_abandoned_call(struct pl_thread *thread, const ucontext_t *context);
 
+/* The calling thread, if it is measured and in the program's own code. For adapters of calls that
+ * runtimes make often, where pl_call_begin would search for an abandoned call each time. */
+PL_HOT struct pl_thread *pl_thread_at_work(void)
+{
+    struct pl_thread *thread = pl_this_thread;
+    return thread && !thread->wrapper && !pl_thread_is_busy && thread->ring.slot ? thread : NULL;
+}
+
+/* NULL if the site is not the latest of its bucket. */
+PL_HOT struct pl_site *pl_likely_site(struct pl_thread *thread, const struct pl_call_type *type,
+                                      const void *frame)
+{
+    const struct pl_path_tree *tree = *pl_path_bucket(&thread->sites, frame);
+    return PL_LIKELY(tree && pl_tree_is_for(tree, type, frame)) ? pl_site_in_tree(tree) : NULL;
+}
+
+PL_HOT void pl_set_wrapper(struct pl_thread *thread, const void *frame)
+{
+    atomic_signal_fence(memory_order_seq_cst);
+    thread->wrapper = frame;
+    atomic_signal_fence(memory_order_seq_cst);
+}
+
 /* False if the call is not to be recorded: the runtime made it, or nothing is being measured. */
 PL_HOT bool pl_call_begin(struct pl_call *call, const struct pl_call_type *type, const void *frame)
 {
@@ -37,9 +65,7 @@ PL_HOT bool pl_call_begin(struct pl_call *call, const struct pl_call_type *type,
         return false;
     thread->wrapper = frame;
     atomic_signal_fence(memory_order_seq_cst);
-    const struct pl_path_tree *tree = *pl_path_bucket(&thread->sites, frame);
-    struct pl_site *site =
-        PL_LIKELY(tree && pl_tree_is_for(tree, type, frame)) ? pl_site_in_tree(tree) : NULL;
+    struct pl_site *site = pl_likely_site(thread, type, frame);
     if (PL_UNLIKELY(!site) && !(site = pl_find_site(thread, type, frame))) {
         thread->wrapper = NULL;
         return false;
@@ -109,6 +135,17 @@ PL_HOT void pl_call_stop(struct pl_call *call)
     call->time = pl_now();
 }
 
+PL_HOT void pl_write_leave(const struct pl_call *call, const struct pl_op *ops, size_t count)
+{
+    struct pl_thread *thread = call->thread;
+    bool repeats = pl_ops_repeat(&call->site->leaving, ops, count);
+    uint8_t *out = pl_put_leave(thread->ring.next, !repeats, pl_advance(thread, call->time));
+    if (!repeats)
+        out = pl_put_new_ops(&thread->sites, out, &call->site->leaving, ops, count);
+    pl_ring_commit(&thread->ring, out);
+    thread->open_site = NULL;
+}
+
 /* Takes at most PL_MAX_OPS operations. For a call that failed, the first is PL_OP_FAILED. */
 PL_HOT void pl_call_leave(struct pl_call *call, const struct pl_op *ops, size_t count)
 {
@@ -118,12 +155,7 @@ PL_HOT void pl_call_leave(struct pl_call *call, const struct pl_op *ops, size_t 
         return;
     if (PL_UNLIKELY(call->time >= thread->attention))
         call->time = pl_attend(thread, false);
-    bool repeats = pl_ops_repeat(&call->site->leaving, ops, count);
-    uint8_t *out = pl_put_leave(thread->ring.next, !repeats, pl_advance(thread, call->time));
-    if (!repeats)
-        out = pl_put_new_ops(&thread->sites, out, &call->site->leaving, ops, count);
-    pl_ring_commit(&thread->ring, out);
-    thread->open_site = NULL;
+    pl_write_leave(call, ops, count);
     atomic_signal_fence(memory_order_seq_cst);
     thread->wrapper = NULL;
 }

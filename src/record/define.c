@@ -79,7 +79,45 @@ void pl_define_group(const struct pl_group_facts *facts, const int32_t *members)
     }
 }
 
+void pl_define_even_group(const struct pl_group_facts *facts, struct pl_member_run members)
+{
+    DEFINE(pl_put_group(out, facts));
+    define_members(facts->number, &members, 1);
+}
+
 void pl_define_group_end(uint32_t number)
 {
     DEFINE(pl_put_group_end(out, number));
+}
+
+uint32_t pl_new_group_number(void)
+{
+    static _Atomic uint32_t numbered;
+    return ++numbered;
+}
+
+uint32_t pl_new_object_number(void)
+{
+    static _Atomic uint32_t numbered;
+    return ++numbered;
+}
+
+void pl_define_object(const struct pl_object_facts *facts, const char *name)
+{
+    DEFINE(pl_put_object(out, facts, name));
+}
+
+void pl_define_rank(uint64_t rank, uint64_t size)
+{
+    pl_define_figure(PL_FIGURE_RANK, rank);
+    pl_define_figure(PL_FIGURE_JOB_SIZE, size);
+}
+
+void pl_define_launched_rank(void)
+{
+    if (!pl_recorder.measuring)
+        return;
+    const struct pl_identity *identity = &pl_recorder.live->identity;
+    uint64_t rank = (uint64_t)PL_MAX(identity->launcher_rank, 0);
+    pl_define_rank(rank, PL_MAX((uint64_t)PL_MAX(identity->launcher_size, 0), rank + 1));
 }

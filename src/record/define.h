@@ -18,4 +18,17 @@ void pl_define_variable(const char *assignment);
 
 /* `members` lists the own side, then the other, as ranks of the job or PL_OUTSIDE. */
 void pl_define_group(const struct pl_group_facts *facts, const int32_t *members);
+/* The same for members that are evenly spaced. */
+void pl_define_even_group(const struct pl_group_facts *facts, struct pl_member_run members);
 void pl_define_group_end(uint32_t number);
+
+/* A group number that no adapter of the process has used. */
+uint32_t pl_new_group_number(void);
+
+/* Likewise for an object. A later definition of a number replaces the earlier. */
+uint32_t pl_new_object_number(void);
+void pl_define_object(const struct pl_object_facts *facts, const char *name);
+
+/* Makes the process a rank; until its runtime has started, the launcher's word must do. */
+void pl_define_rank(uint64_t rank, uint64_t size);
+void pl_define_launched_rank(void);

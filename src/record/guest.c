@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <sched.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -90,5 +91,10 @@ bool pl_is_readable(uintptr_t address)
 void *pl_next_function(const char *name)
 {
     PL_KEEP_ERRNO;
-    return dlsym(RTLD_NEXT, name);
+    /* Before glibc 2.36, dlsym gives the condition variables of 2002. */
+    void *current =
+        strncmp(name, "pthread_cond_", strlen("pthread_cond_")) == 0 && !strstr(name, "clock")
+            ? dlvsym(RTLD_NEXT, name, "GLIBC_2.3.2")
+            : NULL;
+    return current ? current : dlsym(RTLD_NEXT, name);
 }

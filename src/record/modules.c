@@ -139,6 +139,14 @@ static uint32_t number_file(const char *path, const char *build_id)
     return (uint32_t)modules.file_count;
 }
 
+uint32_t pl_module_named(const char *name, const char *sort)
+{
+    pl_lock(&modules.lock);
+    uint32_t number = number_file(name, sort);
+    pl_unlock(&modules.lock);
+    return number;
+}
+
 static const struct loaded *discover(uintptr_t address)
 {
     struct pl_mapping *mapping = &modules.mapping;

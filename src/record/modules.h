@@ -18,6 +18,10 @@ struct pl_module {
  * caller must be busy (PL_BUSY). May change errno. */
 bool pl_module_at(uintptr_t address, struct pl_module *out);
 
+/* The number of a module that is no file of code; `sort` is PL_SOURCE_MODULE or PL_REGION_MODULE.
+ * 0 if there are too many. The caller must be busy. */
+uint32_t pl_module_named(const char *name, const char *sort);
+
 /* Whether the address lies in this library. */
 bool pl_is_own_code(uintptr_t address);
 

@@ -10,6 +10,7 @@
 #include "base/machine.h"
 #include "format/settings.h"
 #include "record/calibrate.h"
+#include "record/context.h"
 #include "record/define.h"
 #include "record/describe.h"
 #include "record/live_file.h"
@@ -43,6 +44,18 @@ void pl_process_stop(int reason)
         pl_recorder.live->pulse.stop_errno = (uint32_t)reason;
         pl_live_leave_marker(reason);
     }
+}
+
+void pl_note_work_begins(void)
+{
+    pl_recorder.work_began = pl_now();
+}
+
+void pl_note_work_ends(void)
+{
+    void (*action)(void) = atomic_exchange(&pl_recorder.at_work_end, NULL);
+    if (action)
+        action();
 }
 
 bool pl_is_unmeasured_child(void)
@@ -103,6 +116,7 @@ static void begin_measuring(void)
         pl_signals_install();
     pl_thread_attach();
     pl_calibrate_sampling();
+    pl_note_work_begins();
 }
 
 static void restart_in_child(void)
@@ -113,6 +127,10 @@ static void restart_in_child(void)
     pl_recorder.measuring = false;
     pl_thread_forget_parent();
     pl_modules_forget();
+    pl_contexts_forget();
+    pl_recorder.has_threads = false;
+    pl_recorder.at_work_end = NULL;
+    pl_recorder.tally_cost = 0;
     if (!wanted)
         return;
     memmove(identity.ancestors + 1, identity.ancestors,

@@ -10,7 +10,11 @@ struct pl_recorder {
     atomic_bool measuring;
     struct pl_live_header *live;
     uint64_t sample_period_ns; /* 0 for no sampling */
-    uint64_t poll_margin;      /* ticks of a poll's wrapper that lie outside its clock reads */
+    uint64_t tally_cost;       /* in thousandths of a tick */
+    atomic_bool has_threads;   /* a second thread is, or was, measured */
+    uint64_t work_began;       /* the process's start, and later the end of its runtime's */
+    void (*_Atomic at_work_end)(void);
+    uint64_t poll_margin; /* ticks of a poll's wrapper that lie outside its clock reads */
 };
 
 extern __attribute__((visibility("hidden"))) struct pl_recorder pl_recorder;
@@ -26,6 +30,10 @@ bool pl_process_ready(void);
 
 /* Ends all measuring in this process, and leaves the reason, an errno, for the report. */
 void pl_process_stop(int reason);
+
+/* An adapter calls these just after its runtime has started, and just before it shuts down. */
+void pl_note_work_begins(void);
+void pl_note_work_ends(void);
 
 void pl_count_loss(enum pl_loss loss);
 

@@ -7,6 +7,7 @@
 #include "record/call.h"
 #include "record/define.h"
 #include "record/signals.h"
+#include "record/tally.h"
 
 enum {
     SHORTEST_TIMER_NS = 4000000
@@ -125,7 +126,7 @@ uint64_t pl_sampler_time_interrupt(void)
 static bool may_have_left_call(const struct pl_thread *thread, const ucontext_t *context)
 {
     const struct pl_site *site = thread->open_site;
-    if (!site && !thread->ring.slot->mark.polling_site)
+    if (thread->wrapper == PL_HELD || (!site && !thread->ring.slot->mark.polling_site))
         return false;
     return (uintptr_t)context->uc_mcontext.gregs[REG_RSP] > (uintptr_t)thread->wrapper ||
            (site && pl_return_address(thread->wrapper) != site->return_address);
@@ -190,6 +191,7 @@ void pl_take_sample(const siginfo_t *info, const ucontext_t *context)
     if (!pl_thread_goes_on(thread) || weight <= 0)
         return;
     uint64_t now = pl_note_time_off(thread, true);
+    pl_tally_at_sample(thread);
     pl_unwind_context(&thread->unwinder, context, NULL);
     pl_commit_with_stack(thread, pl_put_sample(pl_ring_reserve(&thread->ring), PL_RECORD_SAMPLE,
                                                pl_excess(now, thread->time),

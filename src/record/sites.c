@@ -1,5 +1,6 @@
 #include "record/sites.h"
 
+#include "record/context.h"
 #include "record/thread.h"
 
 enum {
@@ -14,24 +15,32 @@ void pl_sites_deinit(struct pl_sites *sites)
     pl_arena_release(&sites->path_memory);
 }
 
-static struct pl_site *define_site(struct pl_thread *thread, const struct pl_call_type *type)
+struct pl_site *pl_site_by_hash(const struct pl_sites *sites, uint64_t hash)
 {
-    const struct pl_unwinder *stack = &thread->unwinder;
-    uint64_t hash = (uintptr_t)type;
-    for (size_t i = 0; i < stack->depth; i++)
-        hash = pl_hash(hash, stack->frames[i]);
-    struct pl_site **bucket = &thread->sites.by_hash[hash % PL_SITE_BUCKETS];
-    for (struct pl_site *site = *bucket; site; site = site->next)
-        if (site->hash == hash)
-            return site;
+    struct pl_site *site = sites->by_hash[hash % PL_SITE_BUCKETS];
+    while (site && site->hash != hash)
+        site = site->next;
+    return site;
+}
 
+void pl_forget_paths(struct pl_sites *sites)
+{
+    memset(sites->trees, 0, sizeof sites->trees);
+    pl_arena_release(&sites->path_memory);
+}
+
+struct pl_site *pl_define_site(struct pl_thread *thread, const struct pl_call_type *type,
+                               uint64_t hash)
+{
+    struct pl_site **bucket = &thread->sites.by_hash[hash % PL_SITE_BUCKETS];
     struct pl_site *site = pl_arena_get(&thread->sites.site_memory, sizeof *site);
     if (!site)
         return NULL;
-    *site = (struct pl_site){.id = thread->sites.count++, .hash = hash, .next = *bucket};
+    *site =
+        (struct pl_site){.id = thread->sites.count++, .type = type, .hash = hash, .next = *bucket};
     *bucket = site;
-    pl_commit_with_stack(thread,
-                         pl_put_site(pl_ring_reserve(&thread->ring), type->kind, type->name));
+    pl_commit_with_stack(
+        thread, pl_put_site(pl_ring_reserve(&thread->ring), type->kind | type->traits, type->name));
     return site;
 }
 
@@ -66,10 +75,8 @@ static void remember_path(struct pl_thread *thread, const struct pl_path_tree *k
 {
     struct pl_sites *sites = &thread->sites;
     const struct pl_unwinder *walk = &thread->unwinder;
-    if (sites->path_memory.total > MAX_PATH_MEMORY) {
-        memset(sites->trees, 0, sizeof sites->trees);
-        pl_arena_release(&sites->path_memory);
-    }
+    if (sites->path_memory.total > MAX_PATH_MEMORY)
+        pl_forget_paths(sites);
     /* Follows the tree for as far as it has the path. */
     struct pl_path_tree *tree = find_tree(sites, key->type, key->frame);
     struct pl_check *fork = tree ? tree->checks : NULL;
@@ -116,7 +123,9 @@ PL_COLD static struct pl_site *unwind_to_site(struct pl_thread *thread,
     uint64_t start = pl_now();
     struct pl_path_tree key = {.frame = frame, .type = type, .epoch = pl_recorder.code_epoch};
     pl_unwind_here(&thread->unwinder, frame);
-    struct pl_site *site = define_site(thread, type);
+    uint64_t hash = pl_hash((uintptr_t)type, pl_hash_of_walk(&thread->unwinder));
+    struct pl_site *site = pl_site_by_hash(&thread->sites, hash);
+    site = site ? site : pl_define_site(thread, type, hash);
     if (site)
         site->return_address = pl_return_address(frame);
     if (site && thread->unwinder.checkable && thread->unwinder.met_wrapper)
@@ -125,11 +134,17 @@ PL_COLD static struct pl_site *unwind_to_site(struct pl_thread *thread,
     return site;
 }
 
+struct pl_site *pl_find_known_site(struct pl_thread *thread, const struct pl_call_type *type,
+                                   const void *frame)
+{
+    const struct pl_path_tree *tree = find_tree(&thread->sites, type, frame);
+    return tree ? pl_site_in_tree(tree) : NULL;
+}
+
 struct pl_site *pl_find_site(struct pl_thread *thread, const struct pl_call_type *type,
                              const void *frame)
 {
-    const struct pl_path_tree *tree = find_tree(&thread->sites, type, frame);
-    struct pl_site *site = tree ? pl_site_in_tree(tree) : NULL;
+    struct pl_site *site = pl_find_known_site(thread, type, frame);
     return site ? site : unwind_to_site(thread, type, frame);
 }
 

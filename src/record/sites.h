@@ -12,6 +12,7 @@
 struct pl_call_type {
     const char *name;
     enum pl_kind kind;
+    unsigned traits;
 };
 
 /* The operations last written for a site, which the next call's are compared with. */
@@ -26,6 +27,11 @@ struct pl_site {
     struct pl_last_ops entering, leaving;
     uint64_t arguments[8];  /* the adapter's own, to recognise a call that repeats `entering` */
     struct pl_polls *polls; /* NULL unless it has failed polls that are not yet a record */
+    const struct pl_context *context; /* its stack, once that has been asked for */
+    uint64_t tallied;                 /* calls that are not yet a record */
+    struct pl_site *next_tallied;
+    const struct pl_call_type *type;
+    uint32_t locks_traced;
     uintptr_t return_address;
     uint64_t hash;
     struct pl_site *next;
@@ -112,6 +118,21 @@ struct pl_thread;
 /* Searches the rest of the bucket, and then unwinds. NULL if memory has run out. */
 struct pl_site *pl_find_site(struct pl_thread *thread, const struct pl_call_type *type,
                              const void *frame);
+
+/* The same without unwinding: NULL if the path is not known. */
+struct pl_site *pl_find_known_site(struct pl_thread *thread, const struct pl_call_type *type,
+                                   const void *frame);
+
+/* The site with this hash, which pl_define_site gives to a new one; or NULL. */
+struct pl_site *pl_site_by_hash(const struct pl_sites *sites, uint64_t hash);
+
+/* Its stack is that of the thread's latest walk. NULL if memory has run out. The caller must be
+ * busy, and in no call that has been entered. */
+struct pl_site *pl_define_site(struct pl_thread *thread, const struct pl_call_type *type,
+                               uint64_t hash);
+
+/* After this, every path is unwound again. */
+void pl_forget_paths(struct pl_sites *sites);
 
 /* Writes the operations as their difference from `last`, and remembers them there. */
 uint8_t *pl_put_new_ops(struct pl_sites *sites, uint8_t *out, struct pl_last_ops *last,

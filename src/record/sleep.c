@@ -1,20 +1,14 @@
 /* A sleeping thread gets no samples. Wrapping the sleep family gives that time its line. */
-#include "record/thread.h"
+#include "record/call.h"
 
 PL_NEXT_FUNCTION(sleep)
 PL_NEXT_FUNCTION(usleep)
 PL_NEXT_FUNCTION(nanosleep)
 PL_NEXT_FUNCTION(clock_nanosleep)
 
-static struct pl_thread *working_thread(void)
-{
-    struct pl_thread *thread = pl_this_thread;
-    return thread && thread->ring.slot && !thread->wrapper && !pl_thread_is_busy ? thread : NULL;
-}
-
 static void before_sleep(void)
 {
-    struct pl_thread *thread = working_thread();
+    struct pl_thread *thread = pl_thread_at_work();
     if (!thread)
         return;
     PL_KEEP_ERRNO;
@@ -25,7 +19,7 @@ static void before_sleep(void)
 
 static void after_sleep(void)
 {
-    struct pl_thread *thread = working_thread();
+    struct pl_thread *thread = pl_thread_at_work();
     if (!thread)
         return;
     PL_KEEP_ERRNO;

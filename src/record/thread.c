@@ -8,6 +8,7 @@
 #include "record/live_file.h"
 #include "record/poll.h"
 #include "record/signals.h"
+#include "record/tally.h"
 
 PL_TLS struct pl_thread *pl_this_thread;
 PL_TLS volatile bool pl_thread_is_busy;
@@ -15,6 +16,8 @@ PL_TLS bool pl_thread_forks_for_program;
 
 /* The runtime's own threads, and those that could not be measured, are not tried again. */
 static PL_TLS bool left_alone;
+static PL_TLS bool is_runtimes;
+static PL_TLS uint32_t planned_stream;
 static pthread_key_t end_key;
 static _Atomic uint32_t stream_count;
 
@@ -52,14 +55,15 @@ void pl_thread_destroy(struct pl_thread *thread)
     pl_pages_put(thread, sizeof *thread);
 }
 
-struct pl_thread *pl_thread_attach(void)
+static struct pl_thread *attach(uint64_t since)
 {
     if (left_alone || !pl_recorder.measuring)
         return NULL;
     PL_KEEP_ERRNO;
     PL_BUSY;
     struct pl_thread *thread = pl_thread_create_unseen();
-    uint32_t stream = ++stream_count;
+    uint32_t stream = planned_stream ? planned_stream : ++stream_count;
+    planned_stream = 0;
     struct pl_live_slot *slot = thread ? pl_live_claim_slot(stream) : NULL;
     if (!slot) {
         pl_count_loss(PL_LOSS_THREADS);
@@ -68,6 +72,8 @@ struct pl_thread *pl_thread_attach(void)
         return NULL;
     }
     thread->stream = stream;
+    if (stream > 1)
+        pl_recorder.has_threads = true;
     pl_ring_init(&thread->ring, slot, &thread->spare);
     pthread_setspecific(end_key, thread);
     pl_this_thread = thread;
@@ -75,9 +81,14 @@ struct pl_thread *pl_thread_attach(void)
     /* The first store into a mapped file is slow, and no part of the program's time. */
     *(volatile uint8_t *)thread->ring.next = 0;
     pl_cpu_watch_start(&thread->cpu, thread->sampler.switch_counter);
-    thread->time = pl_now();
+    thread->time = since ? since : pl_now();
     pl_ring_commit(&thread->ring, pl_put_mark(thread->ring.next, PL_RECORD_BEGIN, thread->time));
     return thread;
+}
+
+struct pl_thread *pl_thread_attach(void)
+{
+    return attach(0);
 }
 
 static void leave_alone(struct pl_thread *thread)
@@ -105,6 +116,7 @@ static void write_end(struct pl_thread *thread)
     if (thread->open_site || thread->ring.slot->mark.polling_site)
         return;
     pl_flush_polls(thread);
+    pl_flush_tallies(thread);
     uint64_t now = pl_note_time_off(thread, true);
     uint8_t *out = pl_ring_reserve(&thread->ring);
     pl_ring_commit(&thread->ring, pl_put_mark(out, PL_RECORD_END, pl_excess(now, thread->time)));
@@ -114,6 +126,8 @@ static void end_thread(void *argument)
 {
     struct pl_thread *thread = argument;
     PL_KEEP_ERRNO;
+    if (pl_this_thread == thread && thread->ring.slot && thread->at_end)
+        thread->at_end(thread);
     PL_BUSY;
     bool measured = pl_this_thread == thread && thread->ring.slot;
     if (measured) {
@@ -157,40 +171,25 @@ void pl_thread_forget_parent(void)
 {
     pl_this_thread = NULL;
     pthread_setspecific(end_key, NULL);
-    stream_count = 0;
+    stream_count = planned_stream = 0;
 }
 
-struct new_thread {
-    void *(*function)(void *);
-    void *argument;
-    bool for_program, blocks_sample_signal;
-};
-
-static void *run_thread(void *argument)
+struct pl_thread_plan pl_plan_thread(void)
 {
-    struct new_thread start = *(struct new_thread *)argument;
-    free(argument);
-    left_alone = !start.for_program;
-    pl_program_blocks_signal = start.blocks_sample_signal;
-    pl_thread_attach();
-    return start.function(start.argument);
+    return (struct pl_thread_plan){++stream_count, acts_for_program(), pl_program_blocks_signal};
 }
 
-PL_NEXT_FUNCTION(pthread_create)
-
-PL_EXPORT int pthread_create(pthread_t *restrict handle, const pthread_attr_t *restrict attributes,
-                             void *(*function)(void *), void *restrict argument)
+struct pl_thread *pl_thread_begin(struct pl_thread_plan plan)
 {
-    struct new_thread *start = NULL;
-    if (pl_process_ready()) {
-        PL_KEEP_ERRNO;
-        start = malloc(sizeof *start);
-    }
-    if (!start)
-        return next_pthread_create()(handle, attributes, function, argument);
-    *start = (struct new_thread){function, argument, acts_for_program(), pl_program_blocks_signal};
-    int result = next_pthread_create()(handle, attributes, run_thread, start);
-    if (result != 0)
-        free(start);
-    return result;
+    left_alone = is_runtimes = !plan.is_for_program;
+    planned_stream = plan.stream;
+    pl_program_blocks_signal = plan.blocks_sample_signal;
+    return pl_thread_attach();
+}
+
+struct pl_thread *pl_thread_adopt(uint64_t since)
+{
+    left_alone &= !is_runtimes;
+    is_runtimes = false;
+    return attach(since);
 }

@@ -12,6 +12,23 @@ struct pl_poll_state {
     struct pl_site *sites[PL_MAX_POLL_SITES];
 };
 
+struct pl_tally_state {
+    struct pl_site *sites; /* those with calls that are not yet a record */
+    uint64_t unpaid;       /* calls whose cost is not yet a pause */
+    uint32_t samples;      /* since the last records */
+    uint32_t walks;        /* made for tallies, and not yet earned */
+};
+
+/* Those whose taking was traced, so that their release must be. */
+struct pl_held_locks {
+    uint32_t count;
+    bool traces_next; /* whichever lock that release is of */
+    struct pl_held_lock {
+        uintptr_t name;
+        unsigned manner;
+    } at[8];
+};
+
 struct pl_thread {
     struct pl_ring ring;
     uint64_t time;      /* of the latest event written */
@@ -24,6 +41,9 @@ struct pl_thread {
     volatile bool sleeps; /* a sample now would take the sleep for time blocked elsewhere */
     uint32_t stream;
     uint64_t requests;
+    struct pl_tally_state tally;
+    struct pl_held_locks locks;
+    void (*at_end)(struct pl_thread *thread); /* an adapter's last records, or NULL */
     struct pl_poll_state polling;
     struct pl_cpu_watch cpu;
     struct pl_sampler sampler;
@@ -61,6 +81,21 @@ bool pl_threads_init(void);
 
 /* Starts to measure the calling thread. NULL if it is one of the runtime's, or on failure. */
 struct pl_thread *pl_thread_attach(void);
+
+/* What the maker of a thread settles for it. Threads are numbered in the order of their making. */
+struct pl_thread_plan {
+    uint32_t stream;
+    bool is_for_program, blocks_sample_signal;
+};
+
+struct pl_thread_plan pl_plan_thread(void);
+
+/* The new thread's first act. NULL as for pl_thread_attach. */
+struct pl_thread *pl_thread_begin(struct pl_thread_plan plan);
+
+/* Starts to measure one of a runtime's threads, which is about to run the program's code. Its
+ * stream begins at `since`, or now if that is 0. */
+struct pl_thread *pl_thread_adopt(uint64_t since);
 
 /* A thread whose records go nowhere, or NULL; and its end. */
 struct pl_thread *pl_thread_create_unseen(void);

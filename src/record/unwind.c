@@ -150,6 +150,48 @@ static const struct pl_cached_rule *find_rule(struct pl_unwinder *unwinder, uint
     return cached;
 }
 
+static bool reaches_origin(const struct walk *walk)
+{
+    const struct pl_origin *origin = &walk->unwinder->origin;
+    return origin->context && walk->values[PL_REGISTER_SP] > *origin->limit;
+}
+
+static void add_origin(struct walk *walk)
+{
+    struct pl_unwinder *unwinder = walk->unwinder;
+    const struct pl_context *context = unwinder->origin.context;
+    depend_on(walk, (uintptr_t)&unwinder->origin.context, (uintptr_t)context);
+    if (unwinder->depth + context->depth >= PL_MAX_FRAMES)
+        return;
+    unwinder->frames[unwinder->depth++] = PL_FRAME_HANDOVER;
+    for (size_t i = 0; i < context->depth; i++)
+        unwinder->frames[unwinder->depth++] = context->frames[i];
+    unwinder->complete = true;
+}
+
+/* Callers' frames are the same as when the region began; its own function has moved on. */
+static void add_region(struct pl_unwinder *unwinder, const struct pl_open_region *region)
+{
+    const struct pl_context *then = region->begun_at;
+    uint64_t *frames = unwinder->frames;
+    size_t depth = unwinder->depth;
+    size_t outside = 0;
+    while (outside < PL_MIN(depth, then->depth) &&
+           frames[depth - 1 - outside] == then->frames[then->depth - 1 - outside])
+        outside++;
+    outside += outside < PL_MIN(depth, then->depth);
+    /* Regions that began earlier in the same function lie outside this one. */
+    for (const struct pl_open_region *earlier = unwinder->regions.at; earlier < region; earlier++)
+        outside += outside < depth && frames[depth - 1 - outside] == earlier->frame;
+    size_t place = depth - outside;
+    bool is_in_origin = place && frames[place - 1] == region->frame;
+    if (depth == PL_MAX_FRAMES || is_in_origin || (outside && frames[place] == region->frame))
+        return;
+    for (size_t i = unwinder->depth++; i > place; i--)
+        frames[i] = frames[i - 1];
+    frames[place] = region->frame;
+}
+
 static void walk_stack(struct walk *walk)
 {
     struct pl_unwinder *unwinder = walk->unwinder;
@@ -157,6 +199,10 @@ static void walk_stack(struct walk *walk)
     unwinder->complete = unwinder->met_wrapper = false;
     unwinder->checkable = true;
     for (size_t steps = 0; steps < PL_MAX_FRAMES - 1 && !unwinder->complete; steps++) {
+        if (reaches_origin(walk)) {
+            add_origin(walk);
+            break;
+        }
         uintptr_t address = walk->values[PL_REGISTER_IP] - !walk->interrupted;
         const struct pl_cached_rule *found = address ? find_rule(unwinder, address) : NULL;
         if (!found) {
@@ -171,6 +217,10 @@ static void walk_stack(struct walk *walk)
     }
     if (!unwinder->complete)
         unwinder->frames[unwinder->depth++] = PL_FRAME_CUT;
+    if (unwinder->regions.key)
+        depend_on(walk, (uintptr_t)&unwinder->regions.key, unwinder->regions.key);
+    for (size_t i = 0; i < unwinder->regions.count; i++)
+        add_region(unwinder, &unwinder->regions.at[i]);
 }
 
 __attribute__((noinline)) void pl_unwind_here(struct pl_unwinder *unwinder, const void *wrapper)

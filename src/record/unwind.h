@@ -25,8 +25,40 @@ struct pl_cached_rule {
     struct pl_frame_rule rule;
 };
 
+/* A stack that was seen once, innermost frame first. It lasts as long as the process. */
+struct pl_context {
+    uint64_t hash;
+    struct pl_context *next;
+    size_t depth;
+    uint64_t frames[];
+};
+
+/* Where the work that a thread is doing came from. Frames that lie above the one whose frame
+ * address is in `*limit` are replaced by the context; all of them, if that is 0. */
+struct pl_origin {
+    const struct pl_context *context; /* NULL if the stack is the whole path */
+    const uintptr_t *limit;
+};
+
+enum {
+    PL_MAX_OPEN_REGIONS = 32
+};
+
+/* A region shows as a frame, inside the innermost function that has run since it began. */
+struct pl_open_regions {
+    uintptr_t key; /* tells sets of them apart; 0 until the thread has had one */
+    size_t count;
+    struct pl_open_region {
+        const struct pl_context *begun_at;
+        uint64_t frame;
+        const struct pl_region *region;
+    } at[PL_MAX_OPEN_REGIONS];
+};
+
 /* A thread's working memory, and the result of its latest walk. */
 struct pl_unwinder {
+    struct pl_origin origin;
+    struct pl_open_regions regions;
     size_t depth, check_count;
     bool complete;                  /* the walk reached the outermost frame */
     bool checkable;                 /* the path is the same whenever `checks` hold */

@@ -83,23 +83,37 @@ static void write_finding(struct pl_writer *writer, const struct pl_makeup *make
     static const char *const whys[] = {PL_WHYS(WHY_NAME)};
     struct pl_wording wording PL_CLEANUP(pl_wording_deinit) = pl_word_finding(makeup, finding);
     PL_AUTO_FREE char *ranks = pl_ranges_text(&finding->ranks);
+    PL_AUTO_FREE char *threads = pl_ranges_text(&finding->threads);
     PL_INSERT(writer, "stored_findings", pl_integer(position), pl_text(whys[finding->why]),
               path_or_null(finding->spot.path), pl_text(finding->spot.file),
               pl_nonzero(finding->spot.line), pl_text(ranks), pl_time(finding->when.from),
               pl_time(finding->when.to), seconds(finding->lost), seconds(finding->gain),
               pl_text(wording.advice), pl_text(wording.title), pl_text(wording.evidence),
-              pl_text(wording.fix), seconds((double)makeup->graph->end - finding->gain));
+              pl_text(wording.fix), seconds((double)makeup->graph->end - finding->gain),
+              pl_text(*threads ? threads : NULL));
 }
 
-static void write_efficiency(struct pl_writer *writer, const struct pl_efficiency *efficiency)
+static void write_efficiency(struct pl_writer *writer, const struct pl_efficiency *efficiency,
+                             bool has_teams)
 {
 #define ACCOUNT_NAME(id, name) name,
     static const char *const accounts[] = {PL_ACCOUNTS(ACCOUNT_NAME)};
-    static const char *const names[] = {"parallel", "load_balance", "serialisation", "transfer"};
+    static const char *const names[] = {
+        "parallel", "load_balance",    "serialisation",         "transfer",
+        "process",  "process_balance", "process_communication", "thread"};
+    enum {
+        WITHOUT_TEAMS = 4
+    };
     const double values[] = {
         efficiency->load_balance * efficiency->serialisation * efficiency->transfer,
-        efficiency->load_balance, efficiency->serialisation, efficiency->transfer};
-    for (size_t i = 0; i < PL_COUNT(names); i++)
+        efficiency->load_balance,
+        efficiency->serialisation,
+        efficiency->transfer,
+        efficiency->process,
+        efficiency->process_balance,
+        efficiency->process_balance > 0 ? efficiency->process / efficiency->process_balance : 1,
+        efficiency->thread};
+    for (size_t i = 0; i < (has_teams ? PL_COUNT(names) : WITHOUT_TEAMS); i++)
         PL_INSERT(writer, "efficiency", pl_text(names[i]), pl_real(values[i]));
     for (size_t i = 0; i < PL_COUNT(accounts); i++)
         PL_INSERT(writer, "account", pl_text(accounts[i]), seconds(efficiency->accounts[i]));
@@ -114,5 +128,5 @@ void pl_write_diagnosis(struct pl_writer *writer, const struct pl_makeup *makeup
     for (size_t i = 0; i < findings.count; i++)
         write_finding(writer, makeup, &findings.at[i], i + 1);
     struct pl_efficiency efficiency = pl_find_efficiency(makeup, &ideal);
-    write_efficiency(writer, &efficiency);
+    write_efficiency(writer, &efficiency, pl_has_teams(&makeup->workers));
 }

@@ -15,6 +15,8 @@ static void write_compilers(struct pl_writer *writer, const struct pl_process *p
     const struct pl_definitions *definitions = &process->state.definitions;
     const char *executable = pl_find_property(definitions, "executable");
     PL_EACH (module, definitions->modules) {
+        if (!pl_is_file_of_code(module))
+            continue;
         uint32_t file = pl_symbol_file(symbols, module->path, module->build_id);
         PL_AUTO_BUFFER all = {0};
         PL_EACH (compiler, *pl_symbol_file_compilers(symbols, file))

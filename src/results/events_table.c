@@ -211,7 +211,9 @@ static struct pl_value value_of(const struct pl_event *event, uint32_t id,
     case COLUMN_kind:
         return pl_text(pl_kind_name(path->kind));
     case COLUMN_calls:
-        return pl_integer(PL_MAX(event->failed_polls, 1));
+        return pl_integer(pl_summarise_call(event->ops, event->op_count).is_resumed
+                              ? 0
+                              : PL_MAX(event->failed_polls, 1));
     case COLUMN_inside_s:
         return pl_time(event->inside);
     case COLUMN_file:

@@ -9,6 +9,7 @@
 #include "base/units.h"
 #include "results/diagnosis.h"
 #include "results/environment.h"
+#include "results/traffic.h"
 #include "results/writer.h"
 
 static const char SCHEMA[] = {
@@ -38,16 +39,17 @@ static void write_profile(struct filler *filler, const struct pl_run_thread *thr
 {
     for (size_t i = profile->rows.count; i-- > 0;) {
         const struct pl_profile_row *row = &profile->rows.at[i];
-        bool counted = row->sites > 0;
+        bool timed = row->sites > 0 && filler->paths->nodes.at[row->path].kind != PL_KIND_REGION;
         PL_INSERT(
             &filler->writer, "stored_profile", PL_THREAD_COLUMNS(thread), pl_integer(row->path),
-            pl_only_if(counted, pl_integer(row->calls)), pl_real(row->total), pl_real(row->self),
-            pl_real(row->raw), pl_only_if(counted, pl_real(row->shortest.seconds)),
-            pl_only_if(counted, pl_real(row->longest.seconds)),
-            pl_only_if(counted, pl_real(row->deviation)), pl_integer(row->bytes_sent),
+            pl_only_if(row->sites || row->calls, pl_integer(row->calls)), pl_real(row->total),
+            pl_real(row->self), pl_real(row->raw),
+            pl_only_if(timed, pl_real(row->shortest.seconds)),
+            pl_only_if(timed, pl_real(row->longest.seconds)),
+            pl_only_if(timed, pl_real(row->deviation)), pl_integer(row->bytes_sent),
             pl_integer(row->bytes_received), pl_nonzero(row->shortest.instance),
-            pl_nonzero(row->longest.instance), pl_only_if(counted, pl_time(row->shortest.start)),
-            pl_only_if(counted, pl_time(row->longest.start)), pl_real(row->switched_out),
+            pl_nonzero(row->longest.instance), pl_only_if(timed, pl_time(row->shortest.start)),
+            pl_only_if(timed, pl_time(row->longest.start)), pl_real(row->switched_out),
             pl_integer(row->samples), pl_integer(row->failed_polls), pl_real(row->normalised));
     }
     PL_EACH (line, profile->lines)
@@ -56,24 +58,8 @@ static void write_profile(struct filler *filler, const struct pl_run_thread *thr
                   pl_real(line->self), pl_real(line->asleep), pl_real(line->switched_out));
 }
 
-static void write_traffic(struct filler *filler, const struct pl_run_thread *thread,
-                          const struct pl_fold *fold)
-{
-    PL_EACH (row, fold->traffic) {
-        if (row->code != PL_OP_SEND || row->peer < 0 || !row->messages)
-            continue;
-        PL_MERGE(&filler->writer, "stored_traffic",
-                 "ON CONFLICT (origin, target, kind, path_id, size_class) DO UPDATE SET "
-                 "messages = messages + excluded.messages, bytes = bytes + excluded.bytes",
-                 pl_integer(thread->process->rank), pl_natural(row->peer), pl_text("send"),
-                 pl_integer(pl_site_path(filler->paths, thread, row->site)),
-                 pl_integer(row->size_class ? 1ULL << PL_MIN(row->size_class - 1, 62) : 0),
-                 pl_integer(row->messages), pl_integer(row->bytes));
-    }
-}
-
 struct waiting {
-    double all, in_io;
+    double all, in_io, among_threads;
 };
 
 static struct waiting write_waits(struct filler *filler, const struct pl_run_thread *thread)
@@ -87,6 +73,7 @@ static struct waiting write_waits(struct filler *filler, const struct pl_run_thr
                   pl_integer(row->count), pl_real(row->seconds), pl_integer(row->partner_rank),
                   pl_integer(row->partner_path), pl_real(row->partner_seconds));
         total.all += row->seconds;
+        total.among_threads += filler->paths->nodes.at[row->path].is_local ? row->seconds : 0;
         total.in_io += filler->paths->nodes.at[row->path].kind == PL_KIND_IO ? row->seconds : 0;
     }
     PL_RELEASE(rows);
@@ -108,7 +95,8 @@ static void write_unfinished(struct filler *filler, const struct pl_run_thread *
         if (site == polls->site)
             since = polls->first_start;
     }
-    if (!ending->needed || site == PL_NONE || thread->process->pulse.stop_errno ||
+    if (!ending->needed || site == PL_NONE || pl_is_parked(thread) ||
+        decoder->sites.at[site].kind == PL_KIND_ASLEEP || thread->process->pulse.stop_errno ||
         thread->process->profile_lost)
         return;
     struct pl_op_memory entering = decoder->sites.at[site].entering;
@@ -144,13 +132,18 @@ static void write_thread(struct filler *filler, const struct pl_run_thread *thre
     computing = fmax(computing - (between_polls - (kinds[PL_KIND_ASLEEP] - asleep)), 0);
     const struct pl_clock *clock = pl_clock_of(filler->run, thread);
     const struct pl_lane_facts *lane = &filler->study.graph.lanes.at[thread->index].facts;
+    double unwaited = fmax(communicating - waiting, 0);
+    double idle = fmin((double)lane->idle / 1e9, unwaited);
+    double synchronising =
+        fmin(fmax(profile->among_threads - waits.among_threads - idle, 0), unwaited - idle);
     PL_INSERT(&filler->writer, "threads", PL_THREAD_COLUMNS(thread),
               pl_text(thread->process->identity.host), pl_natural(thread->process->identity.pid),
               pl_time(pl_thread_time(clock, thread, thread->begin)),
               pl_time(pl_thread_time(clock, thread, thread->end)), pl_integer(profile->calls),
-              pl_real(computing), pl_real(waiting), pl_real(fmax(communicating - waiting, 0)),
-              pl_real(io), pl_real(asleep), pl_real(startup), pl_real(profile->switched_out),
-              pl_real(profile->overhead), pl_time(lane->traced_until));
+              pl_real(computing), pl_real(waiting), pl_real(unwaited - idle - synchronising),
+              pl_real(io), pl_real(asleep + idle), pl_real(startup), pl_real(profile->switched_out),
+              pl_real(profile->overhead), pl_time(lane->traced_until), pl_real(synchronising),
+              pl_integer(pl_is_worker(&filler->study.makeup.workers, thread->index)));
     filler->calls += profile->calls;
     filler->switched_out += profile->switched_out;
     filler->busy += all - startup;
@@ -176,7 +169,7 @@ static void analyse_thread(struct filler *filler, const struct pl_run_thread *th
         &profile, thread,
         &(struct pl_profile_sources){&filler->study, &filler->blame, fold, filler->options->raw});
     write_profile(filler, thread, &profile);
-    write_traffic(filler, thread, fold);
+    pl_write_traffic(&filler->writer, filler->paths, thread, fold);
     write_unfinished(filler, thread);
     write_thread(filler, thread, &profile, write_waits(filler, thread));
     filler->overhead = fmax(filler->overhead, profile.overhead);
@@ -194,7 +187,8 @@ static void write_paths(struct filler *filler)
                   pl_integer(path->depth), pl_text(text), pl_text(path->name),
                   pl_text(pl_kind_name(path->kind)), pl_text(path->file), pl_nonzero(path->line),
                   pl_text(path->call_file), pl_nonzero(path->call_line),
-                  pl_text(caller == PL_NONE ? NULL : paths->nodes.at[caller].name));
+                  pl_text(caller == PL_NONE ? NULL : paths->nodes.at[caller].name),
+                  pl_integer(path->is_local));
     }
 }
 
@@ -241,7 +235,8 @@ static void write_run(struct filler *filler)
               pl_integer(run->size), pl_integer(filler->calls), pl_real(overhead),
               pl_real(filler->study.clock_error), pl_integer(hosts.count),
               pl_integer(run->threads.count), pl_text(started),
-              pl_time(PL_MIN(filler->traced_until, length)));
+              pl_time(PL_MIN(filler->traced_until, length)),
+              pl_integer(filler->study.makeup.workers.seats));
 
     PL_AUTO_BUFFER clocks = {0};
     pl_clocks_write(run, &clocks);

@@ -3,7 +3,7 @@
 CREATE TABLE run (
     command TEXT, ended TEXT, exit_status INTEGER, wall_s REAL, ranks INTEGER, calls INTEGER,
     overhead_s REAL, clock_error_s REAL, hosts INTEGER, threads INTEGER, started TEXT,
-    traced_until_s REAL);
+    traced_until_s REAL, workers INTEGER);
 
 CREATE TABLE notices (name TEXT, count INTEGER, detail TEXT);
 
@@ -11,14 +11,15 @@ CREATE TABLE environment (rank INTEGER, key TEXT, value TEXT);
 
 CREATE TABLE paths (
     path_id INTEGER PRIMARY KEY, parent_id INTEGER, depth INTEGER, path TEXT, name TEXT, kind TEXT,
-    file TEXT, line INTEGER, call_file TEXT, call_line INTEGER, caller TEXT);
+    file TEXT, line INTEGER, call_file TEXT, call_line INTEGER, caller TEXT, among_threads INTEGER);
 
 CREATE INDEX stored_names ON paths (name, caller);
 
 CREATE TABLE threads (
     rank INTEGER, process INTEGER, thread INTEGER, host TEXT, pid INTEGER, start_s REAL, end_s REAL,
     calls INTEGER, computing_s REAL, waiting_s REAL, transferring_s REAL, io_s REAL, asleep_s REAL,
-    startup_s REAL, switched_out_s REAL, overhead_s REAL, traced_until_s REAL);
+    startup_s REAL, switched_out_s REAL, overhead_s REAL, traced_until_s REAL,
+    synchronising_s REAL, is_worker INTEGER);
 
 CREATE TABLE stored_profile (
     rank INTEGER, process INTEGER, thread INTEGER, path_id INTEGER, calls INTEGER, total_s REAL,
@@ -43,12 +44,12 @@ FROM stored_lines GROUP BY rank, name, file, line;
 
 CREATE TABLE stored_traffic (
     origin INTEGER, target INTEGER, kind TEXT, path_id INTEGER, size_class INTEGER,
-    messages INTEGER, bytes INTEGER,
-    PRIMARY KEY (origin, target, kind, path_id, size_class)) WITHOUT ROWID;
+    messages INTEGER, bytes INTEGER, object TEXT,
+    PRIMARY KEY (origin, target, kind, path_id, size_class, object)) WITHOUT ROWID;
 
 CREATE VIEW traffic AS
 SELECT origin, target, stored_traffic.kind AS kind, path_id, path, size_class, messages, bytes,
-       name, file, line
+    name, file, line, nullif(object, '') AS object
 FROM stored_traffic JOIN paths USING (path_id);
 
 CREATE TABLE stored_waits (
@@ -91,11 +92,11 @@ CREATE TABLE account (name TEXT, time_s REAL);
 CREATE TABLE stored_findings (
     position INTEGER PRIMARY KEY, why TEXT, path_id INTEGER, file TEXT, line INTEGER, ranks TEXT,
     start_s REAL, end_s REAL, lost_s REAL, gain_s REAL, advice TEXT, title TEXT, evidence TEXT,
-    fix TEXT, predicted_s REAL);
+    fix TEXT, predicted_s REAL, threads TEXT);
 
 CREATE VIEW findings AS
 SELECT position, why, name, finding.file AS file, finding.line AS line, ranks, start_s, end_s,
-       lost_s, gain_s, advice, path_id, path, title, evidence, fix, predicted_s
+       lost_s, gain_s, advice, path_id, path, title, evidence, fix, predicted_s, threads
 FROM stored_findings AS finding LEFT JOIN paths USING (path_id);
 
 CREATE TABLE stored_unfinished (

@@ -2,11 +2,13 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "results/advice.h"
 
 struct writer {
     const struct pl_paths *paths;
     const struct pl_finding *finding;
-    double ranks;
+    double seats;
+    const char *one; /* what a worker is called: a rank or a thread */
     pl_buffer title, evidence, advice;
 };
 
@@ -29,6 +31,11 @@ static void put_call(struct writer *writer, uint32_t id)
 static const char *call_name(const struct writer *writer)
 {
     return writer->paths->nodes.at[writer->finding->call].name;
+}
+
+static enum pl_kind call_kind(const struct writer *writer)
+{
+    return writer->paths->nodes.at[writer->finding->call].kind;
 }
 
 static void say_hottest(struct writer *writer)
@@ -56,10 +63,10 @@ static void say_who_waits(struct writer *writer)
 {
     const struct pl_finding *finding = writer->finding;
     if (finding->waiter == PL_NONE) {
-        pl_buffer_printf(&writer->evidence, " The other ranks finish early.");
+        pl_buffer_printf(&writer->evidence, " The other %ss finish early.", writer->one);
         return;
     }
-    pl_buffer_printf(&writer->evidence, " Other ranks wait for it, most in ");
+    pl_buffer_printf(&writer->evidence, " Other %ss wait for it, most in ", writer->one);
     put_call(writer, finding->waiter);
     pl_buffer_printf(&writer->evidence, ", and lose %s in all.", SECONDS(finding->lost));
 }
@@ -69,20 +76,28 @@ static const char *word_imbalance(struct writer *writer)
     const struct pl_finding *finding = writer->finding;
     pl_buffer_printf(&writer->title, "Load imbalance in");
     if (finding->is_moving) {
-        pl_buffer_printf(&writer->evidence, "The slowest rank changes from step to step.");
+        pl_buffer_printf(&writer->evidence, "The slowest %s changes from step to step.",
+                         writer->one);
         pl_buffer_printf(
             &writer->advice,
             "Balance each step, or synchronise less often. If the steps are equal, the "
-            "machine is noisy: bind the ranks to cores.");
+            "machine is noisy: bind the %ss to cores.",
+            writer->one);
     } else {
         say_subject(writer);
-        pl_buffer_printf(&writer->evidence, " takes up to %s on a rank, against a mean of %s.",
-                         SECONDS(finding->most), SECONDS(finding->mean));
-        pl_buffer_printf(&writer->advice, "%s",
-                         finding->fix == PL_FIX_LEVEL
-                             ? "Move some of this work to the ranks that have less in all."
-                             : "Give the ranks equal shares of this work, by changing the "
-                               "decomposition or rebalancing it as the run goes.");
+        pl_buffer_printf(&writer->evidence, " takes up to %s on a %s, against a mean of %s.",
+                         SECONDS(finding->most), writer->one, SECONDS(finding->mean));
+        if (finding->fix == PL_FIX_LEVEL)
+            pl_buffer_printf(&writer->advice,
+                             "Move some of this work to the %ss that have less in all.",
+                             writer->one);
+        else
+            pl_buffer_printf(
+                &writer->advice,
+                "Give the %ss equal shares of this work, by changing the decomposition or %s.",
+                writer->one,
+                writer->one[0] == 'r' ? "rebalancing it as the run goes"
+                                      : "handing it out in small parts, as schedule(dynamic) does");
     }
     say_who_waits(writer);
     say_hottest(writer);
@@ -93,44 +108,50 @@ static const char *word_serial_section(struct writer *writer)
 {
     pl_buffer_printf(&writer->title, "Serial section in");
     say_subject(writer);
-    pl_buffer_printf(&writer->evidence, " takes %s on one rank alone.",
-                     SECONDS(writer->finding->most));
+    pl_buffer_printf(&writer->evidence, " takes %s on one %s alone.",
+                     SECONDS(writer->finding->most), writer->one);
     say_who_waits(writer);
     say_hottest(writer);
     pl_buffer_printf(&writer->advice,
-                     "Share this work among the ranks, or let the others go on meanwhile.");
-    return "Shared by all ranks";
+                     "Share this work among the %ss, or let the others go on meanwhile.",
+                     writer->one);
+    return writer->one[0] == 'r' ? "Shared by all ranks" : "Shared by all threads";
 }
 
 static const char *word_late_partner(struct writer *writer)
 {
     const struct pl_finding *finding = writer->finding;
-    bool sends = writer->paths->nodes.at[finding->waiter].kind == PL_KIND_SEND;
+
     pl_buffer_printf(&writer->title, "Partners are held up by");
     pl_buffer_printf(&writer->evidence, "Until this work is done, they wait in ");
     put_call(writer, finding->waiter);
     pl_buffer_printf(&writer->evidence, ", %s in all, with work of their own ahead.",
                      SECONDS(finding->lost));
     say_hottest(writer);
-    pl_buffer_printf(&writer->advice, "%s",
-                     sends
-                         ? "Receive before this work, or send with MPI_Isend and wait for it later."
-                         : "Send before this work, or in pieces during it. Or post an MPI_Irecv, "
-                           "and do other work before waiting for it.");
+    pl_advise_on_partner(&writer->advice, &writer->paths->nodes.at[finding->waiter]);
     return "Without that wait";
 }
 
 static const char *word_small_messages(struct writer *writer)
 {
     const struct pl_finding *finding = writer->finding;
-    pl_buffer_printf(&writer->title, "%s messages of %s from", COUNT(finding->calls),
+    enum pl_kind kind = call_kind(writer);
+    bool is_message = kind < PL_KIND_PUT;
+    pl_buffer_printf(&writer->title, "%s %ss of %s from", COUNT(finding->calls),
+                     is_message ? "message" : pl_kind_name(kind),
                      pl_show_bytes(finding->bytes / finding->calls).text);
-    pl_buffer_printf(&writer->evidence, "Sending and receiving small messages takes %s a rank.",
-                     SECONDS(finding->mean));
+    pl_buffer_printf(&writer->evidence, "%s %s a %s.",
+                     is_message ? "Sending and receiving small messages takes"
+                                : "These small transfers take",
+                     SECONDS(finding->mean), writer->one);
     pl_buffer_printf(
-        &writer->advice,
-        "Send what goes to one rank as one message, from a buffer or with a derived datatype.");
-    return "With few messages";
+        &writer->advice, "%s",
+        is_message
+            ? "Send what goes to one rank as one message, from a buffer or with a derived datatype."
+        : kind == PL_KIND_ATOMIC ? "Add up locally, and update each remote value once."
+                                 : "Move what belongs to one rank in one transfer: a whole array "
+                                   "or section, or a packed buffer.");
+    return is_message ? "With few messages" : "With few transfers";
 }
 
 static void say_calls(struct writer *writer)
@@ -141,13 +162,29 @@ static void say_calls(struct writer *writer)
     if (finding->bytes >= finding->calls && finding->calls > 0)
         pl_buffer_printf(&writer->evidence, ", with %s each",
                          pl_show_bytes(finding->bytes / finding->calls).text);
-    pl_buffer_printf(&writer->evidence, ", and takes %s a rank", SECONDS(finding->mean));
+    pl_buffer_printf(&writer->evidence, ", and takes %s a %s", SECONDS(finding->mean), writer->one);
+}
+
+static const char *word_serialised_gets(struct writer *writer)
+{
+    const struct pl_finding *finding = writer->finding;
+    pl_buffer_printf(&writer->evidence, "; each get ends before the next begins.");
+    if (finding->waiter != PL_NONE) {
+        pl_buffer_printf(&writer->evidence, " Other ranks wait %s for them in ",
+                         SECONDS(finding->held_up));
+        put_call(writer, finding->waiter);
+        pl_buffer_printf(&writer->evidence, ".");
+    }
+    pl_advise_on_gets(&writer->advice, call_name(writer));
+    return "At best, with all under way at once";
 }
 
 static const char *word_serialised_transfers(struct writer *writer)
 {
     pl_buffer_printf(&writer->title, "Transfers run one after another in");
     say_calls(writer);
+    if (call_kind(writer) == PL_KIND_GET)
+        return word_serialised_gets(writer);
     pl_buffer_printf(&writer->evidence, ", blocked until its receiver has the data.");
     pl_buffer_printf(
         &writer->advice,
@@ -175,13 +212,46 @@ static const char *word_collective(struct writer *writer)
     return "If it cost nothing";
 }
 
+static const char *word_lock(struct writer *writer)
+{
+    const struct pl_finding *finding = writer->finding;
+    if (finding->waiter == PL_NONE) {
+        pl_buffer_printf(&writer->title, "Contended lock in");
+        say_calls(writer);
+        pl_buffer_printf(&writer->evidence, ", mostly in passing the lock on.");
+        pl_buffer_printf(&writer->advice, "Take it less often: work on private data and merge it "
+                                          "once, or use a reduction or an atomic update.");
+        return "Without the lock";
+    }
+    pl_buffer_printf(&writer->title, "A lock is held during");
+    pl_buffer_printf(&writer->evidence, "Other %ss wait for it in ", writer->one);
+    put_call(writer, finding->waiter);
+    pl_buffer_printf(&writer->evidence, ", %s in all.", SECONDS(finding->lost));
+    say_hottest(writer);
+    pl_buffer_printf(&writer->advice,
+                     "Do this work outside the lock, or give separate data separate locks.");
+    return "With no wait for the lock";
+}
+
+static const char *word_fine_grain(struct writer *writer)
+{
+    const struct pl_finding *finding = writer->finding;
+    pl_buffer_printf(&writer->title, "Work is split too finely in");
+    pl_buffer_printf(&writer->evidence,
+                     "%s runs %s time%s. Handing out the work and keeping in step takes %s a %s.",
+                     call_name(writer), COUNT(finding->calls), finding->calls == 1 ? "" : "s",
+                     SECONDS(finding->mean), writer->one);
+    pl_advise_on_grain(&writer->advice, call_name(writer), call_kind(writer));
+    return "Without that overhead";
+}
+
 static const char *word_io(struct writer *writer)
 {
     const struct pl_finding *finding = writer->finding;
     pl_buffer_printf(&writer->title, "File I/O in");
     if (finding->call == PL_NONE)
-        pl_buffer_printf(&writer->evidence, "Reading and writing take up to %s on a rank",
-                         SECONDS(finding->most));
+        pl_buffer_printf(&writer->evidence, "Reading and writing take up to %s on a %s",
+                         SECONDS(finding->most), writer->one);
     else
         say_calls(writer);
     pl_buffer_printf(&writer->evidence, ".");
@@ -194,21 +264,23 @@ static const char *word_io(struct writer *writer)
 
 static const char *word_shared_cores(struct writer *writer)
 {
-    pl_buffer_printf(&writer->title, "Ranks share cores");
-    pl_buffer_printf(&writer->evidence,
-                     "A rank was ready to run but had no core for %s on average.",
-                     SECONDS(writer->finding->mean));
+    pl_buffer_printf(&writer->title, "%s share cores", writer->one[0] == 'r' ? "Ranks" : "Threads");
+    pl_buffer_printf(&writer->evidence, "A %s was ready to run but had no core for %s on average.",
+                     writer->one, SECONDS(writer->finding->mean));
     pl_buffer_printf(&writer->advice,
                      "Start no more ranks and threads than there are free cores, and bind them "
-                     "(mpirun --bind-to core).");
+                     "(%s).",
+                     writer->one[0] == 'r'
+                         ? "mpirun --bind-to core"
+                         : "OMP_PROC_BIND=true, with a core for each thread of a rank");
     return "With a core each";
 }
 
 static const char *word_hot_code(struct writer *writer)
 {
     pl_buffer_printf(&writer->title, "The hottest code is");
-    pl_buffer_printf(&writer->evidence, "It takes %s%s.", SECONDS(writer->finding->mean),
-                     writer->ranks > 1 ? " a rank" : "");
+    pl_buffer_printf(&writer->evidence, "It takes %s%s%s.", SECONDS(writer->finding->mean),
+                     writer->seats > 1 ? " a " : "", writer->seats > 1 ? writer->one : "");
     say_hottest(writer);
     pl_buffer_printf(&writer->advice, "To gain more, make this code faster.");
     return "With it twice as fast";
@@ -223,10 +295,13 @@ struct pl_wording pl_word_finding(const struct pl_makeup *makeup, const struct p
         [PL_WHY_SMALL_MESSAGES] = word_small_messages,
         [PL_WHY_SERIALISED_TRANSFERS] = word_serialised_transfers,
         [PL_WHY_COLLECTIVE] = word_collective,
+        [PL_WHY_LOCK] = word_lock,
+        [PL_WHY_FINE_GRAIN] = word_fine_grain,
         [PL_WHY_IO] = word_io,
         [PL_WHY_SHARED_CORES] = word_shared_cores,
         [PL_WHY_HOT_CODE] = word_hot_code};
-    struct writer writer = {makeup->paths, finding, makeup->graph->run->size};
+    struct writer writer = {makeup->paths, finding, makeup->workers.seats,
+                            pl_has_teams(&makeup->workers) ? "thread" : "rank"};
     const char *fix = writers[finding->why](&writer);
     if (makeup->graph->balances_itself)
         pl_buffer_printf(

@@ -190,6 +190,8 @@ static bool is_fortran(int language)
 static char *function_name(struct pl_debug_info *debug, Dwarf_Die *function)
 {
     const char *plain = text_of(function, DW_AT_name);
+    if (plain && pl_is_outlined(plain))
+        return pl_source_name(plain, is_fortran(language_of(function)));
     if (plain && is_fortran(language_of(function))) {
         char *name = pl_copy_text(plain);
         for (char *letter = name; *letter; letter++)
@@ -197,7 +199,7 @@ static char *function_name(struct pl_debug_info *debug, Dwarf_Die *function)
         return name;
     }
     const char *symbol = pl_debug_symbol_of(function);
-    if (symbol && pl_starts_with(symbol, "_Z"))
+    if (symbol && (pl_starts_with(symbol, "_Z") || pl_is_outlined(symbol)))
         return pl_source_name(symbol, false);
     /* gcc gives no linker name for a C++ function of one file. Its symbol has the class. */
     Dwarf_Addr base;
@@ -219,6 +221,10 @@ struct pl_location pl_debug_describe(struct pl_debug_info *debug, Dwarf_Die *fun
     struct pl_location location = {.function = pl_names_intern(debug->names, name),
                                    .defined_file = file_of(debug, function, DW_AT_decl_file),
                                    .defined_line = number_of(function, DW_AT_decl_line)};
+    const char *plain = text_of(function, DW_AT_name);
+    const char *symbol = plain ? plain : pl_debug_symbol_of(function);
+    if (symbol && pl_is_outlined(symbol))
+        location.flags |= PL_OUTLINED;
     const char *file = location.defined_file;
     if (file && (pl_matches(file, "/usr/include/* /usr/lib/gcc/* /usr/lib/llvm*") ||
                  strstr(file, "/include/c++/") || strstr(file, "/ompi/mpi/cxx/")))

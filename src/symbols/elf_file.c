@@ -10,12 +10,13 @@
 #include "base/files.h"
 #include "base/map.h"
 #include "base/text.h"
+#include "symbols/location.h"
 #include "symbols/source_names.h"
 
 struct symbol {
     uint64_t start, size;
     const char *name;
-    bool is_local;
+    bool is_local, is_runtime;
 };
 
 struct stretch {
@@ -29,6 +30,8 @@ struct pl_elf_file {
     const char *comment;
     PL_ARRAY(struct symbol) symbols;
     PL_ARRAY(struct stretch) stubs;
+    struct stretch
+        runtime; /* from the first entry point of a runtime that is linked in, to its last */
     PL_ARRAY(uint64_t) function_starts; /* from the unwind tables, which stripping keeps */
     struct pl_map by_name;
 };
@@ -90,15 +93,25 @@ static void read_symbols(struct pl_elf_file *file, Elf *elf, const GElf_Shdr *he
                          Elf_Data *data)
 {
     GElf_Sym symbol;
+    bool in_runtime = false; /* OpenCoarrays links its own statically */
     for (int i = 0; gelf_getsym(data, i, &symbol); i++) {
         const char *name = elf_strptr(elf, header->sh_link, symbol.st_name);
+        if (name && GELF_ST_TYPE(symbol.st_info) == STT_FILE)
+            in_runtime = pl_matches(name, "mpi_caf.c* caf_auxiliary.c*");
         if (!name || !*name)
             continue;
+        bool is_local = GELF_ST_BIND(symbol.st_info) == STB_LOCAL;
+        if (pl_starts_with(name, "_gfortran_caf_") && symbol.st_size && !is_local) {
+            struct stretch *runtime = &file->runtime;
+            runtime->start =
+                runtime->end ? PL_MIN(runtime->start, symbol.st_value) : symbol.st_value;
+            runtime->end = PL_MAX(runtime->end, symbol.st_value + symbol.st_size);
+        }
         file->uses_fortran |=
             pl_starts_with(name, "_gfortran_") || pl_starts_with(name, "mpi_init_");
         if (GELF_ST_TYPE(symbol.st_info) == STT_FUNC && symbol.st_shndx != SHN_UNDEF)
-            PL_PUSH(file->symbols, (struct symbol){symbol.st_value, symbol.st_size, name,
-                                                   GELF_ST_BIND(symbol.st_info) == STB_LOCAL});
+            PL_PUSH(file->symbols, (struct symbol){symbol.st_value, symbol.st_size, name, is_local,
+                                                   is_local && in_runtime});
     }
 }
 
@@ -197,6 +210,17 @@ char *pl_elf_function_at(const struct pl_elf_file *file, uint64_t address)
         (address - symbol->start < symbol->size || (!symbol->size && symbol->start >= start)))
         return pl_source_name(symbol->name, file->uses_fortran);
     return pl_format("%s+0x%" PRIx64, pl_base_name(file->path), start);
+}
+
+uint32_t pl_elf_flags_at(const struct pl_elf_file *file, uint64_t address)
+{
+    size_t before = PL_COUNT_LEADING(file->symbols, symbol, symbol->start <= address);
+    const struct symbol *symbol = before ? &file->symbols.at[before - 1] : NULL;
+    if (!symbol || address - symbol->start >= symbol->size)
+        return 0;
+    bool is_runtime =
+        symbol->is_runtime || (address >= file->runtime.start && address < file->runtime.end);
+    return (is_runtime ? PL_IN_RUNTIME : 0) | (pl_is_outlined(symbol->name) ? PL_OUTLINED : 0);
 }
 
 uint64_t pl_elf_address_of(struct pl_elf_file *file, const char *symbol)

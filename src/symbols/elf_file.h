@@ -20,6 +20,9 @@ Elf *pl_elf_with_debug_info(const struct pl_elf_file *file);
  * start. NULL in a linkage stub, which is no function. The caller frees the result. */
 char *pl_elf_function_at(const struct pl_elf_file *file, uint64_t address);
 
+/* The pl_location_flags that its symbol gives. */
+uint32_t pl_elf_flags_at(const struct pl_elf_file *file, uint64_t address);
+
 /* The address of the function with this linker name, or 0. */
 uint64_t pl_elf_address_of(struct pl_elf_file *file, const char *symbol);
 

@@ -5,6 +5,9 @@
 enum pl_location_flag {
     PL_IN_SYSTEM_HEADER = 1 << 0, /* the function is defined in a header of the system */
     PL_FORTRAN_PROGRAM = 1 << 1,
+    PL_OUTLINED =
+        1 << 2, /* a region or task that was cut out of the function; its name may be "" */
+    PL_IN_RUNTIME = 1 << 3, /* of a runtime that was linked into the user's file */
 };
 
 /* A place in a function. The texts are interned. Files are NULL, and lines 0, where unknown. */

@@ -24,12 +24,13 @@ enum pl_code_owner pl_code_owner_of(const char *path)
     const char *name = pl_base_name(path);
     if (pl_matches(name,
                    "libmpi.* libmpi_* libmpich* libmpifort* libmpicxx* libopen-pal* "
-                   "libopen-rte* mca_* libmca_* libpmix* libucp.* libuct* libucs.* libfabric*"))
+                   "libopen-rte* mca_* libmca_* libpmix* libucp.* libuct* libucs.* libfabric* "
+                   "liboshmem* libsma.* libcaf_* libgomp* libomp.* libomp-* libiomp5*"))
         return PL_CODE_RUNTIME;
     if (pl_matches(name,
                    "libc.* libc-* libm.* libm-* libmvec* ld-* libdl* librt.* librt-* libpthread* "
                    "libgcc_s* libstdc++* libc++* libgfortran* libquadmath* libatomic* "
-                   "libgomp* libomp.* libiomp5* libffi* libasan* libubsan* [vdso]"))
+                   "libffi* libasan* libubsan* [vdso]"))
         return PL_CODE_SYSTEM;
     return PL_CODE_USER;
 }
@@ -93,7 +94,8 @@ const char *pl_resolve(struct pl_resolver *resolver, uint32_t index, uint64_t ad
                        const char *callee, pl_locations *out)
 {
     const struct file *file = open_file(resolver, index);
-    if (file->debug && pl_debug_locate(file->debug, address, out)) {
+    uint32_t flags = file->elf ? pl_elf_flags_at(file->elf, address) : 0;
+    if (file->debug && !(flags & PL_IN_RUNTIME) && pl_debug_locate(file->debug, address, out)) {
         if (callee)
             pl_add_tail_callers(file->debug, address, callee,
                                 &(struct pl_function_finder){find_function, resolver}, out);
@@ -104,7 +106,8 @@ const char *pl_resolve(struct pl_resolver *resolver, uint32_t index, uint64_t ad
                                   ? pl_format("%s+0x%" PRIx64, pl_base_name(file->path), address)
                                   : pl_copy_text(file->path);
     if (name)
-        PL_PUSH(*out, (struct pl_location){.function = pl_names_intern(resolver->names, name)});
+        PL_PUSH(*out, (struct pl_location){.function = pl_names_intern(resolver->names, name),
+                                           .flags = flags});
     return file->problem;
 }
 

@@ -53,8 +53,9 @@ static void drop_abi_tags(char *name)
 
 static void drop_suffixes(char *name)
 {
-    static const char *const suffixes[] = {"@",     ".constprop", ".isra",     ".part.",
-                                           ".cold", ".llvm.",     ".lto_priv", ".localalias"};
+    static const char *const suffixes[] = {"@",      ".constprop",   ".isra",     ".part.",
+                                           ".cold",  ".llvm.",       ".lto_priv", ".localalias",
+                                           "._omp_", ".omp_outlined"};
     for (size_t i = 0; i < PL_COUNT(suffixes); i++) {
         char *found = strstr(name, suffixes[i]);
         if (found && found > name)
@@ -73,11 +74,18 @@ static char *fortran_name(const char *symbol, bool maybe_fortran)
     return pl_copy_span(symbol, length - external);
 }
 
+bool pl_is_outlined(const char *symbol)
+{
+    return strstr(symbol, "._omp_") || strstr(symbol, ".omp_") || pl_starts_with(symbol, ".omp.");
+}
+
 char *pl_source_name(const char *symbol, bool maybe_fortran)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     PL_AUTO_FREE char *plain = pl_copy_text(symbol);
     drop_suffixes(plain);
+    if (pl_is_outlined(symbol) && pl_matches(plain, ".omp* MAIN__"))
+        return pl_copy_text("");
     if (!pl_starts_with(plain, "_Z"))
         return fortran_name(plain, maybe_fortran);
     pthread_once(&once, load_demangler);

@@ -9,3 +9,6 @@ char *pl_source_name(const char *symbol, bool maybe_fortran);
 
 /* Whether a call of `called` lands in `callee`: the same name, or a language binding of it. */
 bool pl_names_same_call(const char *called, const char *callee);
+
+/* Whether a compiler made the function of an OpenMP construct. */
+bool pl_is_outlined(const char *symbol);

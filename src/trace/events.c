@@ -120,7 +120,7 @@ const struct pl_event *pl_next_event(struct pl_event_reader *reader)
             reader->spinning = pl_polls_spin(record.polls, record.count);
             for (size_t i = record.count; i-- > 0;)
                 PL_PUSH(reader->polls, record.polls[i]);
-        } else if (record.type >= PL_RECORD_SAMPLE) {
+        } else if (record.type >= PL_RECORD_SAMPLE && record.type <= PL_RECORD_PAUSE) {
             add_aside(asides, &record, reader->stream.decoder.at.open_site);
         }
     }

@@ -13,7 +13,15 @@ struct position {
 struct frame {
     uint32_t file; /* PL_NONE for code that has none */
     enum pl_code_owner owner;
+    enum {
+        CODE,
+        HANDOVER,
+        SOURCE_LINE,
+        REGION
+    } sort;
+    const char *text; /* the source file, or the region's name */
     bool placed;
+    bool is_called_back;    /* by a runtime, whose frames are left out */
     struct position caller; /* where the frame above was, given that it led here */
 };
 
@@ -22,6 +30,9 @@ struct builder {
     const struct pl_decoder *decoder;
     struct frame *frames; /* one for each of the decoder's stacks */
 };
+
+/* In place of the name of a function that was not called directly. */
+static const char CALLBACK[] = "(callback)";
 
 static const struct position TOP = {.place.path = PL_NONE};
 
@@ -42,7 +53,10 @@ void pl_paths_deinit(struct pl_paths *paths)
 static uint32_t find_path(struct pl_paths *paths, struct pl_path fresh, uint64_t call_key,
                           bool is_users)
 {
-    uint64_t key = pl_hash(pl_hash(call_key, (uintptr_t)fresh.name), (uintptr_t)fresh.file);
+    /* A region is one node, whichever lines of its function run inside it. */
+    uint64_t key = fresh.kind == PL_KIND_REGION
+                       ? (uintptr_t)fresh.name
+                       : pl_hash(pl_hash(call_key, (uintptr_t)fresh.name), (uintptr_t)fresh.file);
     struct pl_path *path =
         PL_FIND_OR_ADD(paths->nodes, paths->index, pl_pair(fresh.parent, fresh.kind), key);
     uint32_t index = (uint32_t)(path - paths->nodes.at);
@@ -74,10 +88,27 @@ static bool is_start_up(const struct position *at, const struct pl_location *loc
                         "__libc_start* start_thread clone clone3 __clone* libc.so*")));
 }
 
+/* The body of a region or task counts as lines of the function that it stands in. In a file with no
+ * symbols, only its being called back tells what it is. */
+static bool continues_function(const struct pl_paths *paths, const struct position *at,
+                               const struct pl_location *location, bool is_called_back)
+{
+    uint32_t user = at->place.path == PL_NONE ? PL_NONE : paths->nodes.at[at->place.path].user;
+    if (user == PL_NONE)
+        return false;
+    const char *name = paths->nodes.at[user].name;
+    if (location->flags & PL_OUTLINED)
+        return strstr(name, location->function) || strstr(location->function, name) ||
+               (at->line && at->file == location->defined_file &&
+                at->line == location->defined_line);
+    return is_called_back && strstr(location->function, "+0x");
+}
+
 static struct position descend(struct pl_paths *paths, struct position at,
-                               const struct pl_location *location, enum pl_code_owner owner,
+                               const struct pl_location *location, const struct frame *frame,
                                uint64_t address_key, bool is_inlined)
 {
+    enum pl_code_owner owner = frame->owner;
     if (is_start_up(&at, location, owner))
         return at;
     /* The main that calls a Fortran program is the compiler's. */
@@ -92,8 +123,12 @@ static struct position descend(struct pl_paths *paths, struct position at,
                            .line = location->defined_line,
                            .call_file = at.file,
                            .call_line = at.line,
-                           .is_inlined = is_inlined};
-    at.place.path = find_path(paths, path, at.call_key, is_users);
+                           .is_inlined = is_inlined,
+                           .is_runtime = owner == PL_CODE_RUNTIME};
+    if (!*path.name)
+        path.name = pl_names_intern(pl_symbol_names(paths->symbols), "(parallel code)");
+    if (!continues_function(paths, &at, location, frame->is_called_back && !is_inlined))
+        at.place.path = find_path(paths, path, at.call_key, is_users);
     at.file = location->file ? location->file : location->defined_file;
     at.line = location->line;
     at.call_key = at.line ? pl_hash((uintptr_t)at.file, at.line) : address_key;
@@ -120,6 +155,54 @@ static struct pl_location_span locations_of(struct builder *builder, uint32_t st
 static struct position enter_frame(struct builder *builder, uint32_t stack, const char *callee,
                                    bool is_call);
 
+static bool is_go_between(const struct frame *caller, const struct frame *callee)
+{
+    return caller->sort == HANDOVER ||
+           (caller->owner == PL_CODE_RUNTIME && callee->owner == PL_CODE_USER);
+}
+
+static bool is_in_file(struct builder *builder, uint32_t stack, const char *file)
+{
+    struct pl_location spare;
+    struct pl_location_span own = locations_of(builder, stack, NULL, &spare);
+    for (size_t i = 0; i < own.count; i++)
+        if (own.at[i].file && pl_equal(pl_base_name(own.at[i].file), pl_base_name(file)))
+            return true;
+    return false;
+}
+
+/* The runtime that names a line is linked into the program. Its frames are those within the last
+ * that is in the line's file. */
+static struct position enter_source_line(struct builder *builder, uint32_t stack)
+{
+    const struct pl_stack_node *stacks = builder->decoder->stacks.at;
+    const char *file = builder->frames[stack].text;
+    uint32_t caller = stacks[stack].parent;
+    while (caller != PL_NONE && builder->frames[caller].sort != REGION &&
+           !is_in_file(builder, caller, file))
+        caller = stacks[caller].parent;
+    struct position at =
+        enter_frame(builder, caller == PL_NONE ? stacks[stack].parent : caller, NULL, false);
+    at.file = at.place.user_file = file;
+    at.line = at.place.user_line = (uint32_t)pl_frame_address(stacks[stack].frame);
+    at.call_key = pl_hash((uintptr_t)file, at.line);
+    return at;
+}
+
+/* `callee` is that of the function which the region lies in. */
+static struct position enter_region(struct builder *builder, uint32_t stack, const char *callee,
+                                    bool is_call)
+{
+    struct position at =
+        enter_frame(builder, builder->decoder->stacks.at[stack].parent, callee, is_call);
+    struct pl_path path = {.parent = at.place.path,
+                           .kind = PL_KIND_REGION,
+                           .name = builder->frames[stack].text,
+                           .is_local = true};
+    at.place.path = find_path(builder->paths, path, 0, false);
+    return at;
+}
+
 /* _start has no name in a stripped program, but it is the only frame that calls libc's start-up. */
 static struct position find_caller(struct builder *builder, uint32_t stack)
 {
@@ -129,9 +212,15 @@ static struct position find_caller(struct builder *builder, uint32_t stack)
         struct pl_location spare;
         struct pl_location_span own = locations_of(builder, stack, NULL, &spare);
         const char *name = own.count ? own.at[0].function : NULL;
-        bool starts = node->parent == PL_NONE ||
-                      (node->depth == 2 && name && pl_starts_with(name, "__libc_start"));
-        frame->caller = starts ? TOP : enter_frame(builder, node->parent, name, false);
+        uint32_t parent = node->parent;
+        while (parent != PL_NONE && is_go_between(&builder->frames[parent], frame))
+            parent = builder->decoder->stacks.at[parent].parent;
+        frame->is_called_back = parent != node->parent;
+        bool starts =
+            parent == PL_NONE || (node->depth == 2 && name && pl_starts_with(name, "__libc_start"));
+        frame->caller =
+            starts ? TOP
+                   : enter_frame(builder, parent, frame->is_called_back ? CALLBACK : name, false);
         frame->placed = true;
     }
     return frame->caller;
@@ -143,8 +232,13 @@ static struct position enter_frame(struct builder *builder, uint32_t stack, cons
 {
     if (stack == PL_NONE)
         return TOP;
-    struct position at = find_caller(builder, stack);
     const struct frame *frame = &builder->frames[stack];
+    if (frame->sort == HANDOVER)
+        return enter_frame(builder, builder->decoder->stacks.at[stack].parent, CALLBACK, false);
+    if (frame->sort != CODE)
+        return frame->sort == REGION ? enter_region(builder, stack, callee, is_call)
+                                     : enter_source_line(builder, stack);
+    struct position at = find_caller(builder, stack);
     uint64_t address = pl_frame_address(builder->decoder->stacks.at[stack].frame);
     struct pl_location spare;
     struct pl_location_span locations = locations_of(builder, stack, callee, &spare);
@@ -152,8 +246,8 @@ static struct position enter_frame(struct builder *builder, uint32_t stack, cons
         /* The C++ bindings are compiled into the user's program, but are part of the operation. */
         if (is_call && pl_matches(locations.at[i].function, "MPI::* PMPI::*"))
             break;
-        at = descend(builder->paths, at, &locations.at[i], frame->owner,
-                     pl_hash(frame->file, address), i > 0);
+        at = descend(builder->paths, at, &locations.at[i], frame, pl_hash(frame->file, address),
+                     i > 0);
     }
     return at;
 }
@@ -182,8 +276,31 @@ static uint32_t place_site(struct builder *builder, uint32_t site)
                            .file = at.place.user_file,
                            .line = at.place.user_line,
                            .call_file = at.file,
-                           .call_line = at.line};
+                           .call_line = at.line,
+                           .is_local = facts->traits & PL_LOCAL};
     return find_path(builder->paths, path, at.call_key, false);
+}
+
+static void describe_frame(struct builder *builder, uint32_t stack,
+                           const struct pl_process *process, const struct pl_map *files)
+{
+    struct pl_symbol_store *symbols = builder->paths->symbols;
+    uint64_t code = builder->decoder->stacks.at[stack].frame;
+    struct frame *frame = &builder->frames[stack];
+    *frame = (struct frame){pl_map_get(files, pl_frame_module(code), 0), PL_CODE_SYSTEM,
+                            code == PL_FRAME_HANDOVER ? HANDOVER : CODE};
+    const struct pl_module_facts *module =
+        pl_find_module(&process->state.definitions, pl_frame_module(code));
+    if (frame->file != PL_NONE) {
+        struct pl_location spare;
+        struct pl_location_span own = locations_of(builder, stack, NULL, &spare);
+        frame->owner = own.count && own.at[0].flags & PL_IN_RUNTIME
+                           ? PL_CODE_RUNTIME
+                           : pl_symbol_file_owner(symbols, frame->file);
+    } else if (module) {
+        frame->sort = pl_equal(module->build_id, PL_REGION_MODULE) ? REGION : SOURCE_LINE;
+        frame->text = pl_names_intern(pl_symbol_names(symbols), module->path);
+    }
 }
 
 static void place_thread(struct pl_paths *paths, const struct pl_run_thread *thread,
@@ -195,10 +312,7 @@ static void place_thread(struct pl_paths *paths, const struct pl_run_thread *thr
     struct pl_thread_places places = {pl_alloc(decoder->stacks.count, sizeof *places.of_stack),
                                       pl_alloc(decoder->sites.count, sizeof *places.of_site)};
     for (size_t i = 0; i < decoder->stacks.count; i++) {
-        frames[i].file = pl_map_get(files, pl_frame_module(decoder->stacks.at[i].frame), 0);
-        frames[i].owner = frames[i].file == PL_NONE
-                              ? PL_CODE_SYSTEM
-                              : pl_symbol_file_owner(paths->symbols, frames[i].file);
+        describe_frame(&builder, (uint32_t)i, thread->process, files);
         places.of_stack[i] = TOP.place;
     }
     for (uint32_t site = 0; site < decoder->sites.count; site++)
@@ -219,8 +333,9 @@ void pl_paths_init(struct pl_paths *paths, struct pl_run *run)
     PL_EACH (process, run->processes) {
         struct pl_map files PL_CLEANUP(pl_map_deinit) = {0};
         PL_EACH (module, (*process)->state.definitions.modules)
-            pl_map_set(&files, module->number, 0,
-                       pl_symbol_file(paths->symbols, module->path, module->build_id));
+            if (pl_is_file_of_code(module))
+                pl_map_set(&files, module->number, 0,
+                           pl_symbol_file(paths->symbols, module->path, module->build_id));
         PL_EACH (thread, (*process)->threads)
             place_thread(paths, thread, &files);
     }
@@ -250,10 +365,20 @@ static uint32_t top_of(const struct pl_paths *paths, uint32_t path)
 struct pl_place pl_place_gap(const struct pl_paths *paths, const struct pl_run_thread *thread,
                              uint32_t before, uint32_t after, uint32_t any_sampled)
 {
-    uint32_t ends[2] = {before, after};
-    for (int i = 0; i < 2; i++)
-        if (ends[i] != PL_NONE)
-            ends[i] = paths->nodes.at[pl_site_path(paths, thread, ends[i])].parent;
+    const uint32_t sites[2] = {before, after};
+    uint32_t ends[2] = {PL_NONE, PL_NONE};
+    for (int i = 0; i < 2; i++) {
+        if (sites[i] == PL_NONE)
+            continue;
+        const struct pl_site_facts *site = &thread->state->decoder.sites.at[sites[i]];
+        uint32_t path = pl_site_path(paths, thread, sites[i]);
+        bool is_inside = site->kind == PL_KIND_REGION && i == !!(site->traits & PL_ENDS_REGION);
+        ends[i] = is_inside ? path : paths->nodes.at[path].parent;
+    }
+    /* A worker goes straight from idleness into the function of its region. */
+    if (before != PL_NONE && ends[0] == PL_NONE &&
+        thread->state->decoder.sites.at[before].kind == PL_KIND_WAIT)
+        ends[0] = ends[1];
     if (ends[0] != PL_NONE && ends[1] != PL_NONE)
         return (struct pl_place){.path = pl_common_path(paths, ends[0], ends[1])};
     uint32_t known = PL_MIN(ends[0], ends[1]);

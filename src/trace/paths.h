@@ -17,6 +17,8 @@ struct pl_path {
     uint32_t
         user; /* itself if it is a function of the user's, else the nearest above; or PL_NONE */
     bool is_inlined;
+    bool is_local;   /* an operation among the threads of a process */
+    bool is_runtime; /* a function of a parallel runtime */
 };
 
 /* Where a thread's stack or site lies in the tree. */

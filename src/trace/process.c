@@ -231,12 +231,14 @@ static void add_up_cost(struct pl_process *process)
 {
     double call = (double)pl_process_figure(process, PL_FIGURE_COST_INSIDE_CALL) +
                   (double)pl_process_figure(process, PL_FIGURE_COST_OUTSIDE_CALL);
+    double tally = (double)pl_process_figure(process, PL_FIGURE_COST_OF_TALLY);
     double poll = (double)pl_process_figure(process, PL_FIGURE_COST_OF_POLL);
     PL_EACH (thread, process->threads)
         PL_EACH (site, thread->state->fold.sites)
-            process->calibrated_cost += ((double)pl_excess(site->calls, site->failed_polls) * call +
-                                         (double)site->failed_polls * poll) /
-                                        1000;
+            process->calibrated_cost +=
+                ((double)pl_excess(site->calls, site->failed_polls) * call +
+                 (double)site->failed_polls * poll + (double)site->tallied * tally) /
+                1000;
 }
 
 static bool has_holes(const struct pl_process_files *files)

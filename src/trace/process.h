@@ -67,6 +67,14 @@ static inline bool pl_is_first_thread(const struct pl_run_thread *thread)
     return !thread->number && !thread->process->number;
 }
 
+/* Whether it was in a call among threads when another ended the process, as pools are. */
+static inline bool pl_is_parked(const struct pl_run_thread *thread)
+{
+    uint32_t site = thread->ending.open_site;
+    return thread->process->pulse.exited && site != PL_NONE &&
+           thread->state->decoder.sites.at[site].traits & PL_LOCAL;
+}
+
 enum pl_process_phase {
     PL_PROCESS_RUNNING,
     PL_PROCESS_SILENT, /* not known to have ended, but gives no sign of life */

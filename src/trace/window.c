@@ -85,7 +85,7 @@ static bool clip(struct clipper *clipper, struct pl_record record)
         return true;
     }
     if (record.type != PL_RECORD_SITE && record.type != PL_RECORD_OPS &&
-        record.type != PL_RECORD_POLLS)
+        record.type != PL_RECORD_POLLS && record.type != PL_RECORD_TALLY)
         place_pauses(clipper, record.time);
     bool before = record.time < clipper->from ||
                   (record.time == clipper->from && record.type == PL_RECORD_LEAVE);
@@ -97,6 +97,11 @@ static bool clip(struct clipper *clipper, struct pl_record record)
         record.ticks =
             part_inside(clipper, record.ticks, pl_excess(record.time, record.ticks), record.time);
         if (record.ticks)
+            fold(clipper, record);
+        return true;
+    case PL_RECORD_TALLY:
+        record.time = clipper->latest;
+        if (record.time >= clipper->from && record.time <= clipper->to)
             fold(clipper, record);
         return true;
     case PL_RECORD_SAMPLE:

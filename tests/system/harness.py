@@ -69,6 +69,7 @@ def build(source, mpi=None, flags=("-O2", "-g"), compiler=None):
         compiler = ("mpicc", "mpicxx", "mpifort")[language] + "." + mpi
     compiler = compiler or ("gcc", "g++", "gfortran")[language]
     directory = BUILD / "test-programs" / "".join([compiler, *flags]).replace("/", "_")
+    directory /= Path(source).parent
     directory.mkdir(parents=True, exist_ok=True)
     output = directory / Path(source).stem
     execute([compiler, PROGRAMS / source, "-o", output, *flags, "-pthread", "-lm"], cwd=directory)
@@ -78,6 +79,12 @@ def build(source, mpi=None, flags=("-O2", "-g"), compiler=None):
 def launch(mpi, ranks, *command):
     """The words that start an MPI job, which cannot outlast the test."""
     return ["timeout", "-k", "5", TIMEOUT - 10, f"mpirun.{mpi}", "-n", ranks, *command]
+
+
+def launch_pes(count, *command):
+    """The same for OpenSHMEM. With the rdma component, Debian's programs crash at their exit."""
+    limit = ["timeout", "-k", "5", TIMEOUT - 10]
+    return [*limit, "oshrun", "--mca", "osc", "^rdma", "-n", count, *command]
 
 
 def line_of(source, mark):

@@ -194,7 +194,7 @@ static void work_of_a_thread_without_calls_is_doubted(void **state)
     given("r0 100 end\n"
           "r0.1 1 sample @worker:2>f:5\n");
     assert_near(predict(.zero = "f"), 100);
-    assert_non_null(strstr(doubts(), "threads that make no calls"));
+    assert_non_null(strstr(doubts(), "nothing is known to wait"));
 }
 
 int main(void)

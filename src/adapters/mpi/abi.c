@@ -15,12 +15,16 @@ const pl_function *pl_mpi_connect(void)
     pl_mpi.no_comm = pl_mpi_symbol("ompi_mpi_comm_null");
     pl_mpi.no_type = pl_mpi_symbol("ompi_mpi_datatype_null");
     pl_mpi.no_request = pl_mpi_symbol("ompi_request_null");
+    pl_mpi.no_group = pl_mpi_symbol("ompi_mpi_group_null");
+    pl_mpi.no_op = pl_mpi_symbol("ompi_mpi_op_no_op");
 #else
     pl_mpi.world = MPI_COMM_WORLD;
     pl_mpi.self = MPI_COMM_SELF;
     pl_mpi.no_comm = MPI_COMM_NULL;
     pl_mpi.no_type = MPI_DATATYPE_NULL;
     pl_mpi.no_request = MPI_REQUEST_NULL;
+    pl_mpi.no_group = MPI_GROUP_NULL;
+    pl_mpi.no_op = MPI_NO_OP;
 #endif
     return complete ? pl_mpi_wrappers : NULL;
 }

@@ -22,7 +22,7 @@
     X(Comm_test_inter) X(Dist_graph_neighbors) X(Dist_graph_neighbors_count) X(Error_class)      \
     X(Get_library_version) X(Graph_neighbors) X(Graph_neighbors_count) X(Group_free)             \
     X(Group_size) X(Group_translate_ranks) X(Query_thread) X(Test_cancelled) X(Topo_test)        \
-    X(Type_get_envelope) X(Type_size_x)
+    X(Type_get_envelope) X(Type_size_x) X(Initialized) X(Finalized)
 /* clang-format on */
 
 #define PL_MPI_QUERY_FIELD(name) __typeof__(PMPI_##name) *name;
@@ -32,6 +32,8 @@ struct pl_mpi_library {
     MPI_Comm world, self, no_comm;
     MPI_Datatype no_type;
     MPI_Request no_request;
+    MPI_Group no_group;
+    MPI_Op no_op;
     _Atomic uint64_t comm_epoch; /* rises whenever a handle changes its meaning */
     bool threads;                /* calls may come from several threads at once */
 };

@@ -3,6 +3,7 @@
 
 #include "adapters/mpi/completion.h"
 #include "adapters/mpi/messages.h"
+#include "adapters/mpi/one_sided.h"
 #include "adapters/mpi/probes.h"
 
 PL_MPI_ACTION(collective) PL_PER_MPI(collective);

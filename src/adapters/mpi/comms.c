@@ -14,17 +14,16 @@ struct pl_mpi_comm *_Atomic pl_mpi_recent_comms[1 << PL_MPI_COMM_BUCKET_BITS];
 
 static struct {
     struct pl_lock lock;
-    atomic_bool started;
+    atomic_bool started, was_started;
     MPI_Group world_group;
-    uint32_t numbered;
     struct pl_mpi_comm *buckets[1 << PL_MPI_COMM_BUCKET_BITS];
     struct pl_mpi_comm *unused;
     struct pl_mpi_comm no_parent;
 } comms;
 
-/* Appends the group's members, as ranks of the job, and frees the group. */
-static bool add_members(MPI_Group group, bool is_world, int32_t **members, uint32_t before,
-                        uint32_t *size)
+/* Appends the group's members, as ranks of the job. */
+static bool translate_members(MPI_Group group, bool is_world, int32_t **members, uint32_t before,
+                              uint32_t *size)
 {
     int count = 0;
     pl_mpi.Group_size(group, &count);
@@ -42,8 +41,22 @@ static bool add_members(MPI_Group group, bool is_world, int32_t **members, uint3
         *size = (uint32_t)count;
     }
     free(own);
-    pl_mpi.Group_free(&group);
     return all != NULL;
+}
+
+bool pl_mpi_group_members(MPI_Group group, int32_t **members, uint32_t *count)
+{
+    return comms.started && group && group != pl_mpi.no_group &&
+           translate_members(group, false, members, 0, count);
+}
+
+/* Frees the group. */
+static bool add_members(MPI_Group group, bool is_world, int32_t **members, uint32_t before,
+                        uint32_t *size)
+{
+    bool is_done = translate_members(group, is_world, members, before, size);
+    pl_mpi.Group_free(&group);
+    return is_done;
 }
 
 static uint64_t hash_members(const int32_t *members, uint32_t count)
@@ -168,25 +181,25 @@ void pl_mpi_comm_remove(MPI_Comm handle)
 static void define_group(struct pl_mpi_comm *comm, struct pl_mpi_comm *parent)
 {
     pl_lock(&comms.lock);
-    comm->facts.number = ++comms.numbered;
+    comm->facts.number = pl_new_group_number();
     comm->facts.id = next_child_id(parent ? parent : &comms.no_parent, comm->members_hash);
     pl_unlock(&comms.lock);
     pl_define_group(&comm->facts, comm->members);
 }
 
-uint32_t pl_mpi_comm_new_group(struct pl_mpi_comm *parent)
+struct pl_mpi_comm *pl_mpi_comm_new_group(struct pl_mpi_comm *parent)
 {
     PL_KEEP_ERRNO;
     struct pl_mpi_comm *comm = take_record();
     if (!comm)
-        return 0;
-    uint32_t number = 0;
-    if (copy_members(parent, comm)) {
-        define_group(comm, parent);
-        number = comm->facts.number;
+        return NULL;
+    if (!copy_members(parent, comm)) {
+        pl_mpi_comm_release(comm);
+        return NULL;
     }
-    pl_mpi_comm_release(comm);
-    return number;
+    define_group(comm, parent);
+    choose_peers(comm);
+    return comm;
 }
 
 struct pl_mpi_comm *pl_mpi_comm_add(MPI_Comm handle, struct pl_mpi_comm *parent, bool is_copy)
@@ -211,10 +224,23 @@ struct pl_mpi_comm *pl_mpi_comm_add(MPI_Comm handle, struct pl_mpi_comm *parent,
     return comm;
 }
 
+/* OpenSHMEM starts MPI without a call of MPI_Init. */
+static void start_if_running(void)
+{
+    int has_started = 0;
+    int has_ended = 0;
+    pl_mpi.Initialized(&has_started);
+    pl_mpi.Finalized(&has_ended);
+    if (has_started && !has_ended)
+        pl_mpi_comms_start();
+}
+
 struct pl_mpi_comm *pl_mpi_comm_search(MPI_Comm handle)
 {
     if (!pl_mpi_is_comm(handle))
         return NULL;
+    if (!comms.was_started)
+        start_if_running();
     pl_lock(&comms.lock);
     struct pl_mpi_comm *comm = comms.buckets[pl_mpi_comm_bucket(handle)];
     while (comm && comm->handle != handle)
@@ -231,6 +257,12 @@ struct pl_mpi_comm *pl_mpi_comm_search(MPI_Comm handle)
 
 struct pl_mpi_comm *pl_mpi_comms_start(void)
 {
+    if (atomic_exchange(&comms.was_started, true))
+        return pl_mpi_comm_search(pl_mpi.world);
+    PL_KEEP_ERRNO;
+    int level = MPI_THREAD_SINGLE;
+    pl_mpi.Query_thread(&level);
+    pl_mpi.threads = level == MPI_THREAD_MULTIPLE;
     comms.started = pl_mpi.Comm_group(pl_mpi.world, &comms.world_group) == MPI_SUCCESS;
     return pl_mpi_comm_add(pl_mpi.world, NULL, false);
 }

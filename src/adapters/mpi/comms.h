@@ -34,7 +34,8 @@ enum {
 extern struct pl_mpi_comm *_Atomic
     pl_mpi_recent_comms[1 << PL_MPI_COMM_BUCKET_BITS] PL_PER_MPI(recent_comms);
 
-/* After MPI_Init. Returns the record of MPI_COMM_WORLD, or NULL. */
+/* After MPI_Init, or whatever else has started MPI. Returns the record of MPI_COMM_WORLD, or NULL.
+ */
 struct pl_mpi_comm *pl_mpi_comms_start(void) PL_PER_MPI(comms_start);
 
 /* After MPI_Finalize, when MPI may no longer be asked anything. */
@@ -44,8 +45,12 @@ void pl_mpi_comms_stop(void) PL_PER_MPI(comms_stop);
 struct pl_mpi_comm *pl_mpi_comm_add(MPI_Comm handle, struct pl_mpi_comm *parent, bool is_copy)
     PL_PER_MPI(comm_add);
 
-/* Defines a group with the same members, and returns its number; or 0. */
-uint32_t pl_mpi_comm_new_group(struct pl_mpi_comm *parent) PL_PER_MPI(comm_new_group);
+/* Replaces `*members`, which is NULL or from malloc, by the group's ranks in the job. */
+bool pl_mpi_group_members(MPI_Group group, int32_t **members, uint32_t *count)
+    PL_PER_MPI(group_members);
+
+/* Defines a group with the same members and no handle, which the caller releases; or NULL. */
+struct pl_mpi_comm *pl_mpi_comm_new_group(struct pl_mpi_comm *parent) PL_PER_MPI(comm_new_group);
 
 /* Before the handle is freed, since another thread may get it again at once. */
 void pl_mpi_comm_remove(MPI_Comm handle) PL_PER_MPI(comm_remove);

@@ -3,11 +3,11 @@
 #include "adapters/mpi/dispatch.h"
 
 #include <dlfcn.h>
-#include <link.h>
 #include <pthread.h>
 #include <stdio.h>
 
 #include "base/text.h"
+#include "record/symbols.h"
 #include "record/thread.h"
 
 #define CALL_TYPE(name, kind) {"MPI_" #name, PL_KIND_##kind},
@@ -22,56 +22,17 @@ extern __attribute__((visibility("hidden"))) pl_function pl_mpi_targets[PL_MPI_C
 static void *library;
 static bool bound;
 
-struct search {
-    size_t skip;
-    char name[PATH_MAX];
-};
-
-static int copy_module_name(struct dl_phdr_info *module, size_t size, void *argument)
-{
-    (void)size;
-    struct search *search = argument;
-    if (search->skip--)
-        return 0;
-    snprintf(search->name, sizeof search->name, "%s", module->dlpi_name);
-    return 1;
-}
-
-static void *foreign_symbol(void *handle, const char *name)
-{
-    void *symbol = dlsym(handle, name);
-    return pl_is_own_code((uintptr_t)symbol) ? NULL : symbol;
-}
-
-/* Python loads MPI late and locally, where RTLD_NEXT does not look. The handle is never closed, as
- * the stubs keep pointing into it. */
-static void *find_provider(const char *name)
-{
-    if (foreign_symbol(RTLD_NEXT, name))
-        return RTLD_NEXT;
-    for (size_t index = 0;; index++) {
-        struct search search = {.skip = index};
-        if (!dl_iterate_phdr(copy_module_name, &search))
-            return NULL;
-        void *handle = *search.name ? dlopen(search.name, RTLD_LAZY | RTLD_NOLOAD) : NULL;
-        if (handle && foreign_symbol(handle, name))
-            return handle;
-        if (handle)
-            dlclose(handle);
-    }
-}
-
 void *pl_mpi_symbol(const char *name)
 {
     /* The executable may hold a copy of a variable, and then that is the one in use. */
-    void *symbol = foreign_symbol(RTLD_DEFAULT, name);
-    return symbol ? symbol : foreign_symbol(library, name);
+    void *symbol = pl_foreign_symbol(RTLD_DEFAULT, name);
+    return symbol ? symbol : pl_foreign_symbol(library, name);
 }
 
 static const pl_function *connect_back_end(void)
 {
     Dl_info module;
-    void *init = foreign_symbol(library, "PMPI_Init");
+    void *init = pl_foreign_symbol(library, "PMPI_Init");
     if (!init || !dladdr(init, &module))
         return NULL; /* a serial stand-in for MPI */
     const pl_function *wrappers = NULL;
@@ -94,7 +55,7 @@ static void *find_twin(void *handle, size_t call, bool profiling)
 {
     char name[64];
     snprintf(name, sizeof name, "%s%s", profiling ? "P" : "", pl_mpi_call_types[call].name);
-    return foreign_symbol(handle, name);
+    return pl_foreign_symbol(handle, name);
 }
 
 static bool in_same_module(const void *a, const void *b)
@@ -141,13 +102,13 @@ pl_function pl_mpi_bind(uint32_t stub)
     uint64_t start = pl_now();
     size_t call = stub / 2;
     pthread_mutex_lock(&mutex);
-    if (!bound && (library = find_provider("MPI_Init"))) {
+    if (!bound && (library = pl_find_provider("MPI_Init"))) {
         bind_all(measuring);
         bound = true;
     }
     pl_function target = pl_mpi_targets[call][stub % 2];
     if (!bound || !find_twin(library, call, stub % 2)) {
-        void *provider = find_provider(pl_mpi_call_types[call].name);
+        void *provider = pl_find_provider(pl_mpi_call_types[call].name);
         void *found = provider ? find_twin(provider, call, stub % 2) : NULL;
         target = found ? (pl_function)found : (pl_function)absent;
     }

@@ -39,21 +39,12 @@ static void describe_library(void)
     free(version);
 }
 
-static void define_rank(uint64_t rank, uint64_t size)
-{
-    pl_define_figure(PL_FIGURE_RANK, rank);
-    pl_define_figure(PL_FIGURE_JOB_SIZE, size);
-}
-
 static const struct pl_mpi_comm *join_job(void)
 {
     PL_KEEP_ERRNO;
-    int level = MPI_THREAD_SINGLE;
-    pl_mpi.Query_thread(&level);
-    pl_mpi.threads = level == MPI_THREAD_MULTIPLE;
     const struct pl_mpi_comm *world = pl_mpi_comms_start();
     if (world)
-        define_rank(world->facts.own_index, world->facts.size);
+        pl_define_rank(world->facts.own_index, world->facts.size);
     describe_library();
     pl_describe_binding();
     return world;
@@ -63,10 +54,7 @@ PL_MPI_ACTION(init)
 {
     if (!pl_recorder.measuring)
         return wrapper->invoke(args);
-    /* The launcher's word must do, should the process die before MPI gives its own. */
-    const struct pl_identity *identity = &pl_recorder.live->identity;
-    uint64_t rank = (uint64_t)PL_MAX(identity->launcher_rank, 0);
-    define_rank(rank, PL_MAX((uint64_t)PL_MAX(identity->launcher_size, 0), rank + 1));
+    pl_define_launched_rank();
     pl_calibrate();
 
     struct pl_call call = {0};
@@ -80,11 +68,13 @@ PL_MPI_ACTION(init)
     struct pl_op meeting = pl_mpi_collective_op(world, PL_SHAPE_BARRIER, 0);
     pl_call_stop(&call);
     pl_call_leave(&call, &meeting, 1);
+    pl_note_work_begins();
     return result;
 }
 
 PL_MPI_ACTION(finalize)
 {
+    pl_note_work_ends();
     struct pl_call call;
     if (!pl_call_begin(&call, wrapper->type, args->frame))
         return wrapper->invoke(args);

@@ -1,16 +1,15 @@
-/* Files and windows. Each is a group of its own, in which its collective calls are matched. */
+#include "adapters/mpi/shared_objects.h"
+
+#include <stdlib.h>
+
 #include "adapters/mpi/actions.h"
 #include "record/define.h"
 
-struct object {
-    uint64_t handle;
-    uint32_t group;
-    struct object *next;
-};
+struct pl_mpi_object *_Atomic pl_mpi_recent_objects[1 << PL_MPI_OBJECT_BUCKET_BITS];
 
 static struct {
     struct pl_lock lock;
-    struct object *open, *unused;
+    struct pl_mpi_object *buckets[1 << PL_MPI_OBJECT_BUCKET_BITS], *unused;
     struct pl_arena memory;
 } objects;
 
@@ -23,36 +22,67 @@ static uint64_t handle_of(const struct pl_mpi_args *args)
     return PL_MPI_HANDLE_BITS(args->file) | PL_MPI_HANDLE_BITS(args->window);
 }
 
-static void add_object(uint64_t handle, uint32_t group)
+/* The lock must be held. */
+static struct pl_mpi_object **link_to(uint64_t handle)
+{
+    struct pl_mpi_object **link = &objects.buckets[pl_mpi_object_bucket(handle)];
+    while (*link && (*link)->handle != handle)
+        link = &(*link)->next;
+    return link;
+}
+
+struct pl_mpi_object *pl_mpi_object_search(uint64_t handle)
+{
+    pl_lock(&objects.lock);
+    struct pl_mpi_object *object = *link_to(handle);
+    pl_unlock(&objects.lock);
+    if (object)
+        pl_mpi_recent_objects[pl_mpi_object_bucket(handle)] = object;
+    return object;
+}
+
+/* The windows that one site makes are one object of the run. */
+static uint32_t number_window(const struct pl_call *call)
+{
+    uint64_t *number = &call->site->arguments[0];
+    if (!*number) {
+        *number = pl_new_object_number();
+        pl_define_object(
+            &(struct pl_object_facts){(uint32_t)*number, call->thread->stream, call->site->id}, "");
+    }
+    return (uint32_t)*number;
+}
+
+static void add_object(uint64_t handle, struct pl_mpi_comm *members, uint32_t number)
 {
     PL_KEEP_ERRNO;
     pl_lock(&objects.lock);
-    struct object *object =
+    struct pl_mpi_object *object =
         objects.unused ? objects.unused : pl_arena_get(&objects.memory, sizeof *object);
     if (object) {
+        struct pl_mpi_object **bucket = &objects.buckets[pl_mpi_object_bucket(handle)];
         objects.unused = object->next;
-        *object = (struct object){handle, group, objects.open};
-        objects.open = object;
+        *object = (struct pl_mpi_object){.members = members, .number = number, .next = *bucket};
+        object->locks = number ? calloc(members->peer_count, sizeof *object->locks) : NULL;
+        object->handle = handle;
+        *bucket = object;
     }
     pl_unlock(&objects.lock);
 }
 
-/* 0 if the object is not known. */
-static uint32_t find_group(uint64_t handle, bool closes)
+static void remove_object(struct pl_mpi_object *object)
 {
+    PL_KEEP_ERRNO;
+    pl_mpi_comm_release(object->members);
+    free(object->accessed.ranks);
+    free(object->exposed_to.ranks);
+    free((void *)object->locks);
     pl_lock(&objects.lock);
-    struct object **link = &objects.open;
-    while (*link && (*link)->handle != handle)
-        link = &(*link)->next;
-    struct object *object = *link;
-    uint32_t group = object ? object->group : 0;
-    if (object && closes) {
-        *link = object->next;
-        object->next = objects.unused;
-        objects.unused = object;
-    }
+    *link_to(object->handle) = object->next;
+    object->handle = 0;
+    object->next = objects.unused;
+    objects.unused = object;
     pl_unlock(&objects.lock);
-    return group;
 }
 
 PL_MPI_ACTION(open_object)
@@ -65,8 +95,10 @@ PL_MPI_ACTION(open_object)
         comm ? pl_mpi_collective_op(comm, PL_SHAPE_ALL_TO_ALL, 0) : (struct pl_op){0};
     pl_call_enter(&call, &meeting, comm != NULL);
     int result = wrapper->invoke(args);
-    if (comm && result == MPI_SUCCESS)
-        add_object(handle_of(args), pl_mpi_comm_new_group(comm));
+    struct pl_mpi_comm *members =
+        comm && result == MPI_SUCCESS ? pl_mpi_comm_new_group(comm) : NULL;
+    if (members)
+        add_object(handle_of(args), members, args->window_at ? number_window(&call) : 0);
     return pl_mpi_end_timed(&call, result);
 }
 
@@ -75,13 +107,18 @@ PL_MPI_ACTION(meet_at_object)
     struct pl_call call;
     if (!pl_call_begin(&call, wrapper->type, args->frame))
         return wrapper->invoke(args);
-    bool closes = args->file_at || args->window_at;
+    struct pl_mpi_object *object = pl_mpi_object_search(handle_of(args));
+    bool closes = object && (args->file_at || args->window_at);
     bool is_fence = wrapper->type->kind == PL_KIND_BARRIER;
-    struct pl_op meeting = {.code = PL_OP_COLLECTIVE,
-                            .detail = is_fence ? PL_SHAPE_BARRIER : PL_SHAPE_ALL_TO_ALL,
-                            .group = find_group(handle_of(args), closes),
-                            .peer = PL_NO_PEER};
-    pl_call_enter(&call, &meeting, meeting.group != 0);
+    struct pl_op meeting = {0};
+    if (object)
+        meeting =
+            pl_mpi_collective_op(object->members, is_fence ? PL_SHAPE_BARRIER : PL_SHAPE_ALL_TO_ALL,
+                                 is_fence ? PL_EPOCH : 0);
+    /* Before the handle is freed, since another thread may get it again at once. */
+    if (closes)
+        remove_object(object);
+    pl_call_enter(&call, &meeting, object != NULL);
     int result = wrapper->invoke(args);
     if (closes && meeting.group)
         pl_define_group_end(meeting.group);

@@ -20,7 +20,9 @@ struct pl_mpi_args {
     MPI_Comm comm, *new_comm;
     MPI_File file, *file_at;
     MPI_Win window, *window_at;
-    int root, request_count;
+    MPI_Group group;
+    MPI_Op op;
+    int root, request_count, lock_type;
     MPI_Request *requests;
     MPI_Status *statuses; /* an action may put its own in place of MPI_STATUS_IGNORE */
     MPI_Message *message;
@@ -63,6 +65,19 @@ enum pl_mpi_variant {
     PL_MPI_COPY,
     PL_MPI_AMONG_MEMBERS,
     PL_MPI_PARENTLESS,
+    /* What an atomic returns. */
+    PL_MPI_FETCHES,
+    PL_MPI_FETCHES_ONE,
+    /* Which step of an epoch. Those for all targets come last. */
+    PL_MPI_POST,
+    PL_MPI_START,
+    PL_MPI_COMPLETE,
+    PL_MPI_LOCK,
+    PL_MPI_UNLOCK,
+    PL_MPI_FLUSH,
+    PL_MPI_LOCK_ALL,
+    PL_MPI_UNLOCK_ALL,
+    PL_MPI_FLUSH_ALL,
 };
 
 struct pl_mpi_wrapper {

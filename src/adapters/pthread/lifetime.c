@@ -1,0 +1,99 @@
+/* The start and end of threads. A thread's work is named by its stream, and its end by its handle.
+ */
+#include <stdlib.h>
+
+#include "adapters/pthread/wrapper.h"
+#include "record/calibrate.h"
+#include "record/context.h"
+#include "record/held.h"
+
+PL_THREAD_CALL(pthread_create, FORK)
+PL_THREAD_CALL(pthread_join, JOIN)
+PL_THREAD_CALL(pthread_timedjoin_np, JOIN)
+
+static const struct pl_call_type START = {"(thread start)", PL_KIND_FORK, PL_LOCAL};
+static const struct pl_call_type END = {"(thread end)", PL_KIND_JOIN, PL_LOCAL};
+
+struct new_thread {
+    void *(*function)(void *);
+    void *argument;
+    struct pl_thread_plan plan;
+};
+
+static PL_TLS const struct pl_context *own_function;
+
+static struct pl_op end_op(enum pl_op_code code, pthread_t thread)
+{
+    return (struct pl_op){.code = (uint8_t)code, .extra = thread};
+}
+
+static void note_end(struct pl_thread *thread)
+{
+    struct pl_op finish = end_op(PL_OP_FINISH, pthread_self());
+    if (pl_thread_at_work())
+        pl_mark(thread, pl_site_in_context(thread, &END, own_function), &finish, 1);
+}
+
+static void *run_thread(void *argument)
+{
+    struct new_thread start = *(struct new_thread *)argument;
+    free(argument);
+    struct pl_thread *thread = pl_thread_begin(start.plan);
+    if (thread) {
+        struct pl_op run = {.code = PL_OP_RUN, .extra = start.plan.stream};
+        own_function = pl_context_of_function((uintptr_t)start.function);
+        pl_mark(thread, pl_site_in_context(thread, &START, own_function), &run, 1);
+        thread->at_end = note_end;
+    }
+    return start.function(start.argument);
+}
+
+PL_EXPORT int pthread_create(pthread_t *restrict handle, const pthread_attr_t *restrict attributes,
+                             void *(*function)(void *), void *restrict argument)
+{
+    struct new_thread *start = NULL;
+    if (pl_process_ready()) {
+        PL_KEEP_ERRNO;
+        start = malloc(sizeof *start);
+    }
+    if (!start)
+        return next_pthread_create()(handle, attributes, function, argument);
+    *start = (struct new_thread){function, argument, pl_plan_thread()};
+
+    struct pl_call call = {0};
+    struct pl_op spawn = {.code = PL_OP_SPAWN, .extra = start->plan.stream};
+    bool is_recorded = false;
+    if (start->plan.is_for_program && pl_thread_at_work()) {
+        pl_calibrate();
+        pl_recorder.has_threads = true;
+        is_recorded = pl_begin_blocking(&call, &type_pthread_create, PL_FRAME, &spawn, 1);
+    }
+    int result = next_pthread_create()(handle, attributes, run_thread, start);
+    if (result != 0)
+        free(start);
+    if (is_recorded)
+        pl_end_blocking(&call, true);
+    return result;
+}
+
+#define JOIN(function, ...)                                              \
+    struct pl_call call;                                                 \
+    struct pl_op join = end_op(PL_OP_JOIN, other);                       \
+    if (!pl_begin_blocking(&call, &type_##function, PL_FRAME, &join, 1)) \
+        return next_##function()(__VA_ARGS__);                           \
+    int result;                                                          \
+    pthread_cleanup_push(pl_end_cancelled, &call);                       \
+    result = next_##function()(__VA_ARGS__);                             \
+    pthread_cleanup_pop(0);                                              \
+    pl_end_blocking(&call, result == 0);                                 \
+    return result
+
+PL_EXPORT int pthread_join(pthread_t other, void **value)
+{
+    JOIN(pthread_join, other, value);
+}
+
+PL_EXPORT int pthread_timedjoin_np(pthread_t other, void **value, const struct timespec *deadline)
+{
+    JOIN(pthread_timedjoin_np, other, value, deadline);
+}
