@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from harness import CALLS, Bench, Figure, Word, figure
+from planted import OPEN_MPI
 
 LAMMPS_INPUT = Path("/usr/share/lammps/examples/melt/in.melt")
 LOOPS = {
@@ -54,7 +55,7 @@ def bench_lammps(bench: Bench) -> Iterator[Figure]:
     script = re.sub(r"(?m)^run\s+\d+", "run 2500", LAMMPS_INPUT.read_text())
     (bench.scratch / "in.melt").write_text(script)
     program = ["lmp", "-in", "in.melt", "-log", "none"]
-    yield from bench.slowdown("LAMMPS", 6 * bench.rounds, 1.02, *program)
+    yield from bench.slowdown("LAMMPS", 6 * bench.rounds, 1.02, *OPEN_MPI, *program)
     (bench.scratch / "in.melt").write_text(re.sub(r"(?m)^run\s+\d+", "run 0", script))
     fixed = [
         bench.seconds(*bench.job("parlens", 2, *program))

@@ -12,6 +12,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Optional, Union
 
+from planted import FLAGS
+
 Word = Union[str, int, Path]
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -45,10 +47,9 @@ class Bench:
         self.output = scratch / "output"
         self.calls = self.compile(ROOT / "bench" / "calls.c")
 
-    def compile(self, source: Path) -> Path:
+    def compile(self, source: Path, compiler: Sequence[str] = ("mpicc.openmpi",)) -> Path:
         program = self.scratch / source.stem
-        flags = ["-O2", "-g", "-D_GNU_SOURCE", "-fno-optimize-sibling-calls"]
-        self.run("mpicc.openmpi", *flags, "-o", program, source)
+        self.run(*compiler, *FLAGS, "-o", program, source, "-lm")
         return program
 
     def run(self, *command: Word) -> str:
@@ -63,17 +64,20 @@ class Bench:
         self.run(*command)
         return time.perf_counter() - start
 
+    def command(self, tool: str, *words: Word) -> list[Word]:
+        """A whole command, as it is ("plain") or under "parlens"."""
+        shutil.rmtree(self.output, ignore_errors=True)
+        run: list[Word] = [self.parlens, "run", "--no-report", "-o", self.output, "--"]
+        return [*(run if tool == "parlens" else []), "timeout", 300, *words]
+
     def job(self, tool: str, ranks: int, *program: Word) -> list[Word]:
         """Each rank is bound to a core."""
-        shutil.rmtree(self.output, ignore_errors=True)
-        launch: list[Word] = ["timeout", 300, "mpirun.openmpi", "-n", ranks, "--bind-to", "core"]
-        commands: dict[str, list[Word]] = {
-            "plain": launch,
-            "parlens": [self.parlens, "run", "--no-report", "-o", self.output, "--", *launch],
-            "uftrace": [*launch, "uftrace", "record", "--force", "-d", self.output],
-            "eztrace": [*launch, "eztrace", "-t", "openmpi", "-o", self.output],
+        peers: dict[str, list[Word]] = {
+            "uftrace": ["uftrace", "record", "--force", "-d", self.output],
+            "eztrace": ["eztrace", "-t", "openmpi", "-o", self.output],
         }
-        return [*commands[tool], *program]
+        launch: list[Word] = ["mpirun.openmpi", "-n", ranks, "--bind-to", "core"]
+        return self.command(tool, *launch, *peers.get(tool, []), *program)
 
     def loop(self, tool: str, loop: str, ranks: int = 1) -> tuple[float, float]:
         """The nanoseconds that the tool adds to a call, and that two clock reads take."""
@@ -85,19 +89,19 @@ class Bench:
         return sum(path.stat().st_size for path in self.output.rglob("*") if path.is_file())
 
     def query(self, sql: str) -> float:
-        return float(self.run(self.parlens, "query", self.output, sql, "--format=csv").split()[1])
+        return float(self.run(self.parlens, "query", self.output, sql, "--format=csv").split()[-1])
 
     def require_whole_trace(self, calls: int) -> None:
         dropped = self.query("SELECT count(*) FROM notices WHERE name = 'dropped_events'")
         if dropped or self.query("SELECT calls FROM run") < calls:
             sys.exit("Parlens did not trace every call, so the figure would mean nothing")
 
-    def slowdown(self, name: str, pairs: int, target: float, *program: Word) -> Iterator[Figure]:
-        """Whole jobs on two ranks, start-up included. The two take turns at going first."""
+    def slowdown(self, name: str, pairs: int, target: float, *job: Word) -> Iterator[Figure]:
+        """Whole jobs, start-up included. The two take turns at going first."""
         ratios = []
         for pair in range(pairs):
             order = ["plain", "parlens"] if pair % 2 == (pairs - 1) % 2 else ["parlens", "plain"]
-            times = {tool: self.seconds(*self.job(tool, 2, *program)) for tool in order}
+            times = {tool: self.seconds(*self.command(tool, *job)) for tool in order}
             ratios.append(times["parlens"] / times["plain"])
         yield figure(f"{name}: time measured / unmeasured", ratios, target)
         own = self.query("SELECT 1 + overhead_s / wall_s AS ratio FROM run")

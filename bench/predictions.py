@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 
 from harness import ROOT, Bench, Figure, Word, figure
+from planted import PROGRAMS, Planted
 
-PLANTED = ROOT / "tests" / "programs" / "planted"
 STEPS = 40
 
 # The atoms fill the lower 60% of the box, which is cut in the middle.
@@ -33,24 +33,43 @@ run 400
 
 def own_seconds(bench: Bench, *command: Word) -> float:
     """What the slowest rank says that its steps took."""
-    return max(map(float, re.findall(r"seconds (\S+)", bench.run(*command))))
+    return max(map(float, re.findall(r"seconds\s+(\S+)", bench.run(*command))))
+
+
+def check_planted(bench: Bench, planted: Planted) -> Iterator[Figure]:
+    """The first finding's gain, against the times of both twins without Parlens; and the waits."""
+    program = bench.compile(planted.source, planted.compiler)
+
+    def job(tool: str, twin: str) -> list[Word]:
+        return bench.command(tool, *planted.launcher, program, twin, STEPS)
+
+    errors: list[float] = []
+    waits: dict[str, list[float]] = {pattern: [] for pattern in planted.waits(STEPS)}
+    # Programs whose time follows the machine's speed need more rounds.
+    while len(errors) < bench.rounds * (3 if errors and max(errors) - min(errors) > 3 else 1):
+        fixed = own_seconds(bench, *job("plain", "fixed"))
+        faulty = own_seconds(bench, *job("plain", "faulty"))
+        bench.run(*job("parlens", "faulty"))
+        gain = bench.query("SELECT gain_s FROM findings WHERE position = 1")
+        errors.append(100 * (gain - (faulty - fixed)) / bench.query("SELECT wall_s FROM run"))
+        for pattern, expected in planted.waits(STEPS).items():
+            found = bench.query(f"SELECT total(wait_s) FROM waits WHERE pattern = '{pattern}'")
+            waits[pattern].append(100 * (found / expected - 1))
+    yield figure(f"{planted.name}: error of the gain, % of the run", errors, 3)
+    for pattern, values in waits.items():
+        yield figure(f"{planted.name}: error of the {pattern} wait, %", values, 5)
 
 
 def bench_gains(bench: Bench) -> Iterator[Figure]:
-    """The first finding's gain, against the times of both twins without Parlens."""
-    for source in sorted(PLANTED.glob("*.c")):
-        if "@fault" not in source.read_text():
-            continue
-        program = bench.compile(source)
-        errors: list[float] = []
-        # Programs whose time follows the machine's speed need more rounds.
-        while len(errors) < bench.rounds * (3 if errors and max(errors) - min(errors) > 3 else 1):
-            fixed = own_seconds(bench, *bench.job("plain", 2, program, "fixed", STEPS))
-            faulty = own_seconds(bench, *bench.job("plain", 2, program, "faulty", STEPS))
-            bench.run(*bench.job("parlens", 2, program, "faulty", STEPS))
-            gain = bench.query("SELECT gain_s FROM findings WHERE position = 1")
-            errors.append(100 * (gain - (faulty - fixed)) / bench.query("SELECT wall_s FROM run"))
-        yield figure(f"{source.stem}: error of the gain, % of the run", errors, 3)
+    for planted in PROGRAMS:
+        if planted.model == "mpi":
+            yield from check_planted(bench, planted)
+
+
+def bench_model_gains(bench: Bench) -> Iterator[Figure]:
+    for planted in PROGRAMS:
+        if planted.model != "mpi":
+            yield from check_planted(bench, planted)
 
 
 def bench_lammps_gain(bench: Bench) -> Iterator[Figure]:

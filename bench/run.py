@@ -15,15 +15,20 @@ from pathlib import Path
 
 from costs import bench_analyze, bench_calls, bench_lammps, bench_memory, bench_polls
 from harness import Bench, Figure
-from predictions import bench_compensation, bench_gains, bench_lammps_gain
+from models import bench_fft, bench_gromacs, bench_operations
+from predictions import bench_compensation, bench_gains, bench_lammps_gain, bench_model_gains
 
 BENCHMARKS: dict[str, Callable[[Bench], Iterator[Figure]]] = {
     "calls": bench_calls,
     "polls": bench_polls,
     "lammps": bench_lammps,
+    "operations": bench_operations,
+    "gromacs": bench_gromacs,
+    "fft": bench_fft,
     "analyze": bench_analyze,
     "memory": bench_memory,
     "gains": bench_gains,
+    "model-gains": bench_model_gains,
     "lammps-gain": bench_lammps_gain,
     "compensation": bench_compensation,
 }
@@ -36,7 +41,7 @@ def show(result: Figure) -> None:
         verdict = (
             f"{'met' if abs(result.median) <= result.target else 'MISSED'}: at most {result.target}"
         )
-    print(f"{result.name:<66} {result.median:8.4g}  {spread:<20} {verdict}".rstrip(), flush=True)
+    print(f"{result.name:<72} {result.median:8.4g}  {spread:<20} {verdict}".rstrip(), flush=True)
 
 
 def main() -> None:

@@ -33,7 +33,7 @@ static void explain(FILE *out)
           "  paths          the call tree\n"
           "  profile        calls, times and bytes, by thread and call path\n"
           "  lines          computing time, by rank and source line\n"
-          "  traffic        messages and bytes, by pair of ranks, call path and size\n"
+          "  traffic        transfers and bytes, by pair of ranks, call path and size\n"
           "  waits          waiting time, by thread, call path and pattern\n"
           "  causes         the work that made others wait, by thread and line\n"
           "  critical_path  the time of each line on the critical path\n"

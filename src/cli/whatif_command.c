@@ -132,7 +132,7 @@ static struct pl_error *run_whatif(const struct pl_arguments *arguments, int *st
 
 static void explain(FILE *out)
 {
-    fputs("\nNAME is a function or an MPI call, with all that it calls; or FILE:LINE, or\n"
+    fputs("\nNAME is a function or an operation, with all that it calls; or FILE:LINE, or\n"
           "FILE:FIRST-LAST. The first three options may be repeated, and all changes\n"
           "combine. The run is replayed with them, so other ranks limit the gain.\n",
           out);

@@ -69,7 +69,7 @@ def build(source, mpi=None, flags=("-O2", "-g"), compiler=None):
         compiler = ("mpicc", "mpicxx", "mpifort")[language] + "." + mpi
     compiler = compiler or ("gcc", "g++", "gfortran")[language]
     directory = BUILD / "test-programs" / "".join([compiler, *flags]).replace("/", "_")
-    directory /= Path(source).parent
+    directory /= Path(source).parent.name
     directory.mkdir(parents=True, exist_ok=True)
     output = directory / Path(source).stem
     execute([compiler, PROGRAMS / source, "-o", output, *flags, "-pthread", "-lm"], cwd=directory)

@@ -2,31 +2,20 @@
 
 import json
 import re
+import sys
 
 import pytest
-from harness import PROGRAMS, build, launch, measure, parlens
+from harness import ROOT, build, launch, measure, parlens
 
-FLAGS = ("-O2", "-g", "-D_GNU_SOURCE", "-fno-optimize-sibling-calls")
+sys.path.append(str(ROOT / "bench"))
+import planted  # noqa: E402
+
 STEPS = 20
-
-
-def planted_fault(source):
-    for number, line in enumerate(source.read_text().splitlines(), 1):
-        if mark := re.search(r"(next line: )?@fault (\w+) (\S+)", line):
-            place = (None, None) if mark[3] == "-" else (mark[3], number + bool(mark[1]))
-            return mark[2], *place
-    return None
-
-
-FAULTS = {
-    source.stem: planted_fault(source)
-    for source in sorted((PROGRAMS / "planted").glob("*.c"))
-    if planted_fault(source)
-}
+FAULTS = {each.source.stem: each.fault for each in planted.PROGRAMS if each.model == "mpi"}
 
 
 def run_planted(directory, name, twin, mpi="openmpi", ranks=2):
-    program = build(f"planted/{name}.c", mpi, FLAGS)
+    program = build(f"planted/{name}.c", mpi, planted.FLAGS)
     return measure(directory, launch(mpi, ranks, program, twin, STEPS))
 
 

@@ -1,10 +1,11 @@
-"""Debian's LAMMPS and hpcc give the same results when measured."""
+"""Debian's LAMMPS, hpcc and GROMACS, and the FFT example, give the same results when measured."""
 
 import re
+import shutil
 from pathlib import Path
 
 import pytest
-from harness import execute, launch, measure
+from harness import ROOT, build, execute, launch, launch_pes, measure
 from mpi_jobs import traffic
 
 MELT = ["lmp", "-in", "/usr/share/lammps/examples/melt/in.melt", "-log", "none"]
@@ -76,3 +77,50 @@ def test_hpcc_gives_the_same_results(tmp_path):
     assert hpcc_results(measured)["Success"] == "1"
     assert set(traffic(run)) >= {(0, 1), (1, 0)}
     assert run.notices() == {}
+
+
+def test_gromacs_with_mpi_and_openmp_gives_the_same_results(tmp_path):
+    shutil.copytree(ROOT / "tests" / "inputs" / "water", tmp_path, dirs_exist_ok=True)
+    for words in [
+        "solvate -cs spc216.gro -box 3.72412 -o conf.gro -p topol.top",
+        "grompp -f md.mdp -c conf.gro -p topol.top -o water.tpr",
+    ]:
+        execute(["timeout", 60, "gmx_mpi", *words.split()], cwd=tmp_path)
+    mdrun = "gmx_mpi mdrun -s water.tpr -ntomp 2 -nsteps 100 -reprod -dlb no -npme 0 -pin off"
+    job = launch("openmpi", 2, "--bind-to", "none", *mdrun.split(), "-deffnm")
+    env = {"OMP_WAIT_POLICY": "passive"}
+    execute([*job, "plain"], cwd=tmp_path, env=env)
+    run = measure(tmp_path, [*job, "measured"], env=env)
+
+    for ending in ("edr", "gro"):
+        plain, measured = (tmp_path / f"{name}.{ending}" for name in ("plain", "measured"))
+        assert measured.read_bytes() == plain.read_bytes()
+    assert run.notices() == {}
+    assert run.value("SELECT workers FROM run") == 4
+    # Every thread's forces lie on the path from the main loop, and the kernel is the hottest code.
+    kernel = "path GLOB '*do_md;do_force;*;nbnxm_kernel_*'"
+    assert run.value(f"SELECT count(DISTINCT 2 * rank + thread) FROM profile WHERE {kernel}") == 4
+    hottest = run.value("SELECT name FROM lines GROUP BY name ORDER BY total(self_s) DESC LIMIT 1")
+    assert hottest.startswith("nbnxm_kernel_")
+    factors = dict(run.tuples("SELECT name, value FROM efficiency"))
+    assert factors["parallel"] == pytest.approx(factors["process"] * factors["thread"])
+    length = run.value("SELECT wall_s - overhead_s FROM run")
+    assert run.value("SELECT total(time_s) FROM critical_path") == pytest.approx(length)
+
+
+def test_the_fft_example_has_its_gets_named_as_the_cause_of_its_barrier_wait(tmp_path):
+    program = build("../../examples/fft.c", compiler="oshcc")
+    over_tcp = ["-x", "UCX_TLS=tcp,self", "-x", "UCX_NET_DEVICES=lo", program]
+    runs = {}
+    for form in ("blocking", "nonblocking"):
+        (tmp_path / form).mkdir()
+        runs[form] = measure(tmp_path / form, launch_pes(2, *over_tcp, form, 1024, 10))
+    assert len({re.search(r"checksum \S+", run.stdout)[0] for run in runs.values()}) == 1
+
+    serialised = "FROM findings WHERE why = 'serialised_transfers'"
+    [(name, advice)] = runs["blocking"].tuples(f"SELECT name, advice {serialised}")
+    assert name == "transpose"
+    assert "shmem_getmem_nbi" in advice
+    cause = "SELECT waiter_name FROM causes WHERE name = 'shmem_getmem' ORDER BY direct_s DESC"
+    assert runs["blocking"].tuples(cause)[0] == ("shmem_barrier_all",)
+    assert runs["nonblocking"].value(f"SELECT count(*) {serialised}") == 0

@@ -1,7 +1,7 @@
 /* One of two tasks is five times as long as the other. Thread 0 lets thread 1 take the long one,
  * runs the short one itself, and then has nothing to do in the taskwait.
  *
- * @wait idle_thread 16 */
+ * @wait barrier 16 */
 #include "main.h"
 
 #include <stdatomic.h>
