@@ -258,7 +258,7 @@ static bool is_binding(struct builder *builder, uint32_t stack)
     if (builder->frames[stack].owner == PL_CODE_RUNTIME)
         return true;
     struct pl_location_span own = locations_of(builder, stack, NULL, &spare);
-    return own.count && pl_matches(own.at[0].function, "MPI::* PMPI::*");
+    return own.count && pl_matches(own.at[0].function, "MPI::* PMPI::* gasp_event_notify*");
 }
 
 static uint32_t place_site(struct builder *builder, uint32_t site)
