@@ -1,8 +1,28 @@
 #include "record/regions.h"
 
+#include <string.h>
+
 #include "record/context.h"
 #include "record/held.h"
 #include "record/modules.h"
+
+/* Those that began when no more could be open. Their ends must not close an outer one. */
+static PL_TLS struct unkept {
+    const struct pl_region *region;
+    size_t count;
+} unkept[8];
+
+/* The region's place, or else a free one, or NULL. */
+static struct unkept *place_among_unkept(const struct pl_region *region)
+{
+    struct unkept *spare = NULL;
+    for (struct unkept *each = unkept; each < unkept + PL_COUNT(unkept); each++) {
+        if (each->count && each->region == region)
+            return each;
+        spare = each->count ? spare : each;
+    }
+    return spare;
+}
 
 static void set_open_count(struct pl_thread *thread, size_t count)
 {
@@ -32,6 +52,9 @@ void pl_begin_region(struct pl_thread *thread, const struct pl_region *region, c
     pl_mark(thread, site, NULL, 0);
     uint64_t *module = &site->arguments[0];
     *module = *module ? *module : pl_module_named(region->begins.name, PL_REGION_MODULE);
+    struct unkept *extra = open->count == PL_MAX_OPEN_REGIONS ? place_among_unkept(region) : NULL;
+    if (extra)
+        *extra = (struct unkept){region, extra->count + 1};
     if (open->count == PL_MAX_OPEN_REGIONS || !*module)
         return;
     open->at[open->count] =
@@ -45,11 +68,18 @@ void pl_end_region(struct pl_thread *thread, const struct pl_region *region)
     PL_KEEP_ERRNO;
     PL_BUSY;
     const struct pl_open_regions *open = &thread->unwinder.regions;
+    struct unkept *extra = open->count == PL_MAX_OPEN_REGIONS ? place_among_unkept(region) : NULL;
+    if (extra && extra->count) {
+        extra->count--;
+        return;
+    }
     size_t place = open->count;
     while (place && open->at[place - 1].region != region)
         place--;
     if (!place--)
         return;
+    if (open->count == PL_MAX_OPEN_REGIONS)
+        memset(unkept, 0, sizeof unkept);
     pl_mark(thread, pl_site_in_context(thread, &region->ends, open->at[place].begun_at),
             &no_new_call, 1);
     set_open_count(thread, place);
