@@ -2,7 +2,7 @@
 
 #define EVENT(constant, tag, name, kind, action, ...)                          \
     {                                                                          \
-#constant, tag, {name, PL_KIND_##kind }, PL_GASP_##action, __VA_ARGS__ \
+#constant, {name, PL_KIND_##kind }, tag, PL_GASP_##action, __VA_ARGS__ \
     }
 
 const struct pl_gasp_event pl_gasp_events[PL_GASP_EVENT_COUNT] = {
@@ -41,12 +41,12 @@ const struct pl_gasp_event pl_gasp_events[PL_GASP_EVENT_COUNT] = {
     EVENT(UPC_CACHE_INVALIDATE, 35, "upc_cache_invalidate", MEMORY, TIMED, ""),
     EVENT(UPC_ALL_BROADCAST, 36, "upc_all_broadcast", COLLECTIVE, COLLECTIVE, "prn",
           PL_SHAPE_FROM_ROOT),
-    EVENT(UPC_ALL_SCATTER, 37, "upc_all_scatter", COLLECTIVE, COLLECTIVE, "prn",
+    EVENT(UPC_ALL_SCATTER, 37, "upc_all_scatter", COLLECTIVE, COLLECTIVE, "prS",
           PL_SHAPE_FROM_ROOT),
-    EVENT(UPC_ALL_GATHER, 38, "upc_all_gather", COLLECTIVE, COLLECTIVE, "rpn", PL_SHAPE_TO_ROOT),
-    EVENT(UPC_ALL_GATHER_ALL, 39, "upc_all_gather_all", COLLECTIVE, COLLECTIVE, "ppn",
+    EVENT(UPC_ALL_GATHER, 38, "upc_all_gather", COLLECTIVE, COLLECTIVE, "rpG", PL_SHAPE_TO_ROOT),
+    EVENT(UPC_ALL_GATHER_ALL, 39, "upc_all_gather_all", COLLECTIVE, COLLECTIVE, "ppG",
           PL_SHAPE_ALL_TO_ALL),
-    EVENT(UPC_ALL_EXCHANGE, 40, "upc_all_exchange", COLLECTIVE, COLLECTIVE, "ppn",
+    EVENT(UPC_ALL_EXCHANGE, 40, "upc_all_exchange", COLLECTIVE, COLLECTIVE, "ppX",
           PL_SHAPE_ALL_TO_ALL),
     EVENT(UPC_ALL_PERMUTE, 41, "upc_all_permute", COLLECTIVE, COLLECTIVE, "pppn",
           PL_SHAPE_ALL_TO_ALL),
@@ -58,6 +58,7 @@ const struct pl_gasp_event pl_gasp_events[PL_GASP_EVENT_COUNT] = {
 struct fields {
     void *to, *from, *root;
     size_t bytes;
+    bool scatters, gathers;
 };
 
 static struct fields read_fields(const char *letters, va_list arguments)
@@ -69,7 +70,10 @@ static struct fields read_fields(const char *letters, va_list arguments)
         fields.to = *letters == 't' ? word : fields.to;
         fields.from = *letters == 'f' ? word : fields.from;
         fields.root = *letters == 'r' ? word : fields.root;
-        fields.bytes = *letters == 'n' ? (size_t)word : fields.bytes;
+        fields.scatters |= *letters == 'S' || *letters == 'X';
+        fields.gathers |= *letters == 'G' || *letters == 'X';
+        if (*letters == 'n' || *letters == 'S' || *letters == 'G' || *letters == 'X')
+            fields.bytes = (size_t)word;
     }
     return fields;
 }
@@ -96,7 +100,8 @@ static size_t describe_transfer(const struct pl_gasp_event *event, const struct 
     return count;
 }
 
-/* Only a barrier is sure to synchronise: the others have flags that say how far they do. */
+/* Only a barrier is sure to synchronise: the others have flags that say how far they do. Bytes are
+ * counted as for MPI's. */
 static struct pl_op describe_collective(const struct pl_gasp_event *event,
                                         const struct pl_gasp_job *job, struct fields fields)
 {
@@ -104,14 +109,20 @@ static struct pl_op describe_collective(const struct pl_gasp_event *event,
                        .detail = (uint16_t)event->detail,
                        .group = job->group,
                        .peer = PL_NO_PEER,
-                       .bytes = fields.bytes,
-                       .extra = fields.bytes};
+                       .bytes = fields.bytes * (fields.scatters ? job->size : 1),
+                       .extra = fields.bytes * (fields.gathers ? job->size : 1)};
     if (event->type.kind == PL_KIND_BARRIER)
         op.flags = PL_SYNCHRONOUS | (event->action == PL_GASP_NOTIFY ? PL_NONBLOCKING : 0);
     if (fields.root && job->upc)
         op.peer = job->upc->thread_of(fields.root);
     else if (op.detail != PL_SHAPE_BARRIER)
         op.detail = PL_SHAPE_ALL_TO_ALL;
+    bool is_root = op.peer == job->own;
+    bool is_broadcast = op.detail == PL_SHAPE_FROM_ROOT && !fields.scatters;
+    if (op.detail == PL_SHAPE_FROM_ROOT && !is_root)
+        op.bytes = 0;
+    if (is_root ? is_broadcast : op.detail == PL_SHAPE_TO_ROOT)
+        op.extra = 0;
     return op;
 }
 

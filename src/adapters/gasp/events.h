@@ -22,11 +22,12 @@ enum pl_gasp_action {
 
 struct pl_gasp_event {
     const char *constant;
-    unsigned usual_tag; /* GNU UPC's and Clang UPC's, for a runtime that is not described */
     struct pl_call_type type;
+    unsigned usual_tag; /* GNU UPC's and Clang UPC's, for a runtime that is not described */
     enum pl_gasp_action action;
     /* A letter for each argument: i an int, p a pointer of no interest, n the bytes, and t, f and r
-     * the shared pointers that data goes to, comes from, and that give the root or lock. */
+     * the shared pointers that data goes to, comes from, and that give the root or lock.
+     * S, G and X are the bytes for each thread in a scatter, a gather and an exchange. */
     const char *arguments;
     unsigned detail; /* a pl_manner or pl_shape */
 };

@@ -15,7 +15,7 @@ enum {
     EVENT_END = 1,
     USUAL_FIRST_USER_TAG = 1000,
     MOST_USER_EVENTS = 1000,
-    TAG_LIMIT = 2048,
+    TAG_PLACE_BITS = 7,
     FUNCTION_BUCKETS = 256,
 };
 
@@ -26,15 +26,20 @@ struct function {
 
 /* A gasp_context_t points to one. */
 struct context {
-    bool is_upc, is_on;
+    bool is_upc;
+    int on; /* as last given to gasp_control */
     struct pl_gasp_job job;
     const struct pl_gasp_event *open; /* whose call is held */
     struct pl_request_name notified;
     unsigned first_user_tag, user_tags, user_events_made;
     struct pl_region *user_events[MOST_USER_EVENTS];
     struct function *functions[FUNCTION_BUCKETS];
-    const struct pl_gasp_event *events[TAG_LIMIT];
+    struct tagged {
+        unsigned tag;
+        const struct pl_gasp_event *event;
+    } events[1 << TAG_PLACE_BITS];
 };
+_Static_assert(PL_GASP_EVENT_COUNT < 1 << TAG_PLACE_BITS, "a search ends at an empty place");
 
 PL_EXPORT struct context *gasp_init(int model, int *argc, char ***argv);
 PL_EXPORT void gasp_event_notify(struct context *context, unsigned tag, int type, const char *file,
@@ -52,17 +57,28 @@ PL_EXPORT void parlens_upc_describe(const struct parlens_upc *upc)
     described = upc;
 }
 
+/* An implementation may choose any numbers. The place has no event if the tag is not known. */
+static struct tagged *place_of(struct context *context, unsigned tag)
+{
+    size_t place = tag * PL_GOLDEN_RATIO >> (64 - TAG_PLACE_BITS);
+    while (context->events[place].event && context->events[place].tag != tag)
+        place = (place + 1) % PL_COUNT(context->events);
+    return &context->events[place];
+}
+
 static void learn_tags(struct context *context, const struct parlens_upc *upc)
 {
     context->first_user_tag = upc ? upc->first_user_tag : USUAL_FIRST_USER_TAG;
     context->user_tags = upc ? upc->last_user_tag - upc->first_user_tag + 1 : MOST_USER_EVENTS;
     for (size_t i = 0; i < PL_GASP_EVENT_COUNT; i++) {
         const struct pl_gasp_event *event = &pl_gasp_events[i];
-        if (!upc)
-            context->events[event->usual_tag] = event;
-        for (size_t j = 0; upc && upc->events[j].name; j++)
-            if (upc->events[j].tag < TAG_LIMIT && strcmp(upc->events[j].name, event->constant) == 0)
-                context->events[upc->events[j].tag] = event;
+        const struct parlens_upc_event *own = upc ? upc->events : NULL;
+        while (own && own->name && strcmp(own->name, event->constant) != 0)
+            own++;
+        if (own && !own->name)
+            continue;
+        unsigned tag = own ? own->tag : event->usual_tag;
+        *place_of(context, tag) = (struct tagged){tag, event};
     }
 }
 
@@ -95,7 +111,7 @@ struct context *gasp_init(int model, int *argc, char ***argv)
     struct context *context = calloc(1, sizeof *context);
     if (!context)
         return NULL;
-    context->is_on = true;
+    context->on = 1;
     context->is_upc = model == MODEL_UPC && pl_process_ready();
     learn_tags(context, described);
     if (context->is_upc && !atomic_exchange(&has_joined, true))
@@ -107,9 +123,9 @@ struct context *gasp_init(int model, int *argc, char ***argv)
 
 int gasp_control(struct context *context, int on)
 {
-    bool was_on = !context || context->is_on;
+    int was_on = context ? context->on : 1;
     if (context)
-        context->is_on = on;
+        context->on = on;
     return was_on;
 }
 
@@ -154,7 +170,7 @@ struct notice {
 static void notify_region(const struct notice *notice, const struct pl_region *region)
 {
     struct pl_thread *thread = region ? pl_thread_at_work() : NULL;
-    if (thread && notice->type != EVENT_END && notice->context->is_on)
+    if (thread && notice->type != EVENT_END && notice->context->on)
         pl_begin_region(thread, region, notice->frame, notice->file, notice->line);
     if (thread && notice->type != EVENT_START)
         pl_end_region(thread, region);
@@ -183,7 +199,7 @@ static void begin_call(const struct notice *notice, const struct pl_gasp_event *
     bool is_collective = event->action >= PL_GASP_NOTIFY && event->action <= PL_GASP_COLLECTIVE;
     if (event->type.kind == PL_KIND_SHUTDOWN)
         pl_note_work_ends();
-    struct pl_thread *thread = context->is_on || is_collective ? pl_thread_at_work() : NULL;
+    struct pl_thread *thread = context->on || is_collective ? pl_thread_at_work() : NULL;
     struct pl_site *site = thread ? pl_site_here(thread, &event->type, notice->frame) : NULL;
     if (site && notice->file)
         site =
@@ -226,7 +242,7 @@ static void notify(const struct notice *notice, unsigned tag, va_list arguments)
     struct context *context = notice->context;
     if (!context || !context->is_upc)
         return;
-    const struct pl_gasp_event *event = tag < TAG_LIMIT ? context->events[tag] : NULL;
+    const struct pl_gasp_event *event = place_of(context, tag)->event;
     if (context->open) {
         if (event == context->open && notice->type == EVENT_END)
             end_call(context, event->action == PL_GASP_ATTEMPT && attempt_failed(arguments));
