@@ -129,7 +129,36 @@ static void add_lock_ops(struct locking *locking, enum pl_op_code code, bool is_
         locking->ops[locking->count++] = op;
 }
 
-static void describe_passive(struct locking *locking, const struct pl_mpi_object *window,
+static void set_lock_state(struct pl_mpi_object *window, uint32_t rank, unsigned state)
+{
+    atomic_store_explicit(&window->locks[rank], (uint8_t)state, memory_order_relaxed);
+}
+
+/* These two note the step, and return the state that holds during it. */
+static unsigned step_for_target(struct pl_mpi_object *window, enum pl_mpi_variant variant,
+                                const struct pl_mpi_args *args)
+{
+    uint32_t rank = (uint32_t)args->sent.rank;
+    bool takes = variant == PL_MPI_LOCK;
+    unsigned state =
+        takes ? MAY_BE_PUT_OFF | (args->lock_type == MPI_LOCK_EXCLUSIVE ? IS_EXCLUSIVE : 0)
+              : atomic_load_explicit(&window->locks[rank], memory_order_relaxed);
+    set_lock_state(window, rank, takes ? state : state & IS_EXCLUSIVE);
+    return state;
+}
+
+static unsigned step_for_all(struct pl_mpi_object *window, enum pl_mpi_variant variant)
+{
+    bool takes = variant == PL_MPI_LOCK_ALL;
+    if (!takes && !atomic_load_explicit(&window->has_put_off_all, memory_order_relaxed))
+        return 0;
+    atomic_store_explicit(&window->has_put_off_all, takes, memory_order_relaxed);
+    for (uint32_t rank = 0; takes && rank < window->members->peer_count; rank++)
+        set_lock_state(window, rank, MAY_BE_PUT_OFF);
+    return MAY_BE_PUT_OFF;
+}
+
+static void describe_passive(struct locking *locking, struct pl_mpi_object *window,
                              const struct pl_mpi_wrapper *wrapper, const struct pl_mpi_args *args)
 {
     enum pl_mpi_variant variant = wrapper->variant;
@@ -138,22 +167,15 @@ static void describe_passive(struct locking *locking, const struct pl_mpi_object
     locking->peer = is_all ? PL_ANY : pl_mpi_peer(window->members, args->sent.rank);
     if (locking->peer == PL_NO_PEER || !window->locks)
         return;
-    _Atomic uint8_t *place = is_all ? NULL : &window->locks[args->sent.rank];
-    unsigned state = place ? atomic_load_explicit(place, memory_order_relaxed) : 0;
-    bool takes = variant == PL_MPI_LOCK || variant == PL_MPI_LOCK_ALL;
-    if (takes)
-        state =
-            MAY_BE_PUT_OFF | (place && args->lock_type == MPI_LOCK_EXCLUSIVE ? IS_EXCLUSIVE : 0);
+    unsigned state =
+        is_all ? step_for_all(window, variant) : step_for_target(window, variant, args);
     if (state & MAY_BE_PUT_OFF)
         add_lock_ops(locking, PL_OP_ACQUIRE, state & IS_EXCLUSIVE);
-    if (!takes)
+    if (variant != PL_MPI_LOCK && variant != PL_MPI_LOCK_ALL)
         locking->ops[locking->count++] =
             (struct pl_op){.code = PL_OP_FLUSH, .group = locking->group, .peer = locking->peer};
     if (variant == PL_MPI_UNLOCK || variant == PL_MPI_UNLOCK_ALL)
         add_lock_ops(locking, PL_OP_RELEASE, state & IS_EXCLUSIVE);
-    if (place)
-        atomic_store_explicit(place, (uint8_t)(takes ? state : state & IS_EXCLUSIVE),
-                              memory_order_relaxed);
 }
 
 PL_MPI_ACTION(passive)
@@ -161,7 +183,7 @@ PL_MPI_ACTION(passive)
     struct pl_call call;
     if (!pl_call_begin(&call, wrapper->type, args->frame))
         return wrapper->invoke(args);
-    const struct pl_mpi_object *window = pl_mpi_window_of(args->window);
+    struct pl_mpi_object *window = pl_mpi_window_of(args->window);
     struct locking locking;
     locking.count = 0;
     if (window)
