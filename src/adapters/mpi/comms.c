@@ -269,7 +269,10 @@ struct pl_mpi_comm *pl_mpi_comms_start(void)
 
 void pl_mpi_comms_stop(void)
 {
-    if (atomic_exchange(&comms.started, false))
+    /* shmem_finalize may have ended MPI already. */
+    int has_ended = 0;
+    pl_mpi.Finalized(&has_ended);
+    if (atomic_exchange(&comms.started, false) && !has_ended)
         pl_mpi.Group_free(&comms.world_group);
 }
 
