@@ -1,9 +1,14 @@
 #include "adapters/shmem/actions.h"
 
+#include <stdlib.h>
+#include <unistd.h>
+
 #include "adapters/shmem/job.h"
 #include "adapters/shmem/objects.h"
 #include "record/calibrate.h"
+#include "record/context.h"
 #include "record/define.h"
+#include "record/held.h"
 #include "record/poll.h"
 #include "record/symbols.h"
 
@@ -42,12 +47,38 @@ static struct pl_op meeting_of_all(void)
 
 /* Start and end */
 
+/* A program need not call shmem_finalize. The library then shuts down in an exit handler, which
+ * these two enclose: handlers run in the reverse order of their registration. */
+static pid_t unfinalised; /* the process, or 0 */
+
+static void begin_implied_finalize(int status, void *unused)
+{
+    static const struct pl_call_type type = {"shmem_finalize", PL_KIND_SHUTDOWN};
+    (void)unused;
+    if (status || unfinalised != getpid())
+        return;
+    pl_note_work_ends();
+    struct pl_thread *thread = pl_thread_at_work();
+    struct pl_op meeting = meeting_of_all();
+    if (thread)
+        pl_hold(thread, pl_site_in_context(thread, &type, NULL), &meeting, 1);
+}
+
+static void end_implied_finalize(int status, void *unused)
+{
+    (void)unused;
+    if (!status && unfinalised == getpid() && pl_this_thread && pl_holds_call(pl_this_thread))
+        pl_let_go(pl_this_thread, NULL, 0);
+}
+
 static void end_init(struct pl_shmem_call *call, uintptr_t result)
 {
     (void)result;
     bool is_first = !pl_shmem_job.group;
     pl_shmem_join_job();
     struct pl_op meeting = meeting_of_all();
+    if (is_first && meeting.group && on_exit(begin_implied_finalize, NULL) == 0)
+        unfinalised = getpid();
     pl_call_stop(&call->call);
     pl_call_leave(&call->call, &meeting, is_first && meeting.group);
     pl_note_work_begins();
@@ -61,8 +92,10 @@ PL_SHMEM_ACTION(init)
     pl_calibrate();
     if (!pl_call_begin(&call->call, &function->type, frame))
         return false;
-    if (!pl_shmem_job.group)
+    if (!pl_shmem_job.group) {
         pl_define_launched_rank();
+        on_exit(end_implied_finalize, NULL);
+    }
     call->end = end_init;
     pl_call_enter(&call->call, NULL, 0);
     return true;
@@ -71,6 +104,7 @@ PL_SHMEM_ACTION(init)
 PL_SHMEM_ACTION(finalize)
 {
     (void)args;
+    unfinalised = 0;
     if (pl_shmem_job.group)
         pl_note_work_ends();
     if (!begin(call, function, frame))
@@ -85,6 +119,8 @@ PL_SHMEM_ACTION(timed)
     (void)args;
     if (!begin(call, function, frame))
         return false;
+    if (function->type.kind == PL_KIND_SHUTDOWN)
+        unfinalised = 0;
     if (function->variant == PL_SHMEM_UNMATCHED)
         pl_count_loss(PL_LOSS_TIMED_ONLY);
     pl_call_enter(&call->call, NULL, 0);

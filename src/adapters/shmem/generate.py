@@ -35,6 +35,8 @@ C_TYPES = {
     "complexd": "double _Complex",
 }
 
+ARGUMENT_REGISTERS = 6
+
 EXTENDED_TYPES = ("int16", "int32", "int64", "uint32", "uint64")
 
 
@@ -101,13 +103,23 @@ def read_table(path: Path) -> tuple[list[Call], list[str]]:
     return calls, local
 
 
+def widened(call: Call) -> Call:
+    """A plain name, such as shmem_free, may be another library's, with another signature. So its
+    wrapper passes on all that registers can hold."""
+    if call.element or call.name.startswith("shmem_ctx_"):
+        return call
+    spare = ("_",) * (ARGUMENT_REGISTERS - len(call.parameters))
+    return replace(call, result="word", parameters=call.parameters + spare)
+
+
 def write_wrapper(call: Call) -> str:
     roles = list(enumerate(call.parameters))
-    signature = ", ".join(f"{call.c_type(role)} p{place}" for place, role in roles) or "void"
+    types = [call.c_type(role if role == "value" else "_") for role in call.parameters]
+    signature = ", ".join(f"{each} p{place}" for place, each in enumerate(types)) or "void"
     fields = {"size": call.element_size, "count": "0" if call.action == "allocate" else "1"}
     for place, role in roles:
         if ROLES[role][1]:
-            fields[ROLES[role][1]] = f"{'(size_t)' * (role == 'few')}p{place}"
+            fields[ROLES[role][1]] = f"{'(size_t)' * (role == 'few')}({call.c_type(role)})p{place}"
     filled = ", ".join(f".{field} = {value}" for field, value in fields.items())
     result = {"void": "void", "word": "uintptr_t", "value": call.value_type}[call.result]
     passed = ", ".join(f"p{place}" for place, _ in roles)
@@ -134,7 +146,7 @@ def main() -> None:
     calls, _ = read_table(table)
     output.parent.mkdir(parents=True, exist_ok=True)
     head = '/* Generated from calls.txt by generate.py. */\n#include "adapters/shmem/actions.h"\n'
-    output.write_text(head + "".join(map(write_wrapper, calls)))
+    output.write_text(head + "".join(write_wrapper(widened(call)) for call in calls))
 
 
 if __name__ == "__main__":
