@@ -115,7 +115,7 @@ def test_files_and_windows_are_timed_without_their_inner_calls(files_and_windows
     expected = dict.fromkeys([*once.split(), "Win_free", "Finalize"], 1) | {"Win_fence": 2}
     assert [calls(files_and_windows, rank) for rank in (0, 1)] == [expected] * 2
     assert files_and_windows.value("SELECT min(raw_s) FROM profile WHERE kind IN ('io', 'put')") > 0
-    assert files_and_windows.notices() == {"timed_only_calls": 2}
+    assert files_and_windows.notices() == {}
 
 
 def test_failed_polls_collapse_with_exact_counts(polls):

@@ -3,19 +3,22 @@
 import functools
 import re
 import subprocess
-import sys
 from fnmatch import fnmatchcase
 
-from harness import RECORDER, ROOT, each_mpi, execute, finish, start
+from harness import RECORDER, each_mpi, execute, finish, start
+from one_sided import call_table, exported_by
 
-ADAPTER = ROOT / "src" / "adapters" / "mpi"
-sys.path.insert(0, str(ADAPTER))
-import generate  # noqa: E402
-
-CALLS, LOCAL = generate.read_table(ADAPTER / "calls.txt")
+CALLS, LOCAL = call_table("mpi")
 WRAPPED = {call.name for call in CALLS}
-INTERCEPTED_IN_LIBC = """_Fork __sysv_signal clock_nanosleep dlclose nanosleep pthread_create
-    pthread_sigmask sigaction signal sigprocmask sleep usleep"""
+INTERCEPTED_IN_LIBC = """_Fork __sysv_signal clock_nanosleep dlclose nanosleep sigaction signal
+    sigprocmask sleep usleep"""
+FOR_RUNTIMES_TO_CALL = """gasp_control gasp_create_event gasp_event_notify gasp_event_notifyVA
+    gasp_init ompt_start_tool parlens_upc_describe"""
+PREFIXES = {
+    "libc.so.6": ("pthread_",),
+    "libgomp.so.1": ("GOMP_", "omp_"),
+    "libomp.so.5": ("__kmpc_",),
+}
 
 
 @functools.cache
@@ -72,7 +75,12 @@ def test_the_recorder_needs_only_libc():
 
 
 def test_the_recorder_exports_only_what_it_intercepts():
-    symbols = execute(["nm", "--dynamic", "--extern-only", "--defined-only", RECORDER]).stdout
+    exported = exported_by(RECORDER)
+    for library, prefixes in PREFIXES.items():
+        theirs = exported_by(execute(["gcc", f"-print-file-name={library}"]).stdout.strip())
+        exported -= {name for name in theirs if name.startswith(prefixes)}
     stubs = {prefix + name for name in WRAPPED for prefix in ("MPI_", "PMPI_")}
-    exported = {line.split()[-1] for line in symbols.splitlines()}
-    assert exported == stubs | set(INTERCEPTED_IN_LIBC.split())
+    stubs |= {call.name for call in call_table("shmem")[0]}
+    # GNU ld exports this one from a library that refers to the end of its own code.
+    exported.discard("__etext")
+    assert exported == stubs | {*INTERCEPTED_IN_LIBC.split(), *FOR_RUNTIMES_TO_CALL.split()}

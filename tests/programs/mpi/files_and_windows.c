@@ -1,4 +1,4 @@
-/* Two ranks make calls that are only timed, and inside which MPI makes calls of its own. */
+/* Two ranks use a file and a window, with calls inside which MPI makes calls of its own. */
 #include "common.h"
 
 int main(void)
