@@ -1,5 +1,7 @@
 #include "format/fold.h"
 
+#include "format/fold_operations.h"
+
 void pl_fold_deinit(struct pl_fold *fold)
 {
     PL_RELEASE(fold->sites);
@@ -18,16 +20,6 @@ void pl_fold_deinit(struct pl_fold *fold)
     *fold = (struct pl_fold){0};
 }
 
-static uint64_t traffic_key(uint32_t code, uint32_t size_class, uint32_t object)
-{
-    return pl_pair(object, code << 8 | size_class);
-}
-
-PL_HOT uint32_t object_of(const struct pl_op *op)
-{
-    return pl_is_one_sided(op->code) ? (uint32_t)op->tag : 0;
-}
-
 void pl_fold_index(struct pl_fold *fold)
 {
     for (uint32_t i = 0; i < fold->gaps.count; i++)
@@ -36,145 +28,10 @@ void pl_fold_index(struct pl_fold *fold)
         pl_map_set(&fold->sample_index, fold->samples.at[i].gap, fold->samples.at[i].stack, i);
     for (uint32_t i = 0; i < fold->interval_samples.count; i++)
         pl_map_set(&fold->sample_index, PL_NONE, fold->interval_samples.at[i].stack, i);
-    for (uint32_t i = 0; i < fold->traffic.count; i++) {
-        const struct pl_traffic_totals *row = &fold->traffic.at[i];
-        pl_map_set(&fold->traffic_index, pl_pair(row->site, (uint32_t)row->peer),
-                   traffic_key(row->code, row->size_class, row->object), i);
-    }
-    for (uint32_t i = 0; i < fold->old_requests.count; i++)
-        pl_map_set(&fold->old_request_index, fold->old_requests.at[i].number, 0, i);
-}
-
-/* Traffic */
-
-static struct pl_traffic_totals *find_traffic(struct pl_fold *fold, uint32_t site,
-                                              const struct pl_op *op)
-{
-    uint32_t size_class = pl_size_class(op->bytes);
-    struct pl_traffic_totals *row =
-        PL_FIND_OR_ADD(fold->traffic, fold->traffic_index, pl_pair(site, (uint32_t)op->peer),
-                       traffic_key(op->code, size_class, object_of(op)));
-    row->site = site;
-    row->peer = op->peer;
-    row->code = op->code;
-    row->size_class = size_class;
-    row->object = object_of(op);
-    fold->sites.at[site].likely_traffic[op->code == PL_OP_SEND] =
-        (uint32_t)(row - fold->traffic.at) + 1;
-    return row;
-}
-
-PL_HOT void count_message(struct pl_fold *fold, uint32_t site, const struct pl_op *op)
-{
-    uint32_t guess = fold->sites.at[site].likely_traffic[op->code == PL_OP_SEND] - 1;
-    struct pl_traffic_totals *row = guess < fold->traffic.count ? &fold->traffic.at[guess] : NULL;
-    if (PL_UNLIKELY(!row || row->peer != op->peer || row->size_class != pl_size_class(op->bytes) ||
-                    row->object != object_of(op) || row->code != op->code))
-        row = find_traffic(fold, site, op);
-    row->messages++;
-    row->bytes += op->bytes;
-}
-
-static void uncount_cancelled_send(struct pl_fold *fold, const struct pl_open_request *request)
-{
-    struct pl_traffic_totals *row = find_traffic(fold, (uint32_t)request->site, &request->op);
-    row->messages = pl_excess(row->messages, 1);
-    row->bytes = pl_excess(row->bytes, request->op.bytes);
-    uint64_t *sent = &fold->sites.at[request->site].bytes_sent;
-    *sent = pl_excess(*sent, request->op.bytes);
-}
-
-/* Requests */
-
-PL_COLD static void keep_old_request(struct pl_fold *fold, const struct pl_open_request *request)
-{
-    *PL_FIND_OR_ADD(fold->old_requests, fold->old_request_index, request->number, 0) = *request;
-}
-
-PL_HOT void open_request(struct pl_fold *fold, uint32_t site, const struct pl_op *op)
-{
-    PL_EXTEND(fold->recent_requests, PL_RECENT_REQUESTS);
-    uint64_t number = ++fold->now.requests;
-    struct pl_open_request *place = &fold->recent_requests.at[number % PL_RECENT_REQUESTS];
-    if (PL_UNLIKELY(place->number))
-        keep_old_request(fold, place);
-    *place = (struct pl_open_request){number, fold->now.start, site, *op};
-}
-
-static bool take_request(struct pl_fold *fold, uint64_t number, struct pl_open_request *out)
-{
-    size_t place = number % PL_RECENT_REQUESTS;
-    if (number && fold->recent_requests.count && fold->recent_requests.at[place].number == number) {
-        *out = fold->recent_requests.at[place];
-        fold->recent_requests.at[place].number = 0;
-        return true;
-    }
-    uint32_t index = pl_map_take(&fold->old_request_index, number, 0);
-    if (index >= fold->old_requests.count)
-        return false;
-    *out = fold->old_requests.at[index];
-    fold->old_requests.at[index] = PL_LAST(fold->old_requests);
-    if (index < --fold->old_requests.count)
-        pl_map_set(&fold->old_request_index, fold->old_requests.at[index].number, 0, index);
-    return true;
-}
-
-bool pl_fold_end_request(struct pl_fold *fold, uint64_t number, unsigned flags)
-{
-    struct pl_open_request request;
-    if (!take_request(fold, number, &request))
-        return false;
-    if (flags & PL_CANCELLED && request.op.code == PL_OP_SEND)
-        uncount_cancelled_send(fold, &request);
-    return true;
-}
-
-PL_HOT void end_request(struct pl_fold *fold, const struct pl_op *op)
-{
-    if (PL_UNLIKELY(op->flags & PL_OTHER_THREAD)) {
-        PL_PUSH(fold->foreign_ends, (struct pl_foreign_end){op->extra, op->group, op->flags});
-        return;
-    }
-    if (!op->extra || !fold->recent_requests.count)
-        return;
-    uint64_t number = fold->now.requests + 1 - op->extra;
-    struct pl_open_request *place = &fold->recent_requests.at[number % PL_RECENT_REQUESTS];
-    if (PL_LIKELY(place->number == number && !(op->flags & PL_CANCELLED)))
-        place->number = 0;
-    else
-        pl_fold_end_request(fold, number, op->flags);
+    pl_fold_index_operations(fold);
 }
 
 /* Calls */
-
-PL_HOT void apply_ops(struct pl_fold *fold, uint32_t site, const struct pl_op *ops, size_t count)
-{
-    struct pl_site_totals *totals = &fold->sites.at[site];
-    for (size_t i = 0; i < count; i++) {
-        const struct pl_op *op = &ops[i];
-        if (op->code == PL_OP_SEND) {
-            totals->bytes_sent += op->bytes;
-            count_message(fold, site, op);
-        } else if (op->code == PL_OP_RECEIVED) {
-            totals->bytes_received += op->bytes;
-            count_message(fold, site, op);
-            end_request(fold, op);
-        } else if (op->code == PL_OP_COMPLETED) {
-            end_request(fold, op);
-        } else if (op->code == PL_OP_COLLECTIVE) {
-            totals->bytes_sent += op->bytes;
-            totals->bytes_received += op->extra;
-        } else if (pl_is_one_sided(op->code)) {
-            totals->bytes_sent += pl_bytes_out(op);
-            totals->bytes_received += pl_bytes_in(op);
-            count_message(fold, site, op);
-        } else if (op->code == PL_OP_RESUME) {
-            totals->resumed++;
-        }
-        if (op->flags & PL_NONBLOCKING)
-            open_request(fold, site, op);
-    }
-}
 
 /* The requests of a failed call keep their numbers. */
 static void skip_ops(struct pl_fold *fold, const struct pl_op *ops, size_t count)
@@ -228,10 +85,10 @@ PL_HOT void leave_call(struct pl_fold *fold, const struct pl_decoder *decoder,
         skip_ops(fold, pl_remembered_ops(decoder, entering), entering.count);
         skip_ops(fold, fold->interval_ops.at, fold->interval_ops.count);
     } else {
-        apply_ops(fold, site, pl_remembered_ops(decoder, entering), entering.count);
+        pl_apply_ops(fold, site, pl_remembered_ops(decoder, entering), entering.count);
         if (PL_UNLIKELY(fold->interval_ops.count))
-            apply_ops(fold, site, fold->interval_ops.at, fold->interval_ops.count);
-        apply_ops(fold, site, record->ops, record->count);
+            pl_apply_ops(fold, site, fold->interval_ops.at, fold->interval_ops.count);
+        pl_apply_ops(fold, site, record->ops, record->count);
     }
     fold->interval_ops.count = 0;
     count_call(fold, site, record->time);
@@ -393,9 +250,9 @@ static const uint8_t *fold_repeated_calls(struct pl_fold *restrict fold,
         gap->count++;
         gap->ticks += call.gap;
         fold->now.start = time + call.gap;
-        apply_ops(fold, call.site, pl_remembered_ops(decoder, facts->entering),
-                  facts->entering.count);
-        apply_ops(fold, call.site, leaving, facts->leaving.count);
+        pl_apply_ops(fold, call.site, pl_remembered_ops(decoder, facts->entering),
+                     facts->entering.count);
+        pl_apply_ops(fold, call.site, leaving, facts->leaving.count);
         add_duration(totals, time + call.gap, call.duration);
         fold->now.previous = call.site + 1;
         time += call.gap + call.duration;

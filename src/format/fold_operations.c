@@ -1,0 +1,76 @@
+#include "format/fold_operations.h"
+
+static uint64_t traffic_key(uint32_t code, uint32_t size_class, uint32_t object)
+{
+    return pl_pair(object, code << 8 | size_class);
+}
+
+void pl_fold_index_operations(struct pl_fold *fold)
+{
+    for (uint32_t i = 0; i < fold->traffic.count; i++) {
+        const struct pl_traffic_totals *row = &fold->traffic.at[i];
+        pl_map_set(&fold->traffic_index, pl_pair(row->site, (uint32_t)row->peer),
+                   traffic_key(row->code, row->size_class, row->object), i);
+    }
+    for (uint32_t i = 0; i < fold->old_requests.count; i++)
+        pl_map_set(&fold->old_request_index, fold->old_requests.at[i].number, 0, i);
+}
+
+struct pl_traffic_totals *pl_find_traffic(struct pl_fold *fold, uint32_t site,
+                                          const struct pl_op *op)
+{
+    uint32_t size_class = pl_size_class(op->bytes);
+    struct pl_traffic_totals *row =
+        PL_FIND_OR_ADD(fold->traffic, fold->traffic_index, pl_pair(site, (uint32_t)op->peer),
+                       traffic_key(op->code, size_class, pl_object_of(op)));
+    row->site = site;
+    row->peer = op->peer;
+    row->code = op->code;
+    row->size_class = size_class;
+    row->object = pl_object_of(op);
+    fold->sites.at[site].likely_traffic[op->code == PL_OP_SEND] =
+        (uint32_t)(row - fold->traffic.at) + 1;
+    return row;
+}
+
+static void uncount_cancelled_send(struct pl_fold *fold, const struct pl_open_request *request)
+{
+    struct pl_traffic_totals *row = pl_find_traffic(fold, (uint32_t)request->site, &request->op);
+    row->messages = pl_excess(row->messages, 1);
+    row->bytes = pl_excess(row->bytes, request->op.bytes);
+    uint64_t *sent = &fold->sites.at[request->site].bytes_sent;
+    *sent = pl_excess(*sent, request->op.bytes);
+}
+
+void pl_keep_old_request(struct pl_fold *fold, const struct pl_open_request *request)
+{
+    *PL_FIND_OR_ADD(fold->old_requests, fold->old_request_index, request->number, 0) = *request;
+}
+
+static bool take_request(struct pl_fold *fold, uint64_t number, struct pl_open_request *out)
+{
+    size_t place = number % PL_RECENT_REQUESTS;
+    if (number && fold->recent_requests.count && fold->recent_requests.at[place].number == number) {
+        *out = fold->recent_requests.at[place];
+        fold->recent_requests.at[place].number = 0;
+        return true;
+    }
+    uint32_t index = pl_map_take(&fold->old_request_index, number, 0);
+    if (index >= fold->old_requests.count)
+        return false;
+    *out = fold->old_requests.at[index];
+    fold->old_requests.at[index] = PL_LAST(fold->old_requests);
+    if (index < --fold->old_requests.count)
+        pl_map_set(&fold->old_request_index, fold->old_requests.at[index].number, 0, index);
+    return true;
+}
+
+bool pl_fold_end_request(struct pl_fold *fold, uint64_t number, unsigned flags)
+{
+    struct pl_open_request request;
+    if (!take_request(fold, number, &request))
+        return false;
+    if (flags & PL_CANCELLED && request.op.code == PL_OP_SEND)
+        uncount_cancelled_send(fold, &request);
+    return true;
+}

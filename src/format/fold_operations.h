@@ -1,0 +1,81 @@
+/* The part of the fold that counts a call's operations: traffic and open requests. What every call
+ * needs is inline. */
+#pragma once
+
+#include "format/fold.h"
+
+void pl_fold_index_operations(struct pl_fold *fold);
+struct pl_traffic_totals *pl_find_traffic(struct pl_fold *fold, uint32_t site,
+                                          const struct pl_op *op);
+PL_COLD void pl_keep_old_request(struct pl_fold *fold, const struct pl_open_request *request);
+
+PL_HOT uint32_t pl_object_of(const struct pl_op *op)
+{
+    return pl_is_one_sided(op->code) ? (uint32_t)op->tag : 0;
+}
+
+PL_HOT void pl_count_message(struct pl_fold *fold, uint32_t site, const struct pl_op *op)
+{
+    uint32_t guess = fold->sites.at[site].likely_traffic[op->code == PL_OP_SEND] - 1;
+    struct pl_traffic_totals *row = guess < fold->traffic.count ? &fold->traffic.at[guess] : NULL;
+    if (PL_UNLIKELY(!row || row->peer != op->peer || row->size_class != pl_size_class(op->bytes) ||
+                    row->object != pl_object_of(op) || row->code != op->code))
+        row = pl_find_traffic(fold, site, op);
+    row->messages++;
+    row->bytes += op->bytes;
+}
+
+PL_HOT void pl_note_request(struct pl_fold *fold, uint32_t site, const struct pl_op *op)
+{
+    PL_EXTEND(fold->recent_requests, PL_RECENT_REQUESTS);
+    uint64_t number = ++fold->now.requests;
+    struct pl_open_request *place = &fold->recent_requests.at[number % PL_RECENT_REQUESTS];
+    if (PL_UNLIKELY(place->number))
+        pl_keep_old_request(fold, place);
+    *place = (struct pl_open_request){number, fold->now.start, site, *op};
+}
+
+PL_HOT void pl_note_request_end(struct pl_fold *fold, const struct pl_op *op)
+{
+    if (PL_UNLIKELY(op->flags & PL_OTHER_THREAD)) {
+        PL_PUSH(fold->foreign_ends, (struct pl_foreign_end){op->extra, op->group, op->flags});
+        return;
+    }
+    if (!op->extra || !fold->recent_requests.count)
+        return;
+    uint64_t number = fold->now.requests + 1 - op->extra;
+    struct pl_open_request *place = &fold->recent_requests.at[number % PL_RECENT_REQUESTS];
+    if (PL_LIKELY(place->number == number && !(op->flags & PL_CANCELLED)))
+        place->number = 0;
+    else
+        pl_fold_end_request(fold, number, op->flags);
+}
+
+PL_HOT void pl_apply_ops(struct pl_fold *fold, uint32_t site, const struct pl_op *ops, size_t count)
+{
+    struct pl_site_totals *totals = &fold->sites.at[site];
+    for (size_t i = 0; i < count; i++) {
+        const struct pl_op *op = &ops[i];
+        if (op->code == PL_OP_SEND) {
+            totals->bytes_sent += op->bytes;
+            pl_count_message(fold, site, op);
+        } else if (op->code == PL_OP_RECEIVED) {
+            totals->bytes_received += op->bytes;
+            pl_count_message(fold, site, op);
+            pl_note_request_end(fold, op);
+        } else if (op->code == PL_OP_COMPLETED) {
+            pl_note_request_end(fold, op);
+        } else if (op->code == PL_OP_COLLECTIVE) {
+            totals->bytes_sent += op->bytes;
+            totals->bytes_received += op->extra;
+        } else if (pl_is_one_sided(op->code)) {
+            totals->bytes_sent += pl_bytes_out(op);
+            totals->bytes_received += pl_bytes_in(op);
+            pl_count_message(fold, site, op);
+        } else if (op->code == PL_OP_RESUME) {
+            totals->resumed++;
+        }
+        if (op->flags & PL_NONBLOCKING)
+            pl_note_request(fold, site, op);
+    }
+}
