@@ -21,10 +21,10 @@ static bool is_one_sided(const struct pl_call_spot *spot)
 }
 
 /* What goes with transfers, and moves nothing itself. */
-static bool is_attendant(const struct pl_call_spot *spot, const struct pl_call_spot *transfer)
+static bool is_attendant(const struct pl_call_spot *call, const struct pl_call_spot *transfer)
 {
-    return spot->messages == 0 && !spot->is_local &&
-           (is_point_to_point(spot) || (spot->kind == PL_KIND_LOCK && is_one_sided(transfer)));
+    return call->messages == 0 && !call->is_local &&
+           (is_point_to_point(call) || (call->kind == PL_KIND_LOCK && is_one_sided(transfer)));
 }
 
 static bool is_large(const struct pl_call_spot *spot)

@@ -178,6 +178,9 @@ static uint32_t post_collective(struct pl_feeder *feeder, struct pl_fed_call *ca
 {
     if (op->detail == PL_SHAPE_NEIGHBOURS)
         return post_neighbours(feeder, call, op, group);
+    /* One-sided transfers are over after a barrier or a fence, or as good as. */
+    if (op->detail == PL_SHAPE_BARRIER)
+        call->thread->unflushed_bytes = 0;
     uint64_t process = thread_key(call->event->thread, 0);
     uint32_t turn = pl_map_get(&feeder->turns, process, op->group) + 1;
     pl_map_set(&feeder->turns, process, op->group, turn);
@@ -236,14 +239,20 @@ static void post_signal(struct pl_feeder *feeder, struct pl_fed_call *call, cons
     }
 }
 
+static const struct pl_op *find_first_met(const struct pl_event *event)
+{
+    size_t first = event->op_count;
+    while (first && event->ops[first - 1].code != PL_OP_UNMET)
+        first--;
+    return event->ops + first;
+}
+
 static void feed_further_op(struct pl_feeder *feeder, struct pl_fed_call *call,
                             const struct pl_op *op)
 {
-    const struct pl_event *event = call->event;
-    const struct pl_op *end = event->ops + event->op_count;
-    bool is_met = true;
-    for (const struct pl_op *later = op + 1; later < end && !(op->flags & PL_EPOCH); later++)
-        is_met &= later->code != PL_OP_UNMET;
+    const struct pl_op *end = call->event->ops + call->event->op_count;
+    if (!call->first_met)
+        call->first_met = find_first_met(call->event);
     if (op->code == PL_OP_CLAIM)
         call->thread->has_claimed = true;
     else if (op->code == PL_OP_UNMET && op + 1 == end && call->is_local)
@@ -251,7 +260,7 @@ static void feed_further_op(struct pl_feeder *feeder, struct pl_fed_call *call,
     else if (op->flags & PL_EPOCH)
         post_signal(feeder, call, op);
     else
-        pl_feed_handover(feeder, call, op, is_met);
+        pl_feed_handover(feeder, call, op, op >= call->first_met);
 }
 
 /* Claimed work lasts until the thread next waits for the others. */

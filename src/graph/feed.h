@@ -46,6 +46,7 @@ struct pl_fed_call {
     int64_t previous_end;
     uint32_t own_receive; /* the blocking one that it posted, or PL_NONE */
     bool is_local;
+    const struct pl_op *first_met; /* of its operations; NULL until that is needed */
 };
 
 /* NULL if the process has no such group. */

@@ -33,6 +33,12 @@ static struct pl_edge *reserve_edge(struct pl_feeder *feeder, struct pl_fed_call
     return edge;
 }
 
+static void make_round_trip(struct pl_edge *edge)
+{
+    edge->flags |= PL_EDGE_OWN;
+    edge->is_round_trip = true;
+}
+
 /* Returns the host, or PL_NONE if the group is not known. */
 static uint32_t give_name(struct pl_feeder *feeder, const struct pl_fed_call *call,
                           const struct pl_op *op, enum family family, struct pl_moment *moment)
@@ -40,8 +46,8 @@ static uint32_t give_name(struct pl_feeder *feeder, const struct pl_fed_call *ca
     const struct pl_team *team = feeder->matcher.team;
     const struct pl_group_facts *group = op->group ? pl_group_of(feeder, call, op->group) : NULL;
     uint64_t scope = group ? group->id : call->event->thread->process->threads.at[0].index;
-    moment->name[0] =
-        pl_hash(pl_hash(scope, family), pl_pair((uint32_t)op->peer, (uint32_t)op->tag));
+    moment->name[0] = pl_hash(pl_hash(scope, pl_pair(group != NULL, family)),
+                              pl_pair((uint32_t)op->peer, (uint32_t)op->tag));
     moment->name[1] = op->extra;
     if (!op->group)
         return team->own;
@@ -54,8 +60,11 @@ static void submit_named(struct pl_feeder *feeder, struct pl_fed_call *call, con
     uint32_t host = give_name(feeder, call, op, family, &moment);
     if (host == PL_NONE)
         return;
-    if (moment.action >= PL_TAKE_LOCK || moment.action == PL_ARRIVE)
-        reserve_edge(feeder, call, op, &moment);
+    if (moment.action >= PL_TAKE_LOCK || moment.action == PL_ARRIVE) {
+        struct pl_edge *edge = reserve_edge(feeder, call, op, &moment);
+        if (op->group)
+            make_round_trip(edge);
+    }
     pl_submit_moment(&feeder->matcher, host, &moment);
     if (moment.action == PL_ARRIVE && !call->event->mishap) {
         moment.action = PL_DEPART;
@@ -114,7 +123,17 @@ static void ask_attention(struct pl_feeder *feeder, struct pl_fed_call *call,
         reserve_edge(feeder, call, op, &moment);
         submit_at_rank(feeder, target, 0, thread->unflushed_bytes, moment);
     }
-    if (op->code == PL_OP_FLUSH && (op->peer == PL_ANY || op->peer == thread->unflushed_peer))
+}
+
+/* The transfers have paid for their bytes. What is left is to hear that they arrived. */
+static void flush(struct pl_feeder *feeder, struct pl_fed_call *call, const struct pl_op *op)
+{
+    struct pl_fed_thread *thread = call->thread;
+    bool ends_all = op->peer == PL_ANY || op->peer == thread->unflushed_peer;
+    ask_attention(feeder, call, op);
+    if (thread->unflushed_bytes && (ends_all || thread->unflushed_peer == PL_ANY))
+        make_round_trip(pl_add_edge(feeder, call));
+    if (ends_all)
         thread->unflushed_bytes = 0;
 }
 
@@ -148,10 +167,13 @@ static void feed_ending(struct pl_feeder *feeder, struct pl_fed_call *call, cons
     struct pl_moment moment =
         moment_of(feeder, call, joins ? PL_TAKE_FINISHED : PL_GIVE_FINISHED, op);
     uint32_t before = call->lane->stretches.at[call->node->stretch].before;
-    moment.detail = joins && before != PL_NONE && sites[before].kind == PL_KIND_JOIN;
+    moment.detail =
+        joins && before != PL_NONE && sites[before].kind == PL_KIND_JOIN ? PL_FOLLOWS_JOIN : 0;
     /* A task finishes in a call that it resumes. */
-    if (!joins && op == call->event->ops)
+    if (!joins && op == call->event->ops) {
+        moment.detail = PL_ENDS_THREAD;
         moment.amount = life_of_rest(call);
+    }
     submit_named(feeder, call, op, ENDINGS, moment);
 }
 
@@ -160,7 +182,7 @@ static void feed_work(struct pl_feeder *feeder, struct pl_fed_call *call, const 
     struct pl_lane_facts *facts = &call->lane->facts;
     bool runs = op->code == PL_OP_RUN;
     facts->is_in_team |= op->detail == PL_SPAWNED_TEAM;
-    if (runs && !call->source.node && !call->node->edge_count) {
+    if (runs && !op->group && !call->source.node && !call->node->edge_count) {
         facts->is_spawned = true;
         call->node->gap_is_fixed = true;
     }
@@ -179,11 +201,13 @@ void pl_feed_handover(struct pl_feeder *feeder, struct pl_fed_call *call, const 
     if (pl_is_one_sided(op->code)) {
         feed_transfer(feeder, call, op);
     } else if (op->code == PL_OP_FLUSH) {
-        ask_attention(feeder, call, op);
+        flush(feeder, call, op);
     } else if (op->code == PL_OP_RELEASE) {
         SUBMIT(LOCKS, PL_GIVE);
     } else if (op->code == PL_OP_SIGNAL) {
-        SUBMIT(CONDITIONS, PL_GIVE);
+        struct pl_moment moment = moment_of(feeder, call, PL_GIVE, op);
+        moment.detail = 0;
+        submit_named(feeder, call, op, CONDITIONS, moment);
     } else if (op->code == PL_OP_MEET && is_met) {
         SUBMIT(BARRIERS, PL_ARRIVE);
     } else if (op->code == PL_OP_SPAWN || (op->code == PL_OP_RUN && may_take)) {
@@ -206,9 +230,10 @@ bool pl_awaits_writes(const struct pl_process *process)
     PL_EACH (thread, process->threads) {
         const struct pl_decoder *decoder = &thread->state->decoder;
         PL_EACH (site, decoder->sites) {
-            const struct pl_op *op = pl_remembered_ops(decoder, site->entering);
-            if (op && op->code == PL_OP_AWAIT && op->group && !(op->flags & PL_EPOCH))
-                return true;
+            const struct pl_op *ops = pl_remembered_ops(decoder, site->entering);
+            for (size_t i = 0; i < site->entering.count; i++)
+                if (ops[i].code == PL_OP_AWAIT && ops[i].group && !(ops[i].flags & PL_EPOCH))
+                    return true;
         }
     }
     return false;

@@ -11,13 +11,14 @@
 #include "base/heap.h"
 #include "graph/matcher.h"
 
+/* Moments of the same time are played in this order, and then by lane and node. */
 enum pl_action {
     /* At the start of a call. */
     PL_GIVE,
     PL_GIVE_FINISHED,
     PL_ARRIVE,
-    PL_WRITE,
     PL_WATCH,
+    PL_WRITE,
     /* At its end. */
     PL_TAKE_LOCK,
     PL_TAKE_SIGNAL,
@@ -28,12 +29,18 @@ enum pl_action {
     PL_TAKE_ATTENTION, /* of a target that may have to be in its library to serve a transfer */
 };
 
+enum pl_ending {
+    PL_FOLLOWS_JOIN = 1 << 0, /* of a join: the call before was one too */
+    PL_ENDS_THREAD = 1 << 1,
+};
+
 struct pl_moment {
     struct pl_completion call;
     uint64_t name[2]; /* for the actions on a rank's memory: the rank, and an address */
-    uint64_t amount;  /* bytes; or for a thread that finishes after a life of rest, how long */
+    uint64_t amount;  /* bytes; for a thread that finishes after a life of rest, how long; in a
+                         barrier, the round */
     uint32_t home;    /* the member of the call */
-    uint16_t detail;  /* of the operation; in a join, whether the call before was one too */
+    uint16_t detail;  /* of the operation; for an ending, a pl_ending */
     uint8_t action;
 };
 
@@ -41,8 +48,15 @@ struct pl_moment {
 struct pl_named {
     struct pl_source latest, exclusive; /* with the earliest possible start if there is none */
     uint32_t heat;                      /* the next so many takers of a lock depend on it */
-    int64_t first_end;                  /* among those in a barrier */
+    bool is_in_use;    /* a task has used the data since its name was last up for reuse */
+    int64_t first_end; /* among those in a barrier */
     PL_ARRAY(struct pl_moment) gathered;
+};
+
+/* The addresses that one process's tasks depend on, as a ring. */
+struct pl_task_data {
+    PL_ARRAY(uint64_t) addresses;
+    size_t next;
 };
 
 struct pl_rank_memory;
@@ -50,8 +64,11 @@ struct pl_rank_memory;
 struct pl_handovers {
     pl_heap queue;
     PL_POOL(struct pl_moment) moments;
+    pl_indices due; /* the moments of one time */
     PL_POOL(struct pl_named) names;
     struct pl_map name_index;
+    PL_ARRAY(struct pl_task_data) task_data;
+    struct pl_map task_data_index;
     PL_ARRAY(struct pl_rank_memory *) memories;
     struct pl_map memory_index;
     const uint32_t *lane_of_rank; /* its first thread, or PL_NONE */

@@ -5,32 +5,62 @@ enum {
     /* A lock that nobody waits for orders nothing that a prediction should keep. */
     TAKERS_AFTER_A_WAIT = 32,
     MOST_GATHERED = 256,
+    /* For each process. Past this, a new address takes the place of one that was not used lately.
+     */
+    MOST_TASK_DATA = 1 << 14,
     /* A join that waits for less than this part of a resting thread's life has told it to stop. */
     PARTS_OF_A_LIFE = 20,
 };
 
 static const struct pl_source NO_SOURCE = {.start = INT64_MIN};
 
+static void forget(struct pl_handovers *handovers, uint64_t family, uint64_t name)
+{
+    PL_POOL_GIVE(handovers->names, pl_map_take(&handovers->name_index, family, name));
+}
+
+/* Nothing says when data has had its last task. Each address gets a second chance, as a page does.
+ */
+static void make_room_for_data(struct pl_handovers *handovers, uint64_t family, uint64_t address)
+{
+    struct pl_task_data *data =
+        PL_FIND_OR_ADD(handovers->task_data, handovers->task_data_index, family, 0);
+    if (data->addresses.count < MOST_TASK_DATA) {
+        PL_PUSH(data->addresses, address);
+        return;
+    }
+    for (;;) {
+        uint64_t *place = &data->addresses.at[data->next++ % MOST_TASK_DATA];
+        struct pl_named *named =
+            &handovers->names.items.at[pl_map_get(&handovers->name_index, family, *place)];
+        if (!named->is_in_use) {
+            forget(handovers, family, *place);
+            *place = address;
+            return;
+        }
+        named->is_in_use = false;
+    }
+}
+
 static struct pl_named *find_named(struct pl_handovers *handovers, const struct pl_moment *moment)
 {
     uint32_t index = pl_map_get(&handovers->name_index, moment->name[0], moment->name[1]);
-    if (index != PL_NONE)
+    if (index != PL_NONE) {
+        handovers->names.items.at[index].is_in_use = true;
         return &handovers->names.items.at[index];
+    }
     if (moment->action >= PL_TAKE_LOCK)
         return NULL;
+    if (moment->action == PL_GIVE && moment->detail & PL_DEPENDENCE)
+        make_room_for_data(handovers, moment->name[0], moment->name[1]);
     index = PL_POOL_TAKE(handovers->names);
     pl_map_set(&handovers->name_index, moment->name[0], moment->name[1], index);
     struct pl_named *named = &handovers->names.items.at[index];
     named->latest = named->exclusive = NO_SOURCE;
     named->heat = 0;
+    named->is_in_use = false;
     named->gathered.count = 0;
     return named;
-}
-
-static void forget(struct pl_handovers *handovers, const struct pl_moment *moment)
-{
-    PL_POOL_GIVE(handovers->names,
-                 pl_map_take(&handovers->name_index, moment->name[0], moment->name[1]));
 }
 
 static void answer(struct pl_matcher *matcher, const struct pl_moment *moment,
@@ -58,23 +88,32 @@ static void gather(struct pl_named *named, const struct pl_moment *moment)
         PL_PUSH(named->gathered, *moment);
 }
 
-static int by_lane(const void *a, const void *b)
+static int by_lane(const void *left, const void *right)
 {
-    return PL_COMPARE(((const struct pl_moment *)a)->call.call.lane,
-                      ((const struct pl_moment *)b)->call.call.lane);
+    const struct pl_source *a = &((const struct pl_moment *)left)->call.call;
+    const struct pl_source *b = &((const struct pl_moment *)right)->call.call;
+    return PL_COMPARE(pl_pair(a->lane, a->node), pl_pair(b->lane, b->node));
+}
+
+/* One source for all of them, which are in the order of their lanes. */
+static struct pl_source join(struct pl_matcher *matcher, const struct pl_moment *moments,
+                             size_t count)
+{
+    if (count < 2)
+        return count ? moments->call.call : NO_SOURCE;
+    struct pl_source junction = pl_open_junction(matcher);
+    for (size_t i = 0; i < count; i++)
+        pl_add_input(matcher, &junction, &moments[i].call.call);
+    return junction;
 }
 
 static struct pl_source join_gathered(struct pl_matcher *matcher, struct pl_named *named)
 {
-    if (named->gathered.count < 2)
-        return named->gathered.count ? named->gathered.at[0].call.call : NO_SOURCE;
     PL_SORT(named->gathered, by_lane);
-    struct pl_source junction = pl_open_junction(matcher);
-    PL_EACH (each, named->gathered)
-        pl_add_input(matcher, &junction, &each->call.call);
-    return junction;
+    return join(matcher, named->gathered.at, named->gathered.count);
 }
 
+/* Gathers the readers since the last writer. */
 static void give(struct pl_named *named, const struct pl_moment *moment)
 {
     const struct pl_source *source = &moment->call.call;
@@ -83,28 +122,27 @@ static void give(struct pl_named *named, const struct pl_moment *moment)
         named->latest = *source;
     if (!is_shared && pl_is_later(source, &named->exclusive))
         named->exclusive = *source;
-    if (moment->detail & PL_DEPENDENCE) {
-        named->gathered.count = is_shared ? named->gathered.count : 0;
+    if (is_shared)
         gather(named, moment);
-    }
+    else
+        named->gathered.count = 0;
 }
 
+/* A reader follows the last writer, and a writer all readers since. */
 static void take_lock(struct pl_matcher *matcher, struct pl_named *named,
                       const struct pl_moment *moment)
 {
     bool is_shared = moment->detail & PL_SHARED;
-    if (moment->detail & PL_DEPENDENCE) {
-        answer(matcher, moment, is_shared ? named->exclusive : join_gathered(matcher, named),
-               PL_PATTERN_IDLE_THREAD, 0);
-        return;
-    }
+    bool is_data = moment->detail & PL_DEPENDENCE;
     struct pl_source source = is_shared ? named->exclusive : named->latest;
-    if (source.start > moment->call.call.start)
+    if (is_data || source.start > moment->call.call.start)
         named->heat = TAKERS_AFTER_A_WAIT;
-    if (named->heat) {
-        named->heat--;
-        answer(matcher, moment, source, PL_PATTERN_LOCK, 0);
-    }
+    if (!named->heat)
+        return;
+    named->heat--;
+    if (!is_shared && named->gathered.count > 1)
+        source = join_gathered(matcher, named);
+    answer(matcher, moment, source, is_data ? PL_PATTERN_IDLE_THREAD : PL_PATTERN_LOCK, 0);
 }
 
 /* How a thread that mostly rests is told to stop cannot be seen. Its length follows the others',
@@ -115,8 +153,8 @@ static void take_finished(struct pl_matcher *matcher, struct pl_named *named,
     size_t kept = 0;
     PL_EACH (each, named->gathered) {
         int64_t waited = each->call.call.start - moment->call.call.start;
-        bool was_stopped =
-            each->amount && !moment->detail && waited < (int64_t)(each->amount / PARTS_OF_A_LIFE);
+        bool was_stopped = each->amount && !(moment->detail & PL_FOLLOWS_JOIN) &&
+                           waited < (int64_t)(each->amount / PARTS_OF_A_LIFE);
         if (!was_stopped && each->call.call.lane != moment->call.call.lane)
             named->gathered.at[kept++] = *each;
     }
@@ -124,25 +162,54 @@ static void take_finished(struct pl_matcher *matcher, struct pl_named *named,
     answer(matcher, moment, join_gathered(matcher, named), PL_PATTERN_BARRIER, 0);
 }
 
-/* Nobody leaves a barrier before all have come, and nobody comes again before one has left. */
-static void close_barrier(struct pl_matcher *matcher, struct pl_named *named)
+static void arrive(struct pl_named *named, const struct pl_moment *moment)
 {
-    struct pl_source all = join_gathered(matcher, named);
-    PL_EACH (each, named->gathered)
-        answer(matcher, each, all, PL_PATTERN_BARRIER, 0);
-    named->gathered.count = 0;
-}
-
-static void arrive(struct pl_matcher *matcher, struct pl_named *named,
-                   const struct pl_moment *moment)
-{
-    for (size_t i = 0; moment->call.call.start >= named->first_end && i < named->gathered.count;
-         i++)
-        if (named->gathered.at[i].call.call.lane == moment->call.call.lane)
-            close_barrier(matcher, named);
     if (!named->gathered.count || moment->call.end < named->first_end)
         named->first_end = moment->call.end;
     PL_PUSH(named->gathered, *moment);
+}
+
+static int by_round(const void *left, const void *right)
+{
+    const struct pl_moment *a = left;
+    const struct pl_moment *b = right;
+    return a->amount != b->amount ? PL_COMPARE(a->amount, b->amount) : by_lane(a, b);
+}
+
+/* With ties in time, a thread may be in the next barrier before it is seen to leave this one. */
+static void sort_into_rounds(struct pl_named *named)
+{
+    struct pl_moment *all = named->gathered.at;
+    bool has_several = false;
+    PL_SORT(named->gathered, by_lane);
+    for (size_t i = 0; i < named->gathered.count; i++) {
+        bool comes_again = i && all[i - 1].call.call.lane == all[i].call.call.lane;
+        all[i].amount = comes_again ? all[i - 1].amount + 1 : 0;
+        has_several |= comes_again;
+    }
+    if (has_several)
+        PL_SORT(named->gathered, by_round);
+}
+
+/* Nobody leaves a barrier before all have come, so each that somebody has left by `now` is whole.
+ */
+static void close_barriers(struct pl_matcher *matcher, struct pl_named *named, int64_t now)
+{
+    sort_into_rounds(named);
+    struct pl_moment *all = named->gathered.at;
+    size_t first = 0;
+    while (first < named->gathered.count) {
+        size_t end = first;
+        named->first_end = INT64_MAX;
+        for (; end < named->gathered.count && all[end].amount == all[first].amount; end++)
+            named->first_end = PL_MIN(named->first_end, all[end].call.end);
+        if (named->first_end > now)
+            break;
+        for (struct pl_source last = join(matcher, all + first, end - first); first < end; first++)
+            answer(matcher, &all[first], last, PL_PATTERN_BARRIER, 0);
+    }
+    named->gathered.count -= first;
+    memmove(all, all + first, named->gathered.count * sizeof *all);
 }
 
 void pl_play_named(struct pl_matcher *matcher, const struct pl_moment *moment)
@@ -155,14 +222,17 @@ void pl_play_named(struct pl_matcher *matcher, const struct pl_moment *moment)
         give(named, moment);
         break;
     case PL_GIVE_FINISHED:
+        /* A thread that was never joined has passed its name on. */
+        if (moment->detail & PL_ENDS_THREAD)
+            named->gathered.count = 0;
         gather(named, moment);
         break;
     case PL_ARRIVE:
-        arrive(matcher, named, moment);
+        arrive(named, moment);
         break;
     case PL_DEPART:
         if (named->gathered.count && named->first_end <= moment->call.end)
-            close_barrier(matcher, named);
+            close_barriers(matcher, named, moment->call.end);
         break;
     case PL_TAKE_LOCK:
         take_lock(matcher, named, moment);
@@ -174,10 +244,10 @@ void pl_play_named(struct pl_matcher *matcher, const struct pl_moment *moment)
     case PL_TAKE_WORK:
         answer(matcher, moment, named->latest, PL_PATTERN_IDLE_THREAD, 0);
         if (moment->detail == PL_SPAWNED_THREAD || moment->detail == PL_SPAWNED_TASK)
-            forget(matcher->handovers, moment);
+            forget(matcher->handovers, moment->name[0], moment->name[1]);
         break;
     default:
         take_finished(matcher, named, moment);
-        forget(matcher->handovers, moment);
+        forget(matcher->handovers, moment->name[0], moment->name[1]);
     }
 }

@@ -19,7 +19,7 @@ struct write {
 };
 
 struct watch {
-    uint32_t lane;
+    uint32_t lane, node;
     uint64_t address, bytes;
     struct write latest;
 };
@@ -64,7 +64,7 @@ static void end_watch(struct pl_matcher *matcher, struct pl_rank_memory *memory,
     struct write latest = *recent_at(memory, moment->name[1]);
     latest.bytes = latest.address == moment->name[1] ? latest.bytes : 0;
     PL_EACH (watch, memory->watches) {
-        if (watch->lane == moment->call.call.lane) {
+        if (watch->lane == moment->call.call.lane && watch->node == moment->call.call.node) {
             if (watch->latest.bytes)
                 keep_later(&latest, &watch->latest);
             *watch = memory->watches.at[--memory->watches.count];
@@ -135,8 +135,8 @@ void pl_play_in_memory(struct pl_matcher *matcher, const struct pl_moment *momen
     if (moment->action == PL_WRITE)
         note_write(*memory, &(struct write){moment->name[1], moment->amount, moment->call.call});
     else if (moment->action == PL_WATCH)
-        PL_PUSH((*memory)->watches,
-                (struct watch){moment->call.call.lane, moment->name[1], moment->amount});
+        PL_PUSH((*memory)->watches, (struct watch){moment->call.call.lane, moment->call.call.node,
+                                                   moment->name[1], moment->amount});
     else
         end_watch(matcher, *memory, moment);
 }
