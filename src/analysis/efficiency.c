@@ -7,10 +7,10 @@ struct pl_window pl_parallel_part(const struct pl_graph *graph)
     struct pl_window part = {graph->end, 0};
     PL_EACH (thread, graph->run->threads) {
         const struct pl_lane_facts *facts = &graph->lanes.at[(*thread)->index].facts;
-        if (pl_is_first_thread(*thread)) {
+        if (pl_is_first_thread(*thread))
             part.from = PL_MIN(part.from, facts->opened);
+        if (facts->bounds_parallel_part)
             part.to = PL_MAX(part.to, facts->closed);
-        }
     }
     part.to = PL_MAX(part.to, part.from);
     return part;
@@ -64,15 +64,16 @@ struct pl_efficiency pl_find_efficiency(const struct pl_makeup *makeup,
         if (part->sort != PL_PART_OTHER && pl_seat_of(makeup, part->piece) != PL_NONE)
             useful[pl_seat_of(makeup, part->piece)] +=
                 part->share * (double)makeup->pieces.at[part->piece].stretch->useful;
+    struct pl_window part = pl_parallel_part(graph);
+    double real = (double)(part.to - part.from);
     double all = 0;
     double most = 0;
     for (uint32_t seat = 0; seat < workers->seats; seat++) {
-        all += useful[seat];
-        most = fmax(most, useful[seat]);
+        /* A first thread may work a little beside the one whose seat it shares. */
+        all += fmin(useful[seat], real);
+        most = fmax(most, fmin(useful[seat], real));
     }
 
-    struct pl_window part = pl_parallel_part(graph);
-    double real = fmax((double)(part.to - part.from), most);
     double best = fmin(fmax(ideal->closed - ideal->opened, most), real);
     double mean = all / fmax(workers->seats, 1);
     double after = (double)graph->end - (double)part.from - real;

@@ -132,7 +132,8 @@ struct pl_lane_facts {
     bool is_whole, is_damaged; /* the trace reaches the thread's end; or stops at bad bytes */
     bool
         bounds_run; /* the run lasts until it ends; other threads matter only through their edges */
-    bool has_partners; /* it makes calls that are not local */
+    bool bounds_parallel_part; /* it is a rank's first thread, or was left running by that */
+    bool has_partners;         /* it makes calls that are not local */
     bool is_in_team, is_awaited;
     bool is_spawned; /* it begins when the source of its first edge lets it */
     int64_t idle;    /* the time of its idle calls, within the window */

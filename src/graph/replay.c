@@ -202,10 +202,10 @@ static void find_times(const struct replay *replay, size_t scenario, struct pl_o
         const struct marks *marks = &replay->states[lane].marks;
         if (graph->lanes.at[lane].facts.bounds_run)
             out->end = PL_MAX(out->end, marks->now[scenario]);
-        if (pl_is_first_thread(graph->run->threads.at[lane])) {
+        if (pl_is_first_thread(graph->run->threads.at[lane]))
             out->opened = PL_MIN(out->opened, marks->opened[scenario]);
+        if (graph->lanes.at[lane].facts.bounds_parallel_part)
             out->closed = PL_MAX(out->closed, marks->closed[scenario]);
-        }
     }
     out->end += (double)graph->outlasting;
 }

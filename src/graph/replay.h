@@ -27,8 +27,9 @@ struct pl_conditions {
 };
 
 struct pl_outcome_times {
-    double end;            /* of the run */
-    double opened, closed; /* the earliest and the latest, among ranks' first threads */
+    double end; /* of the run */
+    double opened,
+        closed; /* the earliest and the latest, among the lanes that bound the parallel part */
     /* In equal parts of the run as it was: a measure of the time saved there.
      */
     int64_t gains[PL_GAIN_BINS];

@@ -1,11 +1,10 @@
 #include "graph/retime.h"
 
+#include "graph/activity.h"
 #include "graph/waiting.h"
 #include "trace/share.h"
 
 enum {
-    LEAST_BINS = 1 << 12,
-    MOST_BINS = 1 << 19,
     /* Cost that a piece was too short to give up is taken from later ones, up to so many calls'. */
     CALLS_OF_CREDIT = 8,
 };
@@ -16,8 +15,9 @@ struct lane_state {
     int64_t gap;
     double owed;
     bool is_closed;
-    uint64_t *counts;       /* of calls, by query group */
-    uint32_t *likely_tally; /* by site: 1 + an index */
+    struct pl_window in_runtime; /* of its process, in measured time */
+    uint64_t *counts;            /* of calls, by query group */
+    uint32_t *likely_tally;      /* by site: 1 + an index */
     struct pl_map tally_index;
 };
 
@@ -31,8 +31,7 @@ struct retiming {
 /* One member's part. */
 struct part {
     struct retiming all;
-    /* The work in each bin, as changes of its rate from bin to bin, and what does not fill one. */
-    int64_t *steps, *rests;
+    struct pl_work_bins bins;
 };
 
 struct value {
@@ -64,24 +63,6 @@ PL_HOT int64_t compensate(struct lane_state *state, int64_t length, double cost)
     return length - PL_MIN(taken, length);
 }
 
-static void add_work(struct part *part, int64_t from, int64_t to, int64_t activity)
-{
-    int64_t width = part->all.graph->bin_width;
-    int64_t last = (int64_t)part->all.graph->busy.count - 1;
-    int64_t first = PL_MIN(PL_MAX(from, 0) / width, last);
-    if (to <= (first + 1) * width && from >= 0) {
-        part->rests[first] += (to - from) * activity;
-        return;
-    }
-    int64_t ends[] = {from, to};
-    for (int i = 0; i < 2; i++) {
-        int64_t time = PL_MIN(PL_MAX(ends[i], 0), last * width);
-        int64_t rate = i ? -activity : activity;
-        part->steps[time / width] += rate;
-        part->rests[time / width] -= rate * (time % width);
-    }
-}
-
 static void answer_queries(struct retiming *all, const struct pl_visit *visit, uint32_t site)
 {
     struct pl_instance_query *query = &all->lanes[visit->lane_index].queries.at[site];
@@ -103,6 +84,13 @@ PL_HOT void shift_window(struct pl_window *shifted, struct pl_window window, int
         shifted->to = window.to + (now - measured);
 }
 
+PL_HOT int64_t useful_part(const struct lane_state *state, const struct pl_node *node, int64_t gap)
+{
+    if (PL_LIKELY(state->measured >= state->in_runtime.from && node->start <= state->in_runtime.to))
+        return gap;
+    return PL_MIN(pl_overlap(state->in_runtime, state->measured, node->start), gap);
+}
+
 static void depart(struct pl_sweep *sweep, const struct pl_visit *visit)
 {
     struct part *part = sweep->context;
@@ -117,7 +105,7 @@ static void depart(struct pl_sweep *sweep, const struct pl_visit *visit)
                                  stretch->after == PL_NONE ? 0 : state->costs.outside));
     if (PL_UNLIKELY(part->all.lanes[visit->lane_index].queries.count) && stretch->after != PL_NONE)
         answer_queries(&part->all, visit, stretch->after);
-    add_work(part, state->now, state->now + gap, stretch->activity);
+    pl_add_work(&part->bins, state->now, state->now + gap, stretch->activity);
     state->now += gap;
     state->gap = gap;
     if (PL_UNLIKELY(node->end > sweep->graph->traced_until)) {
@@ -126,7 +114,7 @@ static void depart(struct pl_sweep *sweep, const struct pl_visit *visit)
         facts->closing = PL_MIN(facts->closing, visit->index);
     }
     if (!state->is_closed && (visit->index > facts->opening || facts->opening == PL_NONE))
-        stretch->useful += gap;
+        stretch->useful += useful_part(state, node, gap);
     if (PL_UNLIKELY(visit->index == facts->closing)) {
         facts->closed = state->now;
         state->is_closed = true;
@@ -197,7 +185,7 @@ PL_HOT void mark_off_network(const struct pl_graph *graph, const struct pl_visit
 
 /* A thread begins as long before or after its spawning as it did. */
 static void move_begin(struct lane_state *state, const struct pl_visit *visit,
-                       int64_t measured_spawn)
+                       struct pl_window window, int64_t measured_spawn)
 {
     struct pl_lane_facts *facts = &visit->lane->facts;
     const struct pl_edge *edge = pl_edge_of(visit, 0);
@@ -207,6 +195,10 @@ static void move_begin(struct lane_state *state, const struct pl_visit *visit,
     visit->node->start = PL_MIN(visit->node->start, measured_spawn);
     state->now = PL_MAX(edge->source.start - (measured_spawn - visit->node->start), 0);
     facts->begin = facts->opened = state->now;
+    /* It takes over the shift that its maker had by then. */
+    int64_t shift = edge->source.start - measured_spawn;
+    facts->window.from = window.from + (window.from == INT64_MIN ? 0 : shift);
+    facts->window.to = window.to + (window.to == INT64_MAX ? 0 : shift);
 }
 
 static void arrive(struct pl_sweep *sweep, const struct pl_visit *visit, const void *merged)
@@ -219,7 +211,7 @@ static void arrive(struct pl_sweep *sweep, const struct pl_visit *visit, const v
         merged ? *(const struct latest *)merged : (struct latest){INT64_MIN, INT64_MIN};
     int64_t measured_ready = PL_MAX(latest.eager, latest.needed);
     if (PL_UNLIKELY(!visit->index && visit->lane->facts.is_spawned))
-        move_begin(state, visit, measured_ready);
+        move_begin(state, visit, all->options.window, measured_ready);
     measured_ready = PL_MIN(PL_MAX(measured_ready, node->start), node->end);
     int64_t ready = state->now;
     for (uint32_t i = 0; i < node->edge_count; i++) {
@@ -269,20 +261,22 @@ static void arrive(struct pl_sweep *sweep, const struct pl_visit *visit, const v
             count_wait(&all->lanes[visit->lane_index], state, stretch->after, &waiting.waits[i]);
 }
 
-/* Time blocked is no work. Nor is a helper thread's sleep; that of others stands for work. */
-static void find_activity(struct pl_lane *lane, const struct pl_run_thread *thread)
+/* A thread that neither starts nor ends the runtime goes by its process's first. */
+static struct pl_window find_runtime(const struct pl_graph *graph,
+                                     const struct pl_run_thread *thread)
 {
-    PL_AUTO_FREE double *slept = pl_alloc(lane->stretches.count, sizeof *slept);
-    PL_EACH (ingredient, lane->ingredients)
-        if (ingredient->seen != PL_SEEN_RUNNING)
-            slept[ingredient->stretch] += ingredient->amount;
-    for (size_t i = 0; i < lane->stretches.count; i++) {
-        struct pl_stretch *stretch = &lane->stretches.at[i];
-        double all = stretch->running + stretch->asleep + slept[i];
-        double working =
-            pl_is_first_thread(thread) || lane->facts.is_in_team ? all : stretch->running;
-        stretch->activity = all > 0 ? (uint32_t)(working / all * PL_FULL_ACTIVITY + 0.5) : 0;
-    }
+    const struct pl_run_thread *first = thread->process->threads.at;
+    const struct pl_lane *lane = &graph->lanes.at[first->index];
+    struct pl_window window = PL_WHOLE_RUN;
+    if (thread == first || graph->lanes.at[thread->index].facts.opening != PL_NONE)
+        return window;
+    if (lane->facts.opening != PL_NONE)
+        window.from = PL_SPILL_AT(lane->nodes, lane->facts.opening)->end;
+    const struct pl_node *closing = PL_SPILL_AT(lane->nodes, lane->facts.closing);
+    uint32_t site = lane->stretches.at[closing->stretch].after;
+    if (site != PL_NONE && first->state->decoder.sites.at[site].kind == PL_KIND_SHUTDOWN)
+        window.to = closing->start;
+    return window;
 }
 
 static void start_lane(struct retiming *all, uint32_t index)
@@ -292,12 +286,14 @@ static void start_lane(struct retiming *all, uint32_t index)
     struct pl_lane *lane = &all->graph->lanes.at[index];
     size_t sites = thread->state->decoder.sites.count;
     all->states[index] = (struct lane_state){pl_costs_of(pl_clock_of(run, thread), thread->process),
-                                             lane->facts.begin, lane->facts.begin,
+                                             lane->facts.begin,
+                                             lane->facts.begin,
+                                             .in_runtime = find_runtime(all->graph, thread),
                                              .counts = pl_alloc(sites + 1, sizeof(uint64_t)),
                                              .likely_tally = pl_alloc(sites, sizeof(uint32_t))};
     lane->facts.opened = lane->facts.begin;
     lane->facts.window = all->options.window;
-    find_activity(lane, thread);
+    pl_find_activity(lane, thread);
 }
 
 static void retime_part(struct pl_team *team, void *context)
@@ -305,9 +301,7 @@ static void retime_part(struct pl_team *team, void *context)
     static const struct pl_pass pass = {false, sizeof(struct value), depart, merge, arrive, relay};
     struct part part = {*(struct retiming *)context};
     struct pl_graph *graph = part.all.graph;
-    size_t bins = graph->busy.count;
-    part.steps = pl_alloc(bins, sizeof *part.steps);
-    part.rests = pl_alloc(bins, sizeof *part.rests);
+    pl_work_bins_init(&part.bins, graph);
     for (uint32_t i = 0; i < graph->run->threads.count; i++)
         if (pl_owns(team, &graph->lanes.at[i]))
             start_lane(&part.all, i);
@@ -321,13 +315,7 @@ static void retime_part(struct pl_team *team, void *context)
         free(state->likely_tally);
         pl_map_deinit(&state->tally_index);
     }
-    for (int64_t i = 0, rate = 0; i < (int64_t)bins; i++)
-        part.rests[i] += (rate += part.steps[i]) * graph->bin_width;
-    pl_team_reduce(team, PL_REDUCE_SUM, part.rests, bins);
-    if (!team->own || graph->run->team)
-        memcpy(graph->busy.at, part.rests, bins * sizeof *part.rests);
-    free(part.steps);
-    free(part.rests);
+    pl_work_bins_finish(&part.bins, graph, team);
 }
 
 void pl_retimed_lanes_deinit(struct pl_retimed_lane *lanes, size_t count)
@@ -336,23 +324,6 @@ void pl_retimed_lanes_deinit(struct pl_retimed_lane *lanes, size_t count)
         PL_RELEASE(lanes[i].queries);
         PL_RELEASE(lanes[i].waits);
     }
-}
-
-/* A round width, so that round times fall on the edges of bins. */
-static void choose_bins(struct pl_graph *graph)
-{
-    int64_t end = 0;
-    uint64_t calls = 0;
-    for (size_t i = 0; i < graph->run->threads.count; i++) {
-        end = PL_MAX(end, graph->lanes.at[i].facts.end);
-        calls += PL_MIN(graph->lanes.at[i].facts.calls, MOST_BINS);
-    }
-    int64_t wanted = (int64_t)PL_MIN(LEAST_BINS + 64 * calls, MOST_BINS);
-    int64_t width = 1;
-    for (int step = 0; end / width >= wanted; step++)
-        width = step % 3 == 1 ? width / 2 * 5 : width * 2;
-    graph->bin_width = width;
-    PL_EXTEND(graph->busy, (size_t)(end / width + 2));
 }
 
 /* Threads that nothing waits for may outlast the others a little. That stays as it was. */
@@ -380,7 +351,7 @@ void pl_retime(struct pl_graph *graph, struct pl_retime_options options,
     if (!team || !team->own) {
         find_end(graph, 0);
         outlasting = PL_MAX(pl_run_length(graph->run) - graph->end, 0);
-        choose_bins(graph);
+        pl_choose_bins(graph);
     }
     if (team) {
         int64_t bins[] = {graph->bin_width, (int64_t)graph->busy.count};

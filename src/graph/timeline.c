@@ -261,6 +261,7 @@ void pl_timeline_finish(struct pl_timeline *timeline, const struct pl_event_read
     bool outlives_first = facts->is_spawned && !thread->ending.needed && thread->end > first->end &&
                           pl_is_first_thread(first);
     facts->bounds_run = pl_is_first_thread(thread) || facts->has_partners || outlives_first;
+    facts->bounds_parallel_part = pl_is_first_thread(thread) || outlives_first;
     reached = facts->is_whole ? end : reached;
     reached = PL_MAX(reached, timeline->last_seen);
     facts->closing = PL_MIN(facts->closing, timeline->lane->nodes.count);
