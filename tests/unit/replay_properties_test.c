@@ -1,5 +1,5 @@
 /* What must hold of the analysis of any run, on simulated programs. */
-#include "support/prediction.h"
+#include "support/invariants.h"
 #include "support/simulator.h"
 
 enum {
@@ -10,21 +10,6 @@ static const char *const FUNCTIONS[] = {"f0", "f1", "f2"};
 
 /* Weights, and the lengths of polling loops, are single floats. */
 static const double ROUNDING = 0.05;
-
-static void assert_sums(void)
-{
-    double time = answer_number("SELECT wall_s - overhead_s FROM run");
-    assert_near(prediction_for((struct changes){0}), time);
-    assert_near(answer_number("SELECT total(time_s) FROM critical_path"), time);
-    assert_near(answer_number("SELECT total(direct_s + indirect_s) FROM causes"),
-                answer_number("SELECT total(wait_s) FROM waits"));
-    assert_near(answer_number("SELECT total(time_s) FROM account"),
-                answer_number("SELECT ranks * wall_s FROM run"));
-    assert_answer("SELECT name FROM account WHERE time_s < -1e-12", "");
-    assert_answer("SELECT name FROM efficiency WHERE value NOT BETWEEN 0 AND 1 + 1e-12", "");
-    assert_answer("SELECT name FROM slack WHERE critical_s > 0 AND slack_s > 0", "");
-    assert_answer("SELECT name FROM slack WHERE critical_s > time_s + 1e-12", "");
-}
 
 static void assert_more_speed_never_loses(const char *function)
 {
@@ -43,7 +28,7 @@ static void times_add_up(void **state)
         double time = given_program(random_program(seed));
         assert_near(answer_number("SELECT wall_s - overhead_s FROM run"), time);
         assert_answer("SELECT name FROM notices WHERE name LIKE 'unmatched%'", "");
-        assert_sums();
+        assert_times_add_up();
     }
 }
 
@@ -73,7 +58,7 @@ static void compensation_gives_the_unmeasured_run(void **state)
         assert_near(answer_number("SELECT wall_s - overhead_s FROM run"), time);
         assert_within(answer_number(waits), waited, ROUNDING);
         assert_near(predict(.raw = true), measured);
-        assert_sums();
+        assert_times_add_up();
     }
 }
 
@@ -87,7 +72,7 @@ static void times_add_up_in_cut_runs(void **state)
         program.trace_limit = 700;
         given_program(program);
         assert_answer("SELECT traced_until_s < wall_s FROM run", "1");
-        assert_sums();
+        assert_times_add_up();
         assert_more_speed_never_loses("main");
     }
 }
@@ -100,7 +85,7 @@ static void times_add_up_in_killed_runs(void **state)
         program.has_costs = seed % 2;
         program.killed_at = (int64_t)(0.7 * simulate(program));
         given_program(program);
-        assert_sums();
+        assert_times_add_up();
         assert_more_speed_never_loses(FUNCTIONS[seed % 3]);
     }
 }

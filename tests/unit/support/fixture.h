@@ -36,6 +36,16 @@ double answer_number(const char *sql);
     assert_answer("SELECT rank, pattern, name, count, wait_s FROM waits ORDER BY 1, 2, line, 3", \
                   expected)
 
+/* Of a run with one rank. */
+#define assert_thread_waits(expected)                                                              \
+    assert_answer("SELECT thread, pattern, name, count, wait_s FROM waits ORDER BY 1, 2, line, 3", \
+                  expected)
+#define assert_thread_causes(expected) \
+    assert_answer("SELECT thread, name, direct_s, indirect_s FROM causes ORDER BY 1, 2", expected)
+#define assert_critical_threads(expected)                                                         \
+    assert_answer("SELECT rank, thread, name, total(time_s) FROM critical_path GROUP BY 1, 2, 3", \
+                  expected)
+
 #define assert_near(value, expected) assert_within(value, expected, 0.002)
 #define assert_within(value, expected, margin) \
     check_within(value, expected, margin, #value, __LINE__)

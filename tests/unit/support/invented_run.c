@@ -40,8 +40,8 @@ static void define_process(const struct script *script, const struct run_plan *p
     ADD_RECORD(definitions, pl_put_module(out, 1, SCRIPT_MODULE, ""));
     ADD_RECORD(definitions, pl_put_group(out, &(struct pl_group_facts){1, 1, index, size}));
     ADD_RECORD(definitions, pl_put_members(out, 1, &(struct pl_member_run){0, 1, size}, 1));
-    const pl_buffer *groups = &script->processes.at[index].groups;
-    pl_buffer_add(definitions, groups->at, groups->count);
+    const pl_buffer *more = &script->processes.at[index].definitions;
+    pl_buffer_add(definitions, more->at, more->count);
 }
 
 /* The file stops after the records of its one ring. */

@@ -1,10 +1,8 @@
 #include "support/script.h"
 
-#include <stdio.h>
-
 #include "base/hash.h"
 #include "base/ranges.h"
-#include "base/text.h"
+#include "support/script_line.h"
 
 enum {
     BOOT_NS = 1000000000,
@@ -12,76 +10,6 @@ enum {
     MOST_FRAMES = 16,
     SAMPLE_WEIGHT = 1000,
 };
-
-struct verb {
-    const char *name;
-    enum pl_kind kind;
-    struct pl_op op;
-};
-
-#define COLLECTIVE(shape, strictness)                                              \
-    {                                                                              \
-        .code = PL_OP_COLLECTIVE, .flags = strictness, .detail = PL_SHAPE_##shape, \
-        .peer = PL_NO_PEER                                                         \
-    }
-
-/* An "I" before a verb, as in ISend, makes it non-blocking. */
-static const struct verb VERBS[] = {
-    {"Send", PL_KIND_SEND, {.code = PL_OP_SEND}},
-    {"Ssend", PL_KIND_SEND, {.code = PL_OP_SEND, .flags = PL_SYNCHRONOUS}},
-    {"Bsend", PL_KIND_SEND, {.code = PL_OP_SEND, .flags = PL_BUFFERED}},
-    {"Recv", PL_KIND_RECEIVE, {.code = PL_OP_RECEIVE}},
-    {"Probe", PL_KIND_PROBE, {.code = PL_OP_PROBED}},
-    {"Wait", PL_KIND_COMPLETION, {.code = PL_OP_COMPLETED}},
-    {"Test", PL_KIND_COMPLETION, {.code = PL_OP_COMPLETED}},
-    {"Barrier", PL_KIND_BARRIER, COLLECTIVE(BARRIER, PL_SYNCHRONOUS)},
-    {"Allreduce", PL_KIND_COLLECTIVE, COLLECTIVE(ALL_TO_ALL, PL_SYNCHRONOUS)},
-    {"Bcast", PL_KIND_COLLECTIVE, COLLECTIVE(FROM_ROOT, 0)},
-    {"Reduce", PL_KIND_COLLECTIVE, COLLECTIVE(TO_ROOT, 0)},
-    {"Scan", PL_KIND_COLLECTIVE, COLLECTIVE(PREFIX, 0)},
-    {"Neighbours", PL_KIND_COLLECTIVE, COLLECTIVE(NEIGHBOURS, 0)},
-    {"from", PL_KIND_COLLECTIVE, {.code = PL_OP_NEIGHBOUR, .flags = PL_INCOMING}},
-    {"to", PL_KIND_COLLECTIVE, {.code = PL_OP_NEIGHBOUR}},
-    {"Startup", PL_KIND_STARTUP},
-    {"Finalize", PL_KIND_SHUTDOWN, COLLECTIVE(BARRIER, 0)},
-    {"Write", PL_KIND_IO},
-};
-
-struct words {
-    char **at;
-    size_t count;
-};
-
-struct line {
-    struct script *script;
-    uint32_t process;
-    struct script_thread *thread;
-    uint64_t start, end; /* in ticks; an end of 0 is none */
-    struct words words;
-    struct pl_op ops[2][PL_MAX_OPS];
-    size_t counts[2];
-};
-
-_Noreturn static void reject(const char *word)
-{
-    fprintf(stderr, "a script has a mistake at \"%s\"\n", word);
-    abort();
-}
-
-/* The rest of the first word that starts with `prefix`, or NULL. */
-static const char *find(struct words words, const char *prefix)
-{
-    for (size_t i = 0; i < words.count; i++)
-        if (pl_starts_with(words.at[i], prefix))
-            return words.at[i] + strlen(prefix);
-    return NULL;
-}
-
-static int64_t number(struct words words, const char *key, int64_t fallback)
-{
-    const char *value = find(words, key);
-    return value ? strtoll(value, NULL, 10) : fallback;
-}
 
 static uint64_t duration(struct words words, const char *key)
 {
@@ -122,14 +50,6 @@ static const char *stack_of(const struct line *line)
     return stack ? stack : "main:1";
 }
 
-static const struct verb *find_verb(const char *name)
-{
-    for (size_t i = 0; i < PL_COUNT(VERBS); i++)
-        if (pl_equal(VERBS[i].name, name + (name[0] == 'I')))
-            return &VERBS[i];
-    reject(name);
-}
-
 static uint32_t find_site(struct line *line)
 {
     struct script_thread *thread = line->thread;
@@ -138,61 +58,10 @@ static uint32_t find_site(struct line *line)
     for (uint32_t i = 0; i < thread->sites.count; i++)
         if (thread->sites.at[i].key == key)
             return i;
-    ADD_RECORD(&thread->bytes, pl_put_site(out, find_verb(name)->kind, name));
+    ADD_RECORD(&thread->bytes, pl_put_site(out, script_kind_of(name), name));
     add_stack(line, stack_of(line));
     PL_PUSH(thread->sites, (struct script_site){.key = key});
     return (uint32_t)thread->sites.count - 1;
-}
-
-static struct pl_op end_of_request(const struct line *line, struct words words)
-{
-    const struct script_process *process = &line->script->processes.at[line->process];
-    int64_t other = number(words, "of=", -1);
-    const struct script_thread *owner = other < 0 ? line->thread : &process->threads.at[other];
-    uint64_t request = (uint64_t)number(words, "request=", (int64_t)owner->requests.count);
-    if (request - 1 >= owner->requests.count)
-        reject("request=");
-    struct pl_op op = owner->requests.at[request - 1];
-    if (find(words, "cancelled"))
-        op = (struct pl_op){.code = PL_OP_COMPLETED, .flags = PL_CANCELLED};
-    if (find(words, "detached"))
-        op = (struct pl_op){.code = PL_OP_COMPLETED, .flags = PL_DETACHED};
-    op.flags |= other < 0 ? 0 : PL_OTHER_THREAD;
-    op.group = (uint32_t)(other + 1);
-    op.extra = other < 0 ? owner->requests.count + 1 - request : request;
-    return op;
-}
-
-static void add_op(struct line *line, bool leaving, struct pl_op op)
-{
-    if (line->counts[leaving] == PL_MAX_OPS)
-        reject("+");
-    line->ops[leaving][line->counts[leaving]++] = op;
-}
-
-static void add_verb(struct line *line, struct words words)
-{
-    struct pl_op op = find_verb(words.at[0])->op;
-    op.flags |= words.at[0][0] == 'I' ? PL_NONBLOCKING : 0;
-    op.group = (uint32_t)number(words, "group=", 1);
-    op.peer = (int32_t)number(words, "peer=", number(words, "root=", op.peer));
-    op.tag = (int32_t)number(words, "tag=", 0);
-    op.bytes = (uint64_t)number(words, "bytes=", 0);
-    struct pl_op end = {.code = PL_OP_COMPLETED};
-    if (op.code == PL_OP_RECEIVE) {
-        end = (struct pl_op){
-            .code = PL_OP_RECEIVED, .peer = op.peer, .tag = op.tag, .bytes = op.bytes};
-        op.peer = find(words, "any_peer") ? PL_ANY : op.peer;
-        op.tag = find(words, "any_tag") ? PL_ANY : op.tag;
-    }
-    if (op.code == PL_OP_COMPLETED)
-        add_op(line, true, end_of_request(line, words));
-    else if (op.code)
-        add_op(line, op.code == PL_OP_PROBED, op);
-    if (op.flags & PL_NONBLOCKING)
-        PL_PUSH(line->thread->requests, end);
-    else if (op.code == PL_OP_RECEIVE)
-        add_op(line, true, end);
 }
 
 /* As in the recorder, operations are left out if they are those of the site's last call. */
@@ -230,16 +99,7 @@ static void add_pauses(struct line *line)
 static void add_call(struct line *line)
 {
     uint32_t site = find_site(line);
-    for (size_t first = 0, i = 1; i <= line->words.count; i++) {
-        if (i == line->words.count || pl_equal(line->words.at[i], "+")) {
-            add_verb(line, (struct words){line->words.at + first, i - first});
-            first = i + 1;
-        }
-    }
-    if (find(line->words, "failed")) {
-        line->ops[1][0] = (struct pl_op){.code = PL_OP_FAILED};
-        line->counts[1] = 1;
-    }
+    script_add_ops(line);
     add_event(line, site, false);
     add_pauses(line);
     if (line->end)
@@ -256,10 +116,26 @@ static void add_polls(struct line *line)
     ADD_RECORD(&line->thread->bytes, pl_put_polls(out, &polls, 1, line->thread->ticks));
 }
 
+static void add_tally(struct line *line)
+{
+    uint32_t site = find_site(line);
+    ADD_RECORD(&line->thread->bytes,
+               pl_put_tally(out, site, (uint64_t)number(line->words, "tally=", 0)));
+}
+
 static void add_sample(struct line *line, enum pl_record_type type, uint64_t at, uint64_t ticks)
 {
     ADD_RECORD(&line->thread->bytes, pl_put_sample(out, type, at - line->thread->ticks, ticks));
     add_stack(line, stack_of(line));
+}
+
+static void add_object(struct line *line)
+{
+    if (line->words.count != 3)
+        reject("object");
+    struct pl_object_facts facts = {(uint32_t)strtoul(line->words.at[1], NULL, 10)};
+    ADD_RECORD(&line->script->processes.at[line->process].definitions,
+               pl_put_object(out, &facts, line->words.at[2]));
 }
 
 static void end_thread(struct script_thread *thread, uint64_t ticks)
@@ -272,14 +148,18 @@ static void end_thread(struct script_thread *thread, uint64_t ticks)
 static struct script_thread *find_thread(struct script *script, uint32_t process, size_t thread)
 {
     PL_EXTEND(script->processes, process + 1);
-    struct script_process *owner = &script->processes.at[process];
-    while (owner->threads.count <= thread) {
-        struct script_thread fresh = {.ticks = script_ticks(script, process, 0),
-                                      .stack = pl_alloc(1, sizeof *fresh.stack)};
-        ADD_RECORD(&fresh.bytes, pl_put_mark(out, PL_RECORD_BEGIN, fresh.ticks));
-        PL_PUSH(owner->threads, fresh);
-    }
-    return &owner->threads.at[thread];
+    PL_EXTEND(script->processes.at[process].threads, thread + 1);
+    return &script->processes.at[process].threads.at[thread];
+}
+
+/* Does nothing if it has begun. */
+static void begin_thread(struct script_thread *thread, uint64_t ticks)
+{
+    if (thread->stack)
+        return;
+    thread->stack = pl_alloc(1, sizeof *thread->stack);
+    thread->ticks = ticks;
+    ADD_RECORD(&thread->bytes, pl_put_mark(out, PL_RECORD_BEGIN, ticks));
 }
 
 static uint64_t read_time(struct line *line, const char *text, char **rest)
@@ -298,18 +178,29 @@ static void read_thread_line(struct script *script, struct words words)
     line.start = read_time(&line, words.at[1], &rest);
     if (strlen(rest) > 2)
         line.end = read_time(&line, rest + 2, &rest);
+    begin_thread(line.thread, pl_matches(words.at[2], "begin Start")
+                                  ? line.start
+                                  : script_ticks(script, line.process, 0));
+    if (pl_equal(words.at[2], "begin"))
+        return;
     if (pl_equal(words.at[2], "sample"))
         add_sample(&line, PL_RECORD_SAMPLE, line.start, SAMPLE_WEIGHT);
     else if (pl_equal(words.at[2], "sleep"))
         add_sample(&line, PL_RECORD_SLEEP, line.end, line.end - line.start);
     else if (pl_equal(words.at[2], "work"))
         add_pauses(&line);
+    else if (pl_equal(words.at[2], "object"))
+        add_object(&line);
     else if (pl_equal(words.at[2], "end"))
         end_thread(line.thread, line.start);
     else if (find(line.words, "polls="))
         add_polls(&line);
+    else if (find(line.words, "tally="))
+        add_tally(&line);
     else
         add_call(&line);
+    if (pl_equal(words.at[2], "Exit"))
+        end_thread(line.thread, line.end);
 }
 
 static void read_group(struct script *script, struct words words)
@@ -333,7 +224,8 @@ static void read_group(struct script *script, struct words words)
                                            (uint32_t)sides[!side].count,
                                            side};
             find_thread(script, sides[side].at[i], 0);
-            ADD_RECORD(&script->processes.at[sides[side].at[i]].groups, pl_put_group(out, &facts));
+            ADD_RECORD(&script->processes.at[sides[side].at[i]].definitions,
+                       pl_put_group(out, &facts));
         }
     }
     PL_RELEASE(sides[0]);
@@ -354,6 +246,9 @@ void script_read(struct script *script, const char *text)
         else if (words.count)
             reject(all[0]);
     }
+    for (uint32_t i = 0; i < script->processes.count; i++)
+        PL_EACH (thread, script->processes.at[i].threads)
+            begin_thread(thread, script_ticks(script, i, 0));
 }
 
 void script_end_threads(struct script *script)
@@ -375,7 +270,7 @@ void script_deinit(struct script *script)
             free(thread->stack);
         }
         PL_RELEASE(process->threads);
-        PL_RELEASE(process->groups);
+        PL_RELEASE(process->definitions);
     }
     PL_RELEASE(script->processes);
 }

@@ -7,11 +7,15 @@
  *     r1 50..60 Wait request=1 + Wait request=2 of=1        requests count from 1; `of` a thread
  *     r1 60..90 Test polls=10 each=2                        a run of failed polls
  *     r0 60..   Barrier group=2                             a call that never returned
+ *     r0.1 5    begin                                       else it begins at 0, or with Start
+ *     r0.1 6..9 Lock id=2 shared + unmet                    a call among threads, which timed out
+ *     r0.1 9    Lock tally=100                              calls that were only counted
+ *     r1 0      object 1 grid                               names the memory of `object=1`
  *     r1 95     sample @main:3
  *     r1 99     end                                         else it lasts as long as the run
  *     group 2 0,1 2,3                                       the members of one side, or of two
  *
- * script.c lists the verbs and words. Group 1 holds all ranks. A stack is "main:1" unless given,
+ * script_verbs.c lists the verbs. Group 1 holds all ranks. A stack is "main:1" unless given,
  * and "main:1b" is another address on the same line. A mistake in a script aborts. */
 #pragma once
 
@@ -34,14 +38,14 @@ struct script_thread {
     pl_buffer bytes;
     uint64_t ticks;
     bool in_call, has_ended;
-    struct pl_stack_memory *stack;
+    struct pl_stack_memory *stack; /* NULL until it begins */
     PL_ARRAY(struct script_site) sites;
     PL_ARRAY(struct pl_op) requests; /* how each will end */
 };
 
 struct script_process {
     PL_ARRAY(struct script_thread) threads;
-    pl_buffer groups; /* as definitions */
+    pl_buffer definitions; /* of groups and objects */
 };
 
 struct script {

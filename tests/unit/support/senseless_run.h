@@ -1,0 +1,6 @@
+/* Gives the fixture a run of well-formed records, whose operations are random in every field. */
+#pragma once
+
+#include "support/fixture.h"
+
+void given_senseless_run(uint64_t seed);
