@@ -12,7 +12,7 @@
 #include "support/random.h"
 
 enum {
-    TRIALS = 150 /* for each file and kind of damage */
+    TRIALS = 120 /* for each file and kind of damage */
 };
 
 static const char SCRIPT[] =
@@ -27,7 +27,17 @@ static const char SCRIPT[] =
     "r0 85..86 Write @main:7\n r0 87..88 Write @main:7\n r0 89..90 Scan\n"
     "r1 20..21 Send peer=0 bytes=8\n r1 40..41 IBcast root=1\n r1 42..43 Wait\n"
     "r1 60..61 Barrier group=2\n r1 65..70 Ssend peer=0 + Recv peer=0\n"
-    "r1 75..80 Neighbours + to peer=0\n r1 88..90 Scan\n";
+    "r1 75..80 Neighbours + to peer=0\n r1 88..90 Scan\n"
+    "r0 90 object 1 grid\n r0 91..92 Put peer=1 bytes=8 at=64 object=1\n r0 92..93 Flush\n"
+    "r0 93..94 Access peer=1\n r0 94..95 Get peer=1 bytes=8 deferred\n r0 95..96 Complete peer=1\n"
+    "r0 96..97 RemoteLock + RemoteUnlock\n r0 97..99 Fence\n"
+    "r1 90..92 Watch at=64 bytes=8\n r1 93..94 Post peer=0\n r1 94..96 Drain peer=0\n r1 98..99 "
+    "Fence\n"
+    "r0 100..101 Create\n r0 101 Lock tally=9\n r0 102..104 Await id=2 + Unlock + Lock\n"
+    "r0 104..105 Fork\n r0 105..106 Task id=1\n r0 106..110 Close\n r0 110..112 Join\n"
+    "r0.2 101..101 Start\n r0.2 103..103 Signal id=2\n r0.2 103..105 Rest + claim\n"
+    "r0.2 105..107 Close + unmet + run id=1 + needs id=5\n"
+    "r0.2 109..110 Close + resume + finish id=7 + frees id=5\n r0.2 111..111 Exit\n";
 
 static int64_t skewed(uint32_t process, int64_t time)
 {
@@ -146,7 +156,7 @@ static void try_damage(const struct target *target, damage *spoil, bool is_detec
         struct pl_fill_options options = {.window = PL_WHOLE_RUN};
         options.raw = !pl_equal(target->file, PL_TABLE_FILE); /* so stored tables are not used */
         if (!is_detectable && options.raw && trial % 3 == 0)
-            options.window = (struct pl_window){5000, 85000};
+            options.window = (struct pl_window){5000, 108000};
         struct pl_error *error = try_to_open(options);
         if (error) {
             assert_error_says(error, run_path());

@@ -4,6 +4,8 @@
 
 #include "base/text.h"
 #include "graph/follow.h"
+#include "support/hybrid_simulator.h"
+#include "support/senseless_run.h"
 #include "support/simulator.h"
 
 static const uint32_t SIZES[] = {1, 2, 3, 5, 8};
@@ -231,6 +233,24 @@ static void processes_give_the_same_tables(void **state)
     }
 }
 
+static void processes_give_the_same_tables_for_hybrid_programs(void **state)
+{
+    (void)state;
+    for (uint64_t seed = 0; seed < 4; seed++) {
+        given_hybrid_program((struct hybrid_program){seed, 4, 3, 12, 2, (int64_t)(seed % 2), true});
+        assert_any_team_gives_the_same();
+    }
+}
+
+static void processes_give_the_same_tables_for_senseless_operations(void **state)
+{
+    (void)state;
+    for (uint64_t seed = 0; seed < 4; seed++) {
+        given_senseless_run(seed);
+        assert_any_team_gives_the_same();
+    }
+}
+
 /* An offset, a drift, and jumps that no line can follow. */
 static int64_t skewed(uint32_t process, int64_t time)
 {
@@ -293,6 +313,8 @@ int main(void)
         RUN_TEST(processes_give_the_same_tables_with_skewed_clocks),
         RUN_TEST(threads_build_the_same_graph),
         RUN_TEST(threads_take_the_same_passes),
+        RUN_TEST(processes_give_the_same_tables_for_hybrid_programs),
+        RUN_TEST(processes_give_the_same_tables_for_senseless_operations),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
