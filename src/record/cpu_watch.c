@@ -63,7 +63,10 @@ static int64_t keeper_time_since(struct pl_cpu_watch *watch)
 void pl_cpu_watch_start(struct pl_cpu_watch *watch, const volatile uint32_t *switch_counter)
 {
     *watch = (struct pl_cpu_watch){.switch_counter = switch_counter};
-    switched_out_ns(watch, LONG_SLEEP_NS);
+    switched_out_ns(watch, 0);
+    /* A new thread has waited for a core before it first ran. */
+    int64_t queued = read_queued_ns();
+    watch->queued_ns = PL_MAX(queued, 0);
     keeper_time_since(watch);
     watch->cpu_ns = pl_clock_ns(CLOCK_THREAD_CPUTIME_ID);
     watch->wall_ns = pl_clock_ns(CLOCK_MONOTONIC);
