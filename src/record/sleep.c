@@ -1,5 +1,5 @@
 /* A sleeping thread gets no samples. Wrapping the sleep family gives that time its line. */
-#include "record/call.h"
+#include "record/tally.h"
 
 PL_NEXT_FUNCTION(sleep)
 PL_NEXT_FUNCTION(usleep)
@@ -13,6 +13,7 @@ static void before_sleep(void)
         return;
     PL_KEEP_ERRNO;
     PL_BUSY;
+    pl_flush_tallies(thread);
     pl_note_time_off(thread, false);
     thread->sleeps = true;
 }

@@ -80,7 +80,7 @@ PL_EXPORT int pthread_cond_clockwait(pthread_cond_t *condition, pthread_mutex_t 
 PL_HOT int give_signal(int (*real)(pthread_cond_t *), pthread_cond_t *condition,
                        const struct pl_call_type *type, const void *frame)
 {
-    struct pl_thread *thread = pl_one_of_threads();
+    struct pl_thread *thread = pl_calling_thread(frame);
     if (thread && !pl_peek(waiters_for(condition))) {
         pl_tally_call(thread, type, frame);
         return real(condition);

@@ -1,5 +1,4 @@
-/* The start and end of threads. A thread's work is named by its stream, and its end by its handle.
- */
+/* The start and end of threads. A thread's work is named by its stream, its end by its handle. */
 #include <stdlib.h>
 
 #include "adapters/pthread/wrapper.h"
@@ -59,6 +58,10 @@ PL_EXPORT int pthread_create(pthread_t *restrict handle, const pthread_attr_t *r
     if (!start)
         return next_pthread_create()(handle, attributes, function, argument);
     *start = (struct new_thread){function, argument, pl_plan_thread()};
+    /* A team's opener may take locks before any of its workers has started. */
+    if (pl_this_thread && pl_holds_call(pl_this_thread))
+        pl_recorder.has_threads = true;
+    start->plan.is_for_program &= !pl_is_called_by_runtime(PL_FRAME);
 
     struct pl_call call = {0};
     struct pl_op spawn = {.code = PL_OP_SPAWN, .extra = start->plan.stream};

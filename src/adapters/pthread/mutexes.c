@@ -24,20 +24,39 @@ static bool is_sound(clockid_t clock, const struct timespec *deadline)
            deadline->tv_nsec >= 0 && deadline->tv_nsec < 1000000000;
 }
 
-#define TAKE(function, attempt, manner, may_try, ...)                       \
-    struct pl_thread *thread = pl_one_of_threads();                         \
-    if (!thread || !(may_try))                                              \
-        return next_##function()(__VA_ARGS__);                              \
-    int result = next_##attempt()(lock);                                    \
-    if (PL_LIKELY(result != EBUSY))                                         \
-        return note_attempt(USE(function, manner), result);                 \
-    struct pl_call call;                                                    \
-    pl_watch_of((uintptr_t)lock)->wanted++;                                 \
-    bool is_entered = pl_begin_acquire(USE(function, manner), true, &call); \
-    result = next_##function()(__VA_ARGS__);                                \
-    pl_watch_of((uintptr_t)lock)->wanted--;                                 \
-    if (is_entered)                                                         \
-        pl_end_acquire(&call, (uintptr_t)lock, manner, has_it(result));     \
+/* When glibc tries a robust mutex that cannot be recovered, it leaves that locked for good. So a
+ * robust one is only looked at, and taken by the program's own call. */
+PL_HOT bool is_robust(const pthread_mutex_t *mutex)
+{
+    enum {
+        ROBUST = 16
+    };
+    return mutex && __atomic_load_n(&mutex->__data.__kind, __ATOMIC_RELAXED) & ROBUST;
+}
+
+PL_HOT bool looks_free(const pthread_mutex_t *mutex)
+{
+    return mutex && !__atomic_load_n(&mutex->__data.__lock, __ATOMIC_RELAXED);
+}
+
+#define AS_MUTEX(lock) _Generic(lock, pthread_mutex_t * : (lock), default : (pthread_mutex_t *)NULL)
+
+#define TAKE(function, attempt, manner, may_try, ...)                                   \
+    struct pl_thread *thread = pl_calling_thread(PL_FRAME);                             \
+    if (!thread || !(may_try))                                                          \
+        return next_##function()(__VA_ARGS__);                                          \
+    int result = PL_LIKELY(!is_robust(AS_MUTEX(lock))) ? next_##attempt()(lock)         \
+                 : looks_free(AS_MUTEX(lock))          ? next_##function()(__VA_ARGS__) \
+                                                       : EBUSY;                                  \
+    if (PL_LIKELY(result != EBUSY))                                                     \
+        return note_attempt(USE(function, manner), result);                             \
+    struct pl_call call;                                                                \
+    pl_watch_of((uintptr_t)lock)->wanted++;                                             \
+    bool is_entered = pl_begin_acquire(USE(function, manner), true, &call);             \
+    result = next_##function()(__VA_ARGS__);                                            \
+    pl_watch_of((uintptr_t)lock)->wanted--;                                             \
+    if (is_entered)                                                                     \
+        pl_end_acquire(&call, (uintptr_t)lock, manner, has_it(result));                 \
     return result
 
 #define LOCKING(lock_type, function, attempt, manner)                        \
@@ -49,7 +68,7 @@ static bool is_sound(clockid_t clock, const struct timespec *deadline)
     }                                                                        \
     PL_EXPORT int attempt(__typeof__(lock_type) *lock)                       \
     {                                                                        \
-        struct pl_thread *thread = pl_one_of_threads();                      \
+        struct pl_thread *thread = pl_calling_thread(PL_FRAME);              \
         int result = next_##attempt()(lock);                                 \
         return thread ? note_attempt(USE(attempt, manner), result) : result; \
     }
@@ -73,7 +92,7 @@ static bool is_sound(clockid_t clock, const struct timespec *deadline)
     PL_THREAD_CALL(function, LOCK)                                                               \
     PL_EXPORT int function(__typeof__(lock_type) *lock)                                          \
     {                                                                                            \
-        struct pl_thread *thread = pl_one_of_threads();                                          \
+        struct pl_thread *thread = pl_calling_thread(PL_FRAME);                                  \
         struct pl_call call;                                                                     \
         if (!thread || !pl_begin_release(USE(function, 0),                                       \
                                          pl_peek(&pl_watch_of((uintptr_t)lock)->wanted), &call)) \

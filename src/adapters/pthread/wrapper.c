@@ -3,7 +3,7 @@
 bool pl_begin_blocking(struct pl_call *call, const struct pl_call_type *type, const void *frame,
                        const struct pl_op *ops, size_t count)
 {
-    struct pl_thread *thread = pl_one_of_threads();
+    struct pl_thread *thread = pl_calling_thread(frame);
     if (!thread)
         return false;
     pl_flush_tallies(thread);
