@@ -2,28 +2,54 @@
 
 #include <dlfcn.h>
 #include <link.h>
+#include <string.h>
 
 #include "record/modules.h"
 #include "record/process.h"
 #include "record/symbols.h"
 
 enum {
-    MOST_RUNTIMES = 16,
     REMEMBERED_CALLERS = 16,
+    REMEMBERED_MODULES = 64,
 };
 
 /* Every runtime has this, and this library does not. */
 static const char PROBE[] = "omp_get_thread_num";
 
+/* NOLINTBEGIN(bugprone-reserved-identifier): the linker's names for a section's ends */
+extern __attribute__((visibility("hidden"))) struct pl_omp_function __start_pl_omp_functions[],
+    __stop_pl_omp_functions[];
+/* NOLINTEND(bugprone-reserved-identifier) */
+
 struct pl_omp_runtime *pl_omp_global_runtime;
 PL_TLS struct pl_omp_runtime *pl_omp_latest_runtime;
 
+/* What a stretch of code binds to. */
+struct caller {
+    uintptr_t start;
+    uint32_t epoch;
+    struct pl_omp_runtime *runtime;
+};
+
 static struct {
     struct pl_lock lock;
-    size_t count;
-    void *probes[MOST_RUNTIMES];
-    struct pl_omp_runtime at[MOST_RUNTIMES];
+    size_t count, modules_seen;
+    void *probes[PL_OMP_MOST_RUNTIMES];
+    struct pl_omp_runtime at[PL_OMP_MOST_RUNTIMES];
+    struct caller modules[REMEMBERED_MODULES];
 } runtimes;
+
+static void look_up_all(const struct pl_omp_runtime *runtime, void *scope)
+{
+    for (struct pl_omp_function *function = __start_pl_omp_functions;
+         function < __stop_pl_omp_functions; function++) {
+        /* Before glibc 2.36, dlsym gives the locks of OpenMP 2.5, which have another layout. */
+        void *real = dlvsym(scope, function->name, "OMP_3.0");
+        real = real ? real : dlsym(scope, function->name);
+        if (!pl_is_own_code((uintptr_t)real))
+            function->in_runtime[runtime->number] = (pl_omp_real)real;
+    }
+}
 
 /* The handle is never closed, as the table keeps pointing into it. */
 static struct pl_omp_runtime *runtime_with(void *probe)
@@ -38,13 +64,15 @@ static struct pl_omp_runtime *runtime_with(void *probe)
     size_t place = 0;
     while (place < runtimes.count && runtimes.probes[place] != probe)
         place++;
-    if (place == runtimes.count && place < MOST_RUNTIMES) {
+    bool is_new = place == runtimes.count && place < PL_OMP_MOST_RUNTIMES;
+    if (is_new) {
         runtimes.probes[runtimes.count++] = probe;
-        runtimes.at[place].handle = handle;
-        runtimes.at[place].has_tool_interface = has_tool_interface;
+        runtimes.at[place] = (struct pl_omp_runtime){handle, place + 1, has_tool_interface};
     }
     pl_unlock(&runtimes.lock);
-    return place < MOST_RUNTIMES ? &runtimes.at[place] : NULL;
+    if (is_new)
+        look_up_all(&runtimes.at[place], probe == dlsym(RTLD_NEXT, PROBE) ? RTLD_NEXT : handle);
+    return place < PL_OMP_MOST_RUNTIMES ? &runtimes.at[place] : NULL;
 }
 
 __attribute__((constructor(101))) static void find_global_runtime(void)
@@ -65,32 +93,74 @@ static struct pl_omp_runtime *ask_loader(uintptr_t code)
         if (handle)
             pl_close_unchanged(handle);
     }
-    return runtime_with(probe);
+    struct pl_omp_runtime *runtime = runtime_with(probe);
+    /* The caller may have been handed a function of a module that it does not depend on. */
+    if (!runtime && !pl_omp_latest_runtime) {
+        void *provider = pl_find_provider(PROBE);
+        pl_omp_latest_runtime = provider ? runtime_with(dlsym(provider, PROBE)) : NULL;
+    }
+    dlerror();
+    return runtime;
+}
+
+struct survey {
+    uintptr_t code;
+    uintptr_t start; /* of the segment that holds it */
+    size_t runtimes; /* going by their files' names */
+};
+
+static int survey_module(struct dl_phdr_info *module, size_t size, void *argument)
+{
+    (void)size;
+    struct survey *survey = argument;
+    const char *name = module->dlpi_name;
+    survey->runtimes += strstr(name, "libgomp") || strstr(name, "libomp.") ||
+                        strstr(name, "libomp-") || strstr(name, "libiomp");
+    for (size_t i = 0; i < module->dlpi_phnum; i++) {
+        const ElfW(Phdr) *segment = &module->dlpi_phdr[i];
+        uintptr_t start = module->dlpi_addr + segment->p_vaddr;
+        if (segment->p_type == PT_LOAD && survey->code - start < segment->p_memsz)
+            survey->start = start;
+    }
+    return 0;
+}
+
+/* Listing the modules does not take the lock that is held while constructors run. */
+static struct pl_omp_runtime *runtime_of_module(uintptr_t code, uint32_t epoch)
+{
+    PL_KEEP_ERRNO;
+    struct survey survey = {.code = code};
+    dl_iterate_phdr(survey_module, &survey);
+    struct pl_omp_runtime *runtime = NULL;
+    pl_lock(&runtimes.lock);
+    for (size_t i = 0; i < REMEMBERED_MODULES; i++)
+        if (runtimes.modules[i].start == survey.start && runtimes.modules[i].epoch == epoch &&
+            !runtime)
+            runtime = runtimes.modules[i].runtime;
+    if (!runtime && survey.runtimes == 1 && runtimes.count == 1)
+        runtime = &runtimes.at[0];
+    pl_unlock(&runtimes.lock);
+    if (runtime || !(runtime = ask_loader(code)))
+        return runtime;
+    pl_lock(&runtimes.lock);
+    runtimes.modules[runtimes.modules_seen++ % REMEMBERED_MODULES] =
+        (struct caller){survey.start, epoch, runtime};
+    pl_unlock(&runtimes.lock);
+    return runtime;
 }
 
 struct pl_omp_runtime *pl_omp_search_runtime(uintptr_t code)
 {
     static struct pl_omp_runtime absent;
-    static PL_TLS struct caller {
-        uintptr_t page;
-        uint32_t epoch;
-        struct pl_omp_runtime *runtime;
-    } callers[REMEMBERED_CALLERS];
+    static PL_TLS struct caller callers[REMEMBERED_CALLERS];
 
     if (pl_is_own_code(code) && pl_omp_latest_runtime)
         return pl_omp_latest_runtime;
     uintptr_t page = code / PL_PAGE;
+    uint32_t epoch = pl_recorder.code_epoch;
     struct caller *caller = &callers[page % REMEMBERED_CALLERS];
-    if (caller->page != page || caller->epoch != pl_recorder.code_epoch) {
-        PL_KEEP_ERRNO;
-        *caller = (struct caller){page, pl_recorder.code_epoch, ask_loader(code)};
-        /* The caller may have been handed a function of a module that it does not depend on. */
-        if (!caller->runtime && !pl_omp_latest_runtime) {
-            void *provider = pl_find_provider(PROBE);
-            pl_omp_latest_runtime = provider ? runtime_with(dlsym(provider, PROBE)) : NULL;
-        }
-        dlerror();
-    }
+    if (caller->start != page * PL_PAGE || caller->epoch != epoch)
+        *caller = (struct caller){page * PL_PAGE, epoch, runtime_of_module(code, epoch)};
     if (caller->runtime)
         pl_omp_latest_runtime = caller->runtime;
     return pl_omp_latest_runtime ? pl_omp_latest_runtime : &absent;
@@ -98,23 +168,15 @@ struct pl_omp_runtime *pl_omp_search_runtime(uintptr_t code)
 
 pl_omp_real pl_omp_look_up(struct pl_omp_runtime *runtime, struct pl_omp_function *function)
 {
-    static uint32_t numbered;
     PL_KEEP_ERRNO;
-    pl_lock(&runtimes.lock);
-    if (!function->number && numbered + 1 < PL_OMP_MOST_FUNCTIONS)
-        function->number = ++numbered;
-    pl_unlock(&runtimes.lock);
-
-    void *real = runtime == pl_omp_global_runtime ? dlsym(RTLD_NEXT, function->name)
-                 : runtime->handle                ? dlsym(runtime->handle, function->name)
-                                                  : NULL;
+    /* Another thread may still be looking up all of them. */
+    void *real = runtime->handle ? pl_foreign_symbol(runtime->handle, function->name) : NULL;
     /* With libgomp and libomp in one process, some functions are only the other's. */
     void *provider = real ? NULL : pl_find_provider(function->name);
     real = provider ? dlsym(provider, function->name) : real;
     dlerror();
     if (!real)
         return (pl_omp_real)(void (*)(void))pl_absent_function;
-    if (function->number)
-        runtime->functions[function->number] = (pl_omp_real)real;
+    function->in_runtime[runtime->number] = (pl_omp_real)real;
     return (pl_omp_real)real;
 }

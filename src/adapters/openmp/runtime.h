@@ -1,7 +1,10 @@
 /* Finds the OpenMP runtime that a call was meant for.
  *
  * A process may hold several: Python packages bring private copies of libgomp. Sending one's calls
- * to another would change the program's results, so the caller's module decides. */
+ * to another would change the program's results, so the caller's module decides.
+ *
+ * A library's constructor may open a region, while its thread holds the loader's lock. So whatever
+ * the workers will need is looked up by the opener, beforehand. */
 #pragma once
 
 #include <stdint.h>
@@ -9,22 +12,23 @@
 #include "record/guest.h"
 
 enum {
-    PL_OMP_MOST_FUNCTIONS = 128
+    PL_OMP_MOST_RUNTIMES = 22
 };
 
 /* Every function that is wrapped takes only integers and pointers, and at most ten. */
 typedef uintptr_t (*pl_omp_real)(uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t,
                                  uintptr_t, uintptr_t, uintptr_t, uintptr_t);
 
+/* These lie side by side in one section, so that all can be looked up at once. */
 struct pl_omp_function {
-    const char *name;
-    _Atomic uint32_t number; /* from 1, once it has been used */
+    _Alignas(64) const char *name;
+    _Atomic(pl_omp_real) in_runtime[1 + PL_OMP_MOST_RUNTIMES];
 };
 
 struct pl_omp_runtime {
     void *handle;
+    size_t number;           /* from 1; 0 stands for none */
     bool has_tool_interface; /* and so reports its regions, barriers and tasks by itself */
-    _Atomic(pl_omp_real) functions[PL_OMP_MOST_FUNCTIONS];
 };
 
 /* The one that all code binds to, if there was one at the start. */
@@ -42,8 +46,8 @@ PL_HOT struct pl_omp_runtime *pl_omp_runtime_of(uintptr_t code)
 
 PL_HOT pl_omp_real pl_omp_real_of(struct pl_omp_runtime *runtime, struct pl_omp_function *function)
 {
-    uint32_t number = atomic_load_explicit(&function->number, memory_order_relaxed);
-    pl_omp_real real = atomic_load_explicit(&runtime->functions[number], memory_order_relaxed);
+    pl_omp_real real =
+        atomic_load_explicit(&function->in_runtime[runtime->number], memory_order_relaxed);
     return PL_LIKELY(real) ? real : pl_omp_look_up(runtime, function);
 }
 
@@ -54,10 +58,11 @@ extern PL_TLS __attribute__((visibility("hidden"))) struct pl_omp_runtime *pl_om
 #define PL_OMP_CALLER ((uintptr_t)__builtin_return_address(0))
 
 /* The function of that name in `runtime`. */
-#define PL_OMP_REAL(runtime, name)                         \
-    ({                                                     \
-        static struct pl_omp_function function_ = {#name}; \
-        pl_omp_real_of(runtime, &function_);               \
+#define PL_OMP_REAL(runtime, name)                                  \
+    ({                                                              \
+        static struct pl_omp_function function_                     \
+            __attribute__((section("pl_omp_functions"))) = {#name}; \
+        pl_omp_real_of(runtime, &function_);                        \
     })
 
 /* Calls it with the first words; the rest are 0. */
