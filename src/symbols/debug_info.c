@@ -252,19 +252,62 @@ static bool find_inlined(Dwarf_Die *scope, uint64_t address, int depth, Dwarf_Di
     return false;
 }
 
+static Dwarf_Addr address_of_row(Dwarf_Line *row)
+{
+    Dwarf_Addr address = 0;
+    dwarf_lineaddr(row, &address);
+    return address;
+}
+
+/* Of several rows for one address, libdw gives the last. */
+static Dwarf_Line *first_row_at(Dwarf_Die *unit, uint64_t address)
+{
+    Dwarf_Lines *rows;
+    size_t count;
+    if (dwarf_getsrclines(unit, &rows, &count) != 0)
+        return NULL;
+    size_t low = 0;
+    for (size_t high = count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (address_of_row(dwarf_onesrcline(rows, middle)) < address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    for (; low < count && address_of_row(dwarf_onesrcline(rows, low)) == address; low++) {
+        bool ends_sequence = false;
+        dwarf_lineendsequence(dwarf_onesrcline(rows, low), &ends_sequence);
+        if (!ends_sequence)
+            return dwarf_onesrcline(rows, low);
+    }
+    return NULL;
+}
+
+static bool is_entry_of(Dwarf_Die *function, uint64_t address)
+{
+    Dwarf_Addr base;
+    Dwarf_Addr start;
+    Dwarf_Addr end;
+    return dwarf_ranges(function, 0, &base, &start, &end) > 0 && start == address;
+}
+
 bool pl_debug_locate(struct pl_debug_info *debug, uint64_t address, pl_locations *out)
 {
     Dwarf_Die scope;
     if (!pl_debug_function_at(debug, address, &scope))
         return false;
     PL_PUSH(*out, pl_debug_describe(debug, &scope));
-    for (Dwarf_Die inlined; find_inlined(&scope, address, 0, &inlined); scope = inlined) {
+    /* The start of a region's or task's body stands for its directive. */
+    bool is_directive = PL_LAST(*out).flags & PL_OUTLINED && is_entry_of(&scope, address);
+    for (Dwarf_Die inlined; !is_directive && find_inlined(&scope, address, 0, &inlined);
+         scope = inlined) {
         PL_LAST(*out).file = file_of(debug, &inlined, DW_AT_call_file);
         PL_LAST(*out).line = number_of(&inlined, DW_AT_call_line);
         PL_PUSH(*out, pl_debug_describe(debug, &inlined));
     }
     Dwarf_Die *unit = &unit_at(debug, address)->lines;
-    Dwarf_Line *row = dwarf_getsrc_die(unit, address);
+    Dwarf_Line *row = is_directive ? first_row_at(unit, address) : NULL;
+    row = row ? row : dwarf_getsrc_die(unit, address);
     int line = 0;
     if (row && dwarf_lineno(row, &line) == 0) {
         PL_LAST(*out).file = full_path(debug, unit, dwarf_linesrc(row, NULL, NULL));

@@ -19,3 +19,6 @@ struct pl_location {
 };
 
 typedef PL_ARRAY(struct pl_location) pl_locations;
+
+/* In place of the name of a function that was not called directly. */
+#define PL_CALLBACK "(callback)"

@@ -25,7 +25,8 @@ enum pl_code_owner pl_code_owner_of(const char *path)
     if (pl_matches(name,
                    "libmpi.* libmpi_* libmpich* libmpifort* libmpicxx* libopen-pal* "
                    "libopen-rte* mca_* libmca_* libpmix* libucp.* libuct* libucs.* libfabric* "
-                   "liboshmem* libsma.* libcaf_* libgomp* libomp.* libomp-* libiomp5*"))
+                   "liboshmem* libsma.* libcaf_* libgomp* libomp.* libomp-* libiomp5* "
+                   "libparlens-record.*"))
         return PL_CODE_RUNTIME;
     if (pl_matches(name,
                    "libc.* libc-* libm.* libm-* libmvec* ld-* libdl* librt.* librt-* libpthread* "

@@ -2,6 +2,7 @@
 
 #include <dwarf.h>
 
+#include "base/text.h"
 #include "symbols/source_names.h"
 
 enum {
@@ -21,6 +22,7 @@ typedef PL_ARRAY(struct call_site) call_sites;
 struct search {
     const char *callee;
     const struct pl_function_finder *elsewhere;
+    bool is_directive; /* clang describes no call that it made for one */
     unsigned visits;
 };
 
@@ -79,6 +81,14 @@ static struct pl_debug_info *find_target(const struct search *search, struct pl_
                : search->elsewhere->find(search->elsewhere->context, symbol, out);
 }
 
+/* For a function that is known to have left by a jump, which is as a rule its last instruction. */
+static void locate_last_jump(struct pl_debug_info *debug, Dwarf_Die *function, pl_locations *out)
+{
+    Dwarf_Addr end;
+    if (dwarf_highpc(function, &end) != 0 || !pl_debug_locate(debug, end - 1, out))
+        PL_PUSH(*out, pl_debug_describe(debug, function));
+}
+
 /* Adds the target of the site and what it jumps through, and returns whether that reaches the
  * callee. The target of the first call is added even if no jump is known to: it did run. */
 static bool follow(struct search *search, struct pl_debug_info *debug, struct call_site *site,
@@ -114,6 +124,8 @@ static bool follow(struct search *search, struct pl_debug_info *debug, struct ca
     out->count = start;
     if (!ways && !length && jumps == 1)
         pl_debug_locate(debug, last_jump, out);
+    else if (!length && !jumps && search->is_directive)
+        locate_last_jump(debug, &function, out);
     else if (ways || (!length && jumps))
         PL_PUSH(*out, pl_debug_describe(debug, &function));
     return ways > 0;
@@ -126,7 +138,8 @@ void pl_add_tail_callers(struct pl_debug_info *debug, uint64_t address, const ch
     call_sites sites = {0};
     if (pl_debug_function_at(debug, address, &function))
         list_call_sites(&function, 0, &sites);
-    struct search search = {callee, elsewhere, 0};
+    struct search search = {callee, elsewhere,
+                            pl_equal(callee, PL_CALLBACK) || pl_starts_with(callee, "omp "), 0};
     PL_EACH (site, sites) {
         if (site->address == address && !site->is_jump) {
             follow(&search, debug, site, 0, out);

@@ -31,9 +31,6 @@ struct builder {
     struct frame *frames; /* one for each of the decoder's stacks */
 };
 
-/* In place of the name of a function that was not called directly. */
-static const char CALLBACK[] = "(callback)";
-
 static const struct position TOP = {.place.path = PL_NONE};
 
 void pl_paths_deinit(struct pl_paths *paths)
@@ -129,6 +126,8 @@ static struct position descend(struct pl_paths *paths, struct position at,
         path.name = pl_names_intern(pl_symbol_names(paths->symbols), "(parallel code)");
     if (!continues_function(paths, &at, location, frame->is_called_back && !is_inlined))
         at.place.path = find_path(paths, path, at.call_key, is_users);
+    else if (at.line && !location->line) /* as when gcc has merged two equal bodies */
+        return at;
     at.file = location->file ? location->file : location->defined_file;
     at.line = location->line;
     at.call_key = at.line ? pl_hash((uintptr_t)at.file, at.line) : address_key;
@@ -155,10 +154,16 @@ static struct pl_location_span locations_of(struct builder *builder, uint32_t st
 static struct position enter_frame(struct builder *builder, uint32_t stack, const char *callee,
                                    bool is_call);
 
-static bool is_go_between(const struct frame *caller, const struct frame *callee)
+/* The first frame from `stack` outwards that did not only pass work on. */
+static uint32_t skip_go_betweens(const struct builder *builder, uint32_t stack, bool skips_runtime)
 {
-    return caller->sort == HANDOVER ||
-           (caller->owner == PL_CODE_RUNTIME && callee->owner == PL_CODE_USER);
+    for (; stack != PL_NONE; stack = builder->decoder->stacks.at[stack].parent) {
+        const struct frame *frame = &builder->frames[stack];
+        skips_runtime |= frame->sort == HANDOVER;
+        if (frame->sort != HANDOVER && !(skips_runtime && frame->owner == PL_CODE_RUNTIME))
+            break;
+    }
+    return stack;
 }
 
 static bool is_in_file(struct builder *builder, uint32_t stack, const char *file)
@@ -212,15 +217,13 @@ static struct position find_caller(struct builder *builder, uint32_t stack)
         struct pl_location spare;
         struct pl_location_span own = locations_of(builder, stack, NULL, &spare);
         const char *name = own.count ? own.at[0].function : NULL;
-        uint32_t parent = node->parent;
-        while (parent != PL_NONE && is_go_between(&builder->frames[parent], frame))
-            parent = builder->decoder->stacks.at[parent].parent;
+        uint32_t parent = skip_go_betweens(builder, node->parent, frame->owner == PL_CODE_USER);
         frame->is_called_back = parent != node->parent;
         bool starts =
             parent == PL_NONE || (node->depth == 2 && name && pl_starts_with(name, "__libc_start"));
-        frame->caller =
-            starts ? TOP
-                   : enter_frame(builder, parent, frame->is_called_back ? CALLBACK : name, false);
+        frame->caller = starts ? TOP
+                               : enter_frame(builder, parent,
+                                             frame->is_called_back ? PL_CALLBACK : name, false);
         frame->placed = true;
     }
     return frame->caller;
@@ -234,7 +237,7 @@ static struct position enter_frame(struct builder *builder, uint32_t stack, cons
         return TOP;
     const struct frame *frame = &builder->frames[stack];
     if (frame->sort == HANDOVER)
-        return enter_frame(builder, builder->decoder->stacks.at[stack].parent, CALLBACK, false);
+        return enter_frame(builder, skip_go_betweens(builder, stack, true), PL_CALLBACK, false);
     if (frame->sort != CODE)
         return frame->sort == REGION ? enter_region(builder, stack, callee, is_call)
                                      : enter_source_line(builder, stack);
