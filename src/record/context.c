@@ -98,6 +98,35 @@ struct pl_site *pl_site_in_context(struct pl_thread *thread, const struct pl_cal
     return PL_LIKELY(site) ? site : define_in_context(thread, type, context, hash);
 }
 
+PL_COLD static struct pl_site *define_in_callback(struct pl_thread *thread, struct pl_site *site,
+                                                  const void *frame, uintptr_t function,
+                                                  uint64_t hash)
+{
+    PL_KEEP_ERRNO;
+    PL_BUSY;
+    struct pl_unwinder *walk = &thread->unwinder;
+    struct pl_module module;
+    pl_unwind_here(walk, frame);
+    if (!pl_module_at(function, &module) || !module.number || walk->depth + 2 > PL_MAX_FRAMES)
+        return site;
+    memmove(walk->frames + 2, walk->frames, walk->depth * sizeof *walk->frames);
+    walk->depth += 2;
+    walk->frames[0] = pl_frame(module.number, function - module.bias);
+    walk->frames[1] = PL_FRAME_HANDOVER;
+    struct pl_site *defined = pl_define_site(thread, site->type, hash);
+    if (defined)
+        defined->context = intern(walk->frames, walk->depth);
+    return defined;
+}
+
+struct pl_site *pl_site_in_callback(struct pl_thread *thread, struct pl_site *site,
+                                    const void *frame, uintptr_t function)
+{
+    uint64_t hash = pl_hash(site->hash, function);
+    struct pl_site *known = pl_site_by_hash(&thread->sites, hash);
+    return PL_LIKELY(known) ? known : define_in_callback(thread, site, frame, function, hash);
+}
+
 struct pl_site *pl_site_on_line(struct pl_thread *thread, const struct pl_call_type *type,
                                 struct pl_site *site, const void *frame, const char *file,
                                 uint32_t line)

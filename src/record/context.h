@@ -23,6 +23,10 @@ struct pl_site *pl_site_on_line(struct pl_thread *thread, const struct pl_call_t
                                 struct pl_site *site, const void *frame, const char *file,
                                 uint32_t line);
 
+/* The same as `site`, but as if at the start of `function`, which it has called back. */
+struct pl_site *pl_site_in_callback(struct pl_thread *thread, struct pl_site *site,
+                                    const void *frame, uintptr_t function);
+
 /* Returns the one before. */
 static inline struct pl_origin pl_set_origin(struct pl_thread *thread, struct pl_origin origin)
 {

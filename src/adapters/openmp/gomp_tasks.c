@@ -142,8 +142,9 @@ PL_OMP_WRAPPER(GOMP_task, TEN_WORDS)
         header.ticket.is_inline = !may_defer && !(flags & HAS_DEPENDENCES);
         if (flags & HAS_DEPENDENCES)
             add_dependences(&header.ticket, (const uintptr_t *)h);
-        pl_omp_make_task(thread, PL_FRAME, &header.ticket, false);
+        pl_omp_make_task(thread, PL_FRAME, a, &header.ticket, false);
     }
+    pl_omp_next_body = header.runtime->has_tool_interface ? a : 0;
     return submit(thread, real, &header, words, 0);
 }
 
@@ -156,7 +157,7 @@ static uintptr_t submit_loop(struct pl_omp_runtime *runtime, pl_omp_real real, c
         header.words[2] = ((const uintptr_t *)words[1])[2];
     struct pl_thread *thread = thread_for_task(runtime, words);
     if (thread)
-        pl_omp_make_task(thread, frame, &header.ticket, !(flags & HAS_NO_GROUP));
+        pl_omp_make_task(thread, frame, words[0], &header.ticket, !(flags & HAS_NO_GROUP));
     return submit(thread, real, &header, words, step);
 }
 

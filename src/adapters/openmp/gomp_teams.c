@@ -35,9 +35,10 @@ static uintptr_t run_region(struct pl_omp_runtime *runtime, pl_omp_real real, co
     struct pl_thread *thread = runtime->has_tool_interface ? NULL : pl_thread_at_work();
     struct launch launch = {sort == REDUCING ? *(const uintptr_t *)words[1] : 0,
                             (void (*)(void *))words[0], (void *)words[1],
-                            thread ? pl_omp_open_team(thread, frame) : NULL, runtime};
+                            thread ? pl_omp_open_team(thread, frame, words[0]) : NULL, runtime};
     if (launch.team)
         launch.team->is_dynamic = sort == DYNAMIC;
+    pl_omp_next_body = runtime->has_tool_interface ? words[0] : 0;
     uintptr_t result = PL_OMP_INVOKE(real, launch.team ? (uintptr_t)run_part : words[0],
                                      launch.team ? (uintptr_t)&launch : words[1], words[2],
                                      words[3], words[4], words[5], words[6], words[7]);
@@ -121,6 +122,18 @@ BARRIER(GOMP_single_copy_end, false)
         return PL_OMP_REAL(runtime, name)(a, b, c, d, e, f, g, h, i, j);                     \
     }
 
+/* Loops with task reductions or scans pass their schedule. */
+static bool is_dynamic_schedule(uintptr_t schedule)
+{
+    enum {
+        STATIC = 1
+    };
+    return (uint8_t)schedule != STATIC;
+}
+
+SHARING(GOMP_loop_start, pl_omp_loop, is_dynamic_schedule(d))
+SHARING(GOMP_loop_ull_start, pl_omp_loop, is_dynamic_schedule(e))
+
 #define LOOP(schedule, is_dynamic)                                 \
     SHARING(GOMP_loop_##schedule##_start, pl_omp_loop, is_dynamic) \
     SHARING(GOMP_loop_ull_##schedule##_start, pl_omp_loop, is_dynamic)
@@ -136,5 +149,10 @@ LOOP(ordered_static, false)
 LOOP(ordered_dynamic, true)
 LOOP(ordered_guided, true)
 LOOP(ordered_runtime, true)
+LOOP(doacross_static, false)
+LOOP(doacross_dynamic, true)
+LOOP(doacross_guided, true)
+LOOP(doacross_runtime, true)
 SHARING(GOMP_sections_start, pl_omp_sections, true)
+SHARING(GOMP_sections2_start, pl_omp_sections, true)
 SHARING(GOMP_single_start, pl_omp_single, false)

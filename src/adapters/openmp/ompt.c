@@ -1,21 +1,30 @@
-/* Regions, barriers, loops and tasks on libomp and Intel's runtime, through their tool interface.
- */
+/* Regions, barriers, loops and tasks on libomp and Intel's runtime, through OMPT. */
 #include <dlfcn.h>
 #include <stdlib.h>
+#include <sys/auxv.h>
 
 #include "adapters/openmp/ompt_abi.h"
 #include "adapters/openmp/runtime.h"
 #include "adapters/openmp/teams.h"
+#include "record/modules.h"
 
 /* What a task's word points to. */
 struct record {
     struct pl_omp_task task;
     struct pl_omp_ticket ticket;
+    uintptr_t limit; /* where the runtime notes none */
     bool is_running;
 };
 
 static pl_ompt_get_task_info *get_task_info;
 static PL_TLS bool next_loop_is_dynamic;
+static PL_TLS const struct pl_ompt_data *taskwait_with_data;
+
+/* The regions that this thread has opened, and that have not ended. */
+static PL_TLS struct {
+    size_t level;
+    struct pl_omp_team *latest; /* of those that are recorded */
+} opened;
 
 static struct record *new_record(void)
 {
@@ -39,24 +48,43 @@ static const uintptr_t *limit_of(const struct pl_ompt_data *task)
     return found == task && frame ? &frame->exit_frame : NULL;
 }
 
+static uintptr_t take_body(void)
+{
+    uintptr_t body = pl_omp_next_body;
+    pl_omp_next_body = 0;
+    return body;
+}
+
 static void on_parallel_begin(struct pl_ompt_data *task, const struct pl_ompt_frame *frame,
                               struct pl_ompt_data *region, unsigned threads, int flags,
                               const void *code)
 {
-    (void)task, (void)frame, (void)threads;
-    struct pl_thread *thread = flags & pl_ompt_parallel_league ? NULL : pl_thread_at_work();
-    struct pl_omp_team *team = region->own = thread ? pl_omp_open_team(thread, PL_FRAME) : NULL;
-    if (team)
-        team->code = code;
+    (void)task, (void)frame, (void)threads, (void)flags;
+    uintptr_t body = take_body();
+    pl_omp_runtime_of((uintptr_t)code); /* so that the workers need not ask the loader */
+    struct pl_thread *thread = pl_thread_at_work();
+    struct pl_omp_team *team = region->own =
+        thread ? pl_omp_open_team(thread, PL_FRAME, body) : NULL;
+    opened.level++;
+    if (!team)
+        return;
+    team->code = code;
+    team->level = opened.level;
+    team->opened_before = opened.latest;
+    opened.latest = team;
 }
 
+/* libomp may already have given the region's word to another thread's region. */
 static void on_parallel_end(struct pl_ompt_data *region, struct pl_ompt_data *task, int flags,
                             const void *code)
 {
-    (void)task, (void)flags, (void)code;
-    if (region->own)
-        pl_omp_close_team(region->own);
-    region->own = NULL;
+    (void)region, (void)task, (void)flags, (void)code;
+    struct pl_omp_team *team = opened.latest;
+    if (team && team->level == opened.level) {
+        opened.latest = team->opened_before;
+        pl_omp_close_team(team);
+    }
+    opened.level--;
 }
 
 /* A part of a region lasts from its begin to its last barrier. The runtime reports its end only
@@ -78,16 +106,21 @@ static void on_implicit_task(int endpoint, struct pl_ompt_data *region, struct p
                              unsigned threads, unsigned index, int flags)
 {
     (void)threads;
-    if (!(flags & pl_ompt_task_implicit))
-        return;
     if (endpoint == pl_ompt_scope_end) {
         if (is_in_part(task))
             end_part();
         return;
     }
     struct record *record = task->own = region && region->own ? new_record() : NULL;
+    if (!record)
+        return;
     /* The opener's stack is its path. In a region of one thread, the runtime's frame is gone. */
-    if (record && !pl_omp_begin_part(&record->task, region->own, index ? limit_of(task) : NULL))
+    const uintptr_t *limit = index ? limit_of(task) : NULL;
+    /* The head of a team in a league runs its code from the frame that has called this. */
+    record->limit = (uintptr_t)PL_FRAME;
+    if (index && flags & pl_ompt_task_initial)
+        limit = &record->limit;
+    if (!pl_omp_begin_part(&record->task, region->own, limit))
         drop_record(task);
 }
 
@@ -95,8 +128,16 @@ static void on_implicit_task(int endpoint, struct pl_ompt_data *region, struct p
 static bool ends_part(int kind, const struct pl_ompt_data *task, const void *code)
 {
     return is_in_part(task) && (kind == pl_ompt_sync_region_barrier_implicit_parallel ||
+                                kind == pl_ompt_sync_region_barrier_teams ||
                                 (kind == pl_ompt_sync_region_barrier_implicit &&
                                  (!code || code == pl_omp_current_task()->team->code)));
+}
+
+static void leave_construct(void)
+{
+    struct pl_thread *thread = pl_this_thread;
+    if (thread && pl_holds_call(thread) && pl_omp_is_in_construct(thread))
+        pl_let_go(thread, NULL, 0);
 }
 
 static void on_sync_region(int kind, int endpoint, struct pl_ompt_data *region,
@@ -106,14 +147,17 @@ static void on_sync_region(int kind, int endpoint, struct pl_ompt_data *region,
     if (kind == pl_ompt_sync_region_reduction)
         return;
     if (endpoint == pl_ompt_scope_end) {
-        struct pl_thread *thread = pl_this_thread;
-        if (thread && pl_holds_call(thread) && pl_omp_is_in_construct(thread))
-            pl_let_go(thread, NULL, 0);
+        leave_construct();
         return;
     }
     struct pl_thread *thread = pl_thread_at_work();
-    if (!thread)
+    if (!thread) {
+        /* Measuring may have stopped within the part. libomp 14 aborts in a later wait for a
+         * dependence if a worker's word is still set in its last barrier. */
+        if (task && !code && kind == pl_ompt_sync_region_barrier_implicit)
+            task->own = NULL;
         return;
+    }
     if (ends_part(kind, task, code)) {
         end_part();
         task->own = NULL;
@@ -143,6 +187,8 @@ static void on_work(int kind, int endpoint, struct pl_ompt_data *region, struct 
 {
     (void)region, (void)task, (void)count, (void)code;
     struct pl_thread *thread = endpoint == pl_ompt_scope_begin ? pl_thread_at_work() : NULL;
+    if (thread && kind == pl_ompt_work_taskloop)
+        pl_omp_count_taskloop(thread, PL_FRAME);
     if (!thread || kind == pl_ompt_work_taskloop || kind == pl_ompt_work_distribute)
         return;
     bool is_single = kind == pl_ompt_work_single_executor || kind == pl_ompt_work_single_other;
@@ -158,13 +204,15 @@ static void on_task_create(struct pl_ompt_data *maker, const struct pl_ompt_fram
                            const void *code)
 {
     (void)maker, (void)frame, (void)code;
+    uintptr_t body = flags & pl_ompt_task_explicit ? take_body() : 0;
+    taskwait_with_data = flags & pl_ompt_task_taskwait ? task : NULL;
     struct pl_thread *thread = flags & pl_ompt_task_explicit ? pl_thread_at_work() : NULL;
     struct record *record = task->own = thread ? new_record() : NULL;
     if (!record)
         return;
     record->ticket.sort = PL_SPAWNED_TASK;
     record->ticket.is_inline = flags & pl_ompt_task_undeferred && !has_dependences;
-    pl_omp_make_task(thread, PL_FRAME, &record->ticket, false);
+    pl_omp_make_task(thread, PL_FRAME, body, &record->ticket, false);
     pl_leave_then(thread, 0, NULL, 0);
     pl_set_wrapper(thread, NULL);
 }
@@ -172,6 +220,10 @@ static void on_task_create(struct pl_ompt_data *maker, const struct pl_ompt_fram
 static void on_dependences(struct pl_ompt_data *task, const struct pl_ompt_dependence *dependences,
                            int count)
 {
+    struct pl_thread *thread = task == taskwait_with_data && count ? pl_thread_at_work() : NULL;
+    taskwait_with_data = NULL;
+    if (thread)
+        pl_omp_await_data(thread, PL_FRAME, dependences[0].address);
     struct record *record = task->own;
     for (int i = 0; record && record->ticket.context && i < count; i++)
         pl_omp_add_dependence(&record->ticket, dependences[i].address,
@@ -180,7 +232,10 @@ static void on_dependences(struct pl_ompt_data *task, const struct pl_ompt_depen
 
 static void on_task_schedule(struct pl_ompt_data *prior, int status, struct pl_ompt_data *next)
 {
-    if (status == pl_ompt_task_early_fulfill || status == pl_ompt_task_late_fulfill)
+    if (status == pl_ompt_taskwait_complete)
+        leave_construct();
+    if (status == pl_ompt_task_early_fulfill || status == pl_ompt_task_late_fulfill ||
+        status == pl_ompt_taskwait_complete)
         return;
     struct record *left = prior ? prior->own : NULL;
     struct record *taken = next ? next->own : NULL;
@@ -197,6 +252,19 @@ static void on_task_schedule(struct pl_ompt_data *prior, int status, struct pl_o
     }
     if (is_finished && left && !left->is_running && !left->task.team)
         drop_record(prior);
+}
+
+static void note_runtime_code(uintptr_t address)
+{
+    PL_KEEP_ERRNO;
+    PL_BUSY;
+    struct pl_module module;
+    /* A runtime that is linked into the program cannot be told from it. */
+    if (!pl_module_at(address, &module) ||
+        getauxval(AT_ENTRY) - module.start < module.end - module.start)
+        return;
+    pl_recorder.runtime_code = module.start;
+    pl_recorder.runtime_code_size = module.end - module.start;
 }
 
 static int initialize(pl_ompt_lookup *lookup, int device, struct pl_ompt_data *data)
@@ -237,8 +305,10 @@ PL_EXPORT struct pl_ompt_tool *ompt_start_tool(unsigned version, const char *run
     const char *libraries = getenv("OMP_TOOL_LIBRARIES");
     if (!pl_process_ready())
         return others;
-    if (!others && !(libraries && *libraries) && !atomic_exchange(&is_taken, true))
+    if (!others && !(libraries && *libraries) && !atomic_exchange(&is_taken, true)) {
+        note_runtime_code(PL_OMP_CALLER);
         return &tool;
+    }
     pl_count_loss(PL_LOSS_UNSEEN_REGIONS);
     return others;
 }

@@ -12,10 +12,10 @@
     X(sync_region_barrier_implicit, 2) X(sync_region_taskwait, 5) X(sync_region_taskgroup, 6)    \
     X(sync_region_reduction, 7) X(sync_region_barrier_implicit_parallel, 9)                      \
     X(callback_sync_region_wait, 16) X(work_sections, 2) X(work_single_executor, 3)              \
-    X(work_single_other, 4) X(work_distribute, 6) X(work_taskloop, 7) X(task_implicit, 2)        \
+    X(work_single_other, 4) X(work_distribute, 6) X(work_taskloop, 7) X(task_initial, 1)         \
     X(task_explicit, 4) X(task_undeferred, 0x08000000) X(task_complete, 1) X(task_cancel, 3)     \
     X(task_detach, 4) X(task_early_fulfill, 5) X(task_late_fulfill, 6) X(dependence_type_in, 1)  \
-    X(parallel_league, 0x40000000)
+    X(task_taskwait, 0x10) X(taskwait_complete, 8) X(sync_region_barrier_teams, 10)
 /* clang-format on */
 
 #define PL_OMPT_NUMBER(name, value) pl_ompt_##name = (value),

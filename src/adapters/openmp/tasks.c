@@ -12,6 +12,8 @@ enum {
     DEPENDENCE_TAG = 1
 };
 
+PL_TLS uintptr_t pl_omp_next_body;
+
 static PL_TLS struct pl_omp_task *current;
 static PL_TLS struct pl_op awaited_now;
 
@@ -62,13 +64,14 @@ static uintptr_t group_of(const struct pl_omp_task *task)
     return task && task->ticket ? task->ticket->group : 0;
 }
 
-void pl_omp_make_task(struct pl_thread *thread, const void *frame, struct pl_omp_ticket *ticket,
-                      bool waits)
+void pl_omp_make_task(struct pl_thread *thread, const void *frame, uintptr_t body,
+                      struct pl_omp_ticket *ticket, bool waits)
 {
     static PL_TLS uint64_t made;
     struct pl_omp_task *maker = pl_omp_current_task();
     bool is_one = ticket->sort == PL_SPAWNED_TASK;
-    struct pl_site *site = pl_site_here(thread, is_one ? &TASK : &TASKLOOP, frame);
+    struct pl_site *site =
+        pl_omp_site_of_directive(thread, is_one ? &TASK : &TASKLOOP, frame, body);
     if (!site)
         return;
     /* Recursive tasks would otherwise have as many paths as there are tasks. */
@@ -88,6 +91,11 @@ void pl_omp_make_task(struct pl_thread *thread, const void *frame, struct pl_omp
     struct pl_op spawn = task_op(PL_OP_SPAWN, ticket);
     awaited_now = waits ? ending_op(PL_OP_JOIN, ticket->group) : (struct pl_op){0};
     pl_hold(thread, site, (struct pl_op[]){spawn, awaited_now}, 1 + (size_t)waits);
+}
+
+void pl_omp_count_taskloop(struct pl_thread *thread, const void *frame)
+{
+    pl_tally_call(thread, &TASKLOOP, frame);
 }
 
 void pl_omp_add_dependence(struct pl_omp_ticket *ticket, uintptr_t address, bool only_reads)

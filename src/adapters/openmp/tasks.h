@@ -49,6 +49,19 @@ PL_HOT struct pl_thread *pl_omp_thread(void)
     return thread && pl_holds_call(thread) ? thread : pl_thread_at_work();
 }
 
+/* gcc gives a call to the runtime the line of some earlier statement, and may make it a jump. But
+ * the `body` that it passes starts on the directive's line, and is named after its function. */
+PL_HOT struct pl_site *pl_omp_site_of_directive(struct pl_thread *thread,
+                                                const struct pl_call_type *type, const void *frame,
+                                                uintptr_t body)
+{
+    struct pl_site *site = pl_site_here(thread, type, frame);
+    return site && body ? pl_site_in_callback(thread, site, frame, body) : site;
+}
+
+/* Where gcc's code runs on libomp, this takes the body from the wrapper to the tool's callback. */
+extern PL_TLS __attribute__((visibility("hidden"))) uintptr_t pl_omp_next_body;
+
 /* `origin.context` may be NULL, to keep the thread's. */
 void pl_omp_push_task(struct pl_omp_task *task, struct pl_thread *thread, struct pl_origin origin);
 void pl_omp_pop_task(struct pl_omp_task *task);
@@ -57,9 +70,11 @@ void pl_omp_pop_task(struct pl_omp_task *task);
 void pl_omp_hold(struct pl_thread *thread, struct pl_site *site, struct pl_op awaited);
 
 /* Fills all but the dependences, for a thread at work. Unless the task is inline, its call is held
- * afterwards. With `waits`, the call lasts until the tasks have finished. */
-void pl_omp_make_task(struct pl_thread *thread, const void *frame, struct pl_omp_ticket *ticket,
-                      bool waits);
+ * afterwards. With `waits`, the call lasts until the tasks have finished. `body` may be 0. */
+void pl_omp_make_task(struct pl_thread *thread, const void *frame, uintptr_t body,
+                      struct pl_omp_ticket *ticket, bool waits);
+/* For a runtime that makes each of a loop's tasks as if the program had. */
+void pl_omp_count_taskloop(struct pl_thread *thread, const void *frame);
 void pl_omp_add_dependence(struct pl_omp_ticket *ticket, uintptr_t address, bool only_reads);
 
 /* `limit` is as in pl_origin, or NULL. False if it is not recorded, and need not be ended. */

@@ -52,6 +52,7 @@ static void leave_team(struct worker *worker)
     uint64_t ended = worker->left->ended;
     ended = ended ? ended : pl_now();
     pl_leave_then(worker->thread, ended, NULL, 0);
+    pl_flush_tallies(worker->thread); /* of the tasks that it ran in the barrier */
     pl_hold_since(worker->thread, ended, pl_site_in_context(worker->thread, &IDLE, NULL), NULL, 0);
     worker->left->users--;
     worker->left = NULL;
@@ -144,17 +145,21 @@ static void forget_parent(void)
 {
     all.workers = NULL;
     all.teams = NULL;
+    all.memory = (struct pl_arena){0};
     pl_unlock(&all.lock);
     self = (struct worker){0};
 }
 
-static void start(void)
+/* Work begins again in a forked child, and in a region after MPI's end or in an exit handler. */
+PL_COLD static void begin_work(void)
 {
     PL_KEEP_ERRNO;
-    pthread_atfork(NULL, NULL, forget_parent);
+    if (atomic_exchange(&pl_recorder.at_work_end, end_work))
+        return;
+    if (!atomic_exchange(&all.is_started, true))
+        pthread_atfork(NULL, NULL, forget_parent);
     atexit(pl_note_work_ends);
     pl_calibrate();
-    pl_recorder.at_work_end = end_work;
 }
 
 static bool claim(struct pl_omp_team *team)
@@ -172,9 +177,10 @@ static struct pl_omp_team *take_team(void)
         pl_lock(&all.lock);
         for (team = all.teams; team && !claim(team);)
             team = team->next;
-        char *memory = team ? NULL : pl_arena_get(&all.memory, 2 * sizeof *team);
+        const size_t alignment = _Alignof(struct pl_omp_team);
+        char *memory = team ? NULL : pl_arena_get(&all.memory, sizeof *team + alignment);
         if (memory) {
-            team = (struct pl_omp_team *)(memory + -(uintptr_t)memory % sizeof *team);
+            team = (struct pl_omp_team *)(memory + -(uintptr_t)memory % alignment);
             *team = (struct pl_omp_team){1, .next = all.teams};
             all.teams = team;
         }
@@ -192,11 +198,11 @@ static struct pl_omp_team *current_team(void)
     return task ? task->team : NULL;
 }
 
-struct pl_omp_team *pl_omp_open_team(struct pl_thread *thread, const void *frame)
+struct pl_omp_team *pl_omp_open_team(struct pl_thread *thread, const void *frame, uintptr_t body)
 {
-    if (PL_UNLIKELY(!all.is_started) && !atomic_exchange(&all.is_started, true))
-        start();
-    struct pl_site *site = pl_site_here(thread, &PARALLEL, frame);
+    if (PL_UNLIKELY(!pl_recorder.at_work_end))
+        begin_work();
+    struct pl_site *site = pl_omp_site_of_directive(thread, &PARALLEL, frame, body);
     const struct pl_context *context = site ? pl_context_of(thread, site, frame) : NULL;
     struct pl_omp_team *team = context ? take_team() : NULL;
     if (!team)

@@ -14,12 +14,16 @@ struct pl_omp_team {
     const struct pl_thread *opener;
     uint32_t stream, depth; /* its name */
     bool is_dynamic;        /* it is a loop whose parts go to whoever asks first */
-    const void *code;       /* the caller's, for the runtime's adapter */
+    /* These three are for the runtime's adapter. */
+    const void *code;
+    struct pl_omp_team *opened_before;
+    size_t level;
     struct pl_omp_team *next;
 };
 
-/* For a thread at work. Holds a call until the opener's own part begins. NULL on failure. */
-struct pl_omp_team *pl_omp_open_team(struct pl_thread *thread, const void *frame);
+/* For a thread at work. Holds a call until the opener's own part begins. NULL on failure.
+ * `body` is the region's function, or 0 if that is not known. */
+struct pl_omp_team *pl_omp_open_team(struct pl_thread *thread, const void *frame, uintptr_t body);
 
 /* Each member, the opener too, calls these around its part. `part` must be zeroed, and `limit` is
  * as in pl_origin, or NULL. If the first gives false, the part is not recorded. After the second,
