@@ -99,6 +99,13 @@ char *pl_source_name(const char *symbol, bool maybe_fortran)
     return name;
 }
 
+bool pl_names_same_template(const char *plain, const char *demangled)
+{
+    PL_AUTO_FREE char *stem = pl_copy_span(plain, strcspn(plain, "<"));
+    const char *found = *stem && pl_ends_with(plain, ">") ? strstr(demangled, stem) : NULL;
+    return found && found[strlen(stem)] == '<';
+}
+
 bool pl_names_same_call(const char *called, const char *callee)
 {
     if (pl_equal(called, callee))

@@ -12,3 +12,7 @@ bool pl_names_same_call(const char *called, const char *callee);
 
 /* Whether a compiler made the function of an OpenMP construct. */
 bool pl_is_outlined(const char *symbol);
+
+/* Whether the two are instances of one function template. gcc spells a local type among the
+ * arguments in one way in debug information, and in another in symbols. */
+bool pl_names_same_template(const char *plain, const char *demangled);

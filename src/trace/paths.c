@@ -1,6 +1,7 @@
 #include "trace/paths.h"
 
 #include "base/text.h"
+#include "symbols/source_names.h"
 
 /* A point in the tree, and in the code of its function. */
 struct position {
@@ -96,6 +97,7 @@ static bool continues_function(const struct pl_paths *paths, const struct positi
     const char *name = paths->nodes.at[user].name;
     if (location->flags & PL_OUTLINED)
         return strstr(name, location->function) || strstr(location->function, name) ||
+               pl_names_same_template(name, location->function) ||
                (at->line && at->file == location->defined_file &&
                 at->line == location->defined_line);
     return is_called_back && strstr(location->function, "+0x");

@@ -145,6 +145,7 @@ def test_every_thread_has_the_path_of_the_opener(tmp_path, compiler, flags):
         "main;plain;omp barrier",
         "main;tasks;omp barrier",
     }
+    assert all(path.count(";") == 2 for path in paths_of(run, "omp critical"))
     if "-g" in flags:
         source = "threads/paths.c"
         assert lines_of(run, "omp parallel") >= {line_of(source, "plain"), line_of(source, "tail")}

@@ -73,6 +73,19 @@ static inline void inlined(void)
     }
 }
 
+#ifdef __cplusplus
+template <class Action> NAMED void each(Action action)
+{
+#pragma omp parallel num_threads(2)
+    {
+        action();
+#pragma omp critical
+        calls = 0;
+    }
+    calls = 0;
+}
+#endif
+
 int main(void)
 {
     omp_set_max_active_levels(2);
@@ -82,5 +95,8 @@ int main(void)
     alone();
     tasks();
     inlined();
+#ifdef __cplusplus
+    each([] { calls = 1; });
+#endif
     return 0;
 }
