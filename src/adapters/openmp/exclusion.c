@@ -43,12 +43,6 @@ PL_HOT uintptr_t set_lock(struct pl_lock_use use, pl_omp_real real, pl_omp_real 
 
 /* Fortran's names end in an underscore. */
 #define LOCK(sort, ending)                                                                     \
-    PL_OMP_WRAPPER(omp_set_##sort##ending, uintptr_t lock)                                     \
-    {                                                                                          \
-        LOCK_USE("omp_set_" #sort);                                                            \
-        return set_lock(use, PL_OMP_REAL(runtime, omp_set_##sort##ending),                     \
-                        PL_OMP_REAL(runtime, omp_test_##sort##ending));                        \
-    }                                                                                          \
     PL_OMP_WRAPPER(omp_test_##sort##ending, uintptr_t lock)                                    \
     {                                                                                          \
         LOCK_USE("omp_test_" #sort);                                                           \
@@ -56,6 +50,12 @@ PL_HOT uintptr_t set_lock(struct pl_lock_use use, pl_omp_real real, pl_omp_real 
         if (use.thread)                                                                        \
             pl_note_attempt(use, (int)result != 0);                                            \
         return result;                                                                         \
+    }                                                                                          \
+    PL_OMP_WRAPPER(omp_set_##sort##ending, uintptr_t lock)                                     \
+    {                                                                                          \
+        LOCK_USE("omp_set_" #sort);                                                            \
+        return set_lock(use, PL_OMP_REAL(runtime, omp_set_##sort##ending),                     \
+                        PL_OMP_REAL(runtime, omp_test_##sort##ending));                        \
     }                                                                                          \
     PL_OMP_WRAPPER(omp_unset_##sort##ending, uintptr_t lock)                                   \
     {                                                                                          \

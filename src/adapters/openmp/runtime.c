@@ -16,10 +16,7 @@ enum {
 /* Every runtime has this, and this library does not. */
 static const char PROBE[] = "omp_get_thread_num";
 
-/* NOLINTBEGIN(bugprone-reserved-identifier): the linker's names for a section's ends */
-extern __attribute__((visibility("hidden"))) struct pl_omp_function __start_pl_omp_functions[],
-    __stop_pl_omp_functions[];
-/* NOLINTEND(bugprone-reserved-identifier) */
+static struct pl_omp_function *_Atomic functions;
 
 struct pl_omp_runtime *pl_omp_global_runtime;
 PL_TLS struct pl_omp_runtime *pl_omp_latest_runtime;
@@ -39,10 +36,15 @@ static struct {
     struct caller modules[REMEMBERED_MODULES];
 } runtimes;
 
+void pl_omp_list_function(struct pl_omp_function *function)
+{
+    function->next = functions;
+    functions = function;
+}
+
 static void look_up_all(const struct pl_omp_runtime *runtime, void *scope)
 {
-    for (struct pl_omp_function *function = __start_pl_omp_functions;
-         function < __stop_pl_omp_functions; function++) {
+    for (struct pl_omp_function *function = functions; function; function = function->next) {
         /* Before glibc 2.36, dlsym gives the locks of OpenMP 2.5, which have another layout. */
         void *real = dlvsym(scope, function->name, "OMP_3.0");
         real = real ? real : dlsym(scope, function->name);
@@ -64,18 +66,19 @@ static struct pl_omp_runtime *runtime_with(void *probe)
     size_t place = 0;
     while (place < runtimes.count && runtimes.probes[place] != probe)
         place++;
-    bool is_new = place == runtimes.count && place < PL_OMP_MOST_RUNTIMES;
-    if (is_new) {
+    if (place == runtimes.count && place < PL_OMP_MOST_RUNTIMES) {
         runtimes.probes[runtimes.count++] = probe;
         runtimes.at[place] = (struct pl_omp_runtime){handle, place + 1, has_tool_interface};
     }
     pl_unlock(&runtimes.lock);
-    if (is_new)
-        look_up_all(&runtimes.at[place], probe == dlsym(RTLD_NEXT, PROBE) ? RTLD_NEXT : handle);
-    return place < PL_OMP_MOST_RUNTIMES ? &runtimes.at[place] : NULL;
+    if (place == PL_OMP_MOST_RUNTIMES)
+        return NULL;
+    /* Even if it is not new: another library's constructor may have come before the list's. */
+    look_up_all(&runtimes.at[place], probe == dlsym(RTLD_NEXT, PROBE) ? RTLD_NEXT : handle);
+    return &runtimes.at[place];
 }
 
-__attribute__((constructor(101))) static void find_global_runtime(void)
+__attribute__((constructor(102))) static void find_global_runtime(void)
 {
     PL_KEEP_ERRNO;
     pl_omp_global_runtime = runtime_with(dlsym(RTLD_NEXT, PROBE));
@@ -169,7 +172,7 @@ struct pl_omp_runtime *pl_omp_search_runtime(uintptr_t code)
 pl_omp_real pl_omp_look_up(struct pl_omp_runtime *runtime, struct pl_omp_function *function)
 {
     PL_KEEP_ERRNO;
-    /* Another thread may still be looking up all of them. */
+    /* Before the constructors have run, it is in no list. */
     void *real = runtime->handle ? pl_foreign_symbol(runtime->handle, function->name) : NULL;
     /* With libgomp and libomp in one process, some functions are only the other's. */
     void *provider = real ? NULL : pl_find_provider(function->name);

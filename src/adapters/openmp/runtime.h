@@ -12,18 +12,21 @@
 #include "record/guest.h"
 
 enum {
-    PL_OMP_MOST_RUNTIMES = 22
+    PL_OMP_MOST_RUNTIMES = 16
 };
 
 /* Every function that is wrapped takes only integers and pointers, and at most ten. */
 typedef uintptr_t (*pl_omp_real)(uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t,
                                  uintptr_t, uintptr_t, uintptr_t, uintptr_t);
 
-/* These lie side by side in one section, so that all can be looked up at once. */
 struct pl_omp_function {
-    _Alignas(64) const char *name;
+    const char *name;
+    struct pl_omp_function *next;
     _Atomic(pl_omp_real) in_runtime[1 + PL_OMP_MOST_RUNTIMES];
 };
+
+/* Adds it to those that are looked up as soon as a runtime is found. */
+void pl_omp_list_function(struct pl_omp_function *function);
 
 struct pl_omp_runtime {
     void *handle;
@@ -57,13 +60,8 @@ extern PL_TLS __attribute__((visibility("hidden"))) struct pl_omp_runtime *pl_om
 
 #define PL_OMP_CALLER ((uintptr_t)__builtin_return_address(0))
 
-/* The function of that name in `runtime`. */
-#define PL_OMP_REAL(runtime, name)                                  \
-    ({                                                              \
-        static struct pl_omp_function function_                     \
-            __attribute__((section("pl_omp_functions"))) = {#name}; \
-        pl_omp_real_of(runtime, &function_);                        \
-    })
+/* The function of that name in `runtime`. Its wrapper must have been declared. */
+#define PL_OMP_REAL(runtime, name) pl_omp_real_of(runtime, &wrapped_##name)
 
 /* Calls it with the first words; the rest are 0. */
 #define PL_OMP_INVOKE(real, ...) PL_OMP_INVOKE_TEN(real, __VA_ARGS__, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0)
@@ -71,6 +69,11 @@ extern PL_TLS __attribute__((visibility("hidden"))) struct pl_omp_runtime *pl_om
     (real)(a, b, c, d, e, f, g, h, i, j)
 
 /* Declares and begins an exported wrapper. */
-#define PL_OMP_WRAPPER(name, ...)          \
-    PL_EXPORT uintptr_t name(__VA_ARGS__); \
+#define PL_OMP_WRAPPER(name, ...)                                   \
+    static struct pl_omp_function wrapped_##name = {#name};         \
+    __attribute__((constructor(101))) static void list_##name(void) \
+    {                                                               \
+        pl_omp_list_function(&wrapped_##name);                      \
+    }                                                               \
+    PL_EXPORT uintptr_t name(__VA_ARGS__);                          \
     PL_EXPORT uintptr_t name(__VA_ARGS__)
