@@ -39,6 +39,8 @@ set_source_files_properties(${mpi_adapter}/stubs.S PROPERTIES OBJECT_DEPENDS "${
 target_link_libraries(parlens-record PRIVATE guest ${CMAKE_DL_LIBS} pthread)
 # Symbols are bound at load: a signal handler must not enter the dynamic loader.
 target_link_options(parlens-record PRIVATE "LINKER:-z,now,-z,defs,-z,nodelete,--gc-sections,--as-needed")
+target_link_options(parlens-record PRIVATE
+  "LINKER:--version-script=${PROJECT_SOURCE_DIR}/src/adapters/openmp/versions.map")
 set_target_properties(parlens-record PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/${PARLENS_RECORDER_DIRECTORY}")
 

@@ -83,4 +83,5 @@ def test_the_recorder_exports_only_what_it_intercepts():
     stubs |= {call.name for call in call_table("shmem")[0]}
     # GNU ld exports this one from a library that refers to the end of its own code.
     exported.discard("__etext")
+    exported -= {"OMP_3.0", "VERSION"}  # the versions of OpenMP's locks
     assert exported == stubs | {*INTERCEPTED_IN_LIBC.split(), *FOR_RUNTIMES_TO_CALL.split()}

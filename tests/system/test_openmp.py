@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from faults import Job, kill, notices
-from harness import ROOT, build, execute, line_of, measure, parlens
+from harness import PROGRAMS, ROOT, build, execute, line_of, measure, parlens
 
 TEAM = 3
 SETTINGS = {"OMP_NUM_THREADS": str(TEAM), "OMP_WAIT_POLICY": "passive", "OMP_CANCELLATION": "true"}
@@ -229,6 +229,15 @@ def test_plugins_keep_their_own_runtimes(tmp_path, runtimes):
     parts = sum(2 + 2 * (place + 2) for place in range(len(plugins)))
     found = counts(run)
     assert (found["omp parallel"], found["omp critical"]) == (3 * len(plugins), parts)
+
+
+def test_locks_go_to_the_runtime_that_their_code_was_linked_with(tmp_path):
+    locks = program("two_runtimes.c", "clang", (*FLAGS, "-shared", "-fPIC", "-DLIBRARY"))
+    shutil.copy(locks, tmp_path / "liblocks.so")
+    source = PROGRAMS / "threads" / "two_runtimes.c"
+    execute(["gcc", *FLAGS, source, "-L.", "-llocks", "-Wl,-rpath,$ORIGIN"], cwd=tmp_path)
+    run = measure(tmp_path, ["./a.out"], "--no-report", env=SETTINGS)
+    assert counts(run)["omp_set_lock"] == 2
 
 
 def test_our_numbers_are_those_of_omp_tools_h(tmp_path):

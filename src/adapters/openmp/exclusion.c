@@ -36,33 +36,43 @@ PL_HOT uintptr_t set_lock(struct pl_lock_use use, pl_omp_real real, pl_omp_real 
     return 0;
 }
 
-#define LOCK_USE(name)                                                      \
+#define LOCK_USE(name, runtime_of)                                          \
     static const struct pl_call_type type = {name, PL_KIND_LOCK, PL_LOCAL}; \
-    struct pl_omp_runtime *runtime = pl_omp_runtime_of(PL_OMP_CALLER);      \
+    struct pl_omp_runtime *runtime = runtime_of(PL_OMP_CALLER);             \
     struct pl_lock_use use = {pl_one_of_threads(), &type, PL_FRAME, lock}
 
+/* Code that was linked with libomp asks for its version of a name, and so passes libgomp by. */
+#define LLVM_WRAPPER(name, ...)                                   \
+    __asm__(".symver llvm_" #name ", " #name "@VERSION, remove"); \
+    PL_EXPORT uintptr_t llvm_##name(__VA_ARGS__);                 \
+    PL_EXPORT uintptr_t llvm_##name(__VA_ARGS__)
+
 /* Fortran's names end in an underscore. */
-#define LOCK(sort, ending)                                                                     \
-    PL_OMP_WRAPPER(omp_test_##sort##ending, uintptr_t lock)                                    \
+#define LOCK_WRAPPERS(wrapper, runtime_of, sort, ending)                                       \
+    wrapper(omp_test_##sort##ending, uintptr_t lock)                                           \
     {                                                                                          \
-        LOCK_USE("omp_test_" #sort);                                                           \
+        LOCK_USE("omp_test_" #sort, runtime_of);                                               \
         uintptr_t result = PL_OMP_INVOKE(PL_OMP_REAL(runtime, omp_test_##sort##ending), lock); \
         if (use.thread)                                                                        \
             pl_note_attempt(use, (int)result != 0);                                            \
         return result;                                                                         \
     }                                                                                          \
-    PL_OMP_WRAPPER(omp_set_##sort##ending, uintptr_t lock)                                     \
+    wrapper(omp_set_##sort##ending, uintptr_t lock)                                            \
     {                                                                                          \
-        LOCK_USE("omp_set_" #sort);                                                            \
+        LOCK_USE("omp_set_" #sort, runtime_of);                                                \
         return set_lock(use, PL_OMP_REAL(runtime, omp_set_##sort##ending),                     \
                         PL_OMP_REAL(runtime, omp_test_##sort##ending));                        \
     }                                                                                          \
-    PL_OMP_WRAPPER(omp_unset_##sort##ending, uintptr_t lock)                                   \
+    wrapper(omp_unset_##sort##ending, uintptr_t lock)                                          \
     {                                                                                          \
-        LOCK_USE("omp_unset_" #sort);                                                          \
+        LOCK_USE("omp_unset_" #sort, runtime_of);                                              \
         return release(use, pl_peek(&pl_watch_of(lock)->wanted),                               \
                        PL_OMP_REAL(runtime, omp_unset_##sort##ending), lock, 0, 0);            \
     }
+
+#define LOCK(sort, ending)                                         \
+    LOCK_WRAPPERS(PL_OMP_WRAPPER, pl_omp_runtime_of, sort, ending) \
+    LOCK_WRAPPERS(LLVM_WRAPPER, pl_omp_llvm_runtime_of, sort, ending)
 
 LOCK(lock, )
 LOCK(lock, _)

@@ -169,6 +169,19 @@ struct pl_omp_runtime *pl_omp_search_runtime(uintptr_t code)
     return pl_omp_latest_runtime ? pl_omp_latest_runtime : &absent;
 }
 
+struct pl_omp_runtime *pl_omp_search_llvm_runtime(struct pl_omp_runtime *otherwise)
+{
+    static struct pl_omp_runtime *_Atomic known;
+    if (!known) {
+        PL_KEEP_ERRNO;
+        void *provider = pl_find_provider("__kmpc_fork_call");
+        known = provider ? runtime_with(dlvsym(provider, PROBE, "VERSION")) : NULL;
+        dlerror();
+    }
+    struct pl_omp_runtime *runtime = known;
+    return runtime ? runtime : otherwise;
+}
+
 pl_omp_real pl_omp_look_up(struct pl_omp_runtime *runtime, struct pl_omp_function *function)
 {
     PL_KEEP_ERRNO;

@@ -39,12 +39,20 @@ extern __attribute__((visibility("hidden"))) struct pl_omp_runtime *pl_omp_globa
 
 /* The slow paths of the functions below. */
 struct pl_omp_runtime *pl_omp_search_runtime(uintptr_t code);
+struct pl_omp_runtime *pl_omp_search_llvm_runtime(struct pl_omp_runtime *otherwise);
 pl_omp_real pl_omp_look_up(struct pl_omp_runtime *runtime, struct pl_omp_function *function);
 
 /* `code` is an address in the calling module. Never NULL. */
 PL_HOT struct pl_omp_runtime *pl_omp_runtime_of(uintptr_t code)
 {
     return PL_LIKELY(pl_omp_global_runtime) ? pl_omp_global_runtime : pl_omp_search_runtime(code);
+}
+
+/* The same for a call that libgomp cannot serve. */
+PL_HOT struct pl_omp_runtime *pl_omp_llvm_runtime_of(uintptr_t code)
+{
+    struct pl_omp_runtime *runtime = pl_omp_runtime_of(code);
+    return PL_LIKELY(runtime->has_tool_interface) ? runtime : pl_omp_search_llvm_runtime(runtime);
 }
 
 PL_HOT pl_omp_real pl_omp_real_of(struct pl_omp_runtime *runtime, struct pl_omp_function *function)
