@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Iterator
 
 from harness import ROOT, Bench, Figure, Word, figure
-from planted import BOUND, CROWDED, OSHRUN
+from planted import BOUND, CROWDED, OSHRUN, UPC_CC
 
 ONE_PE = ("oshrun", "--mca", "osc", "^rdma", "-n", "1")
 OVER_TCP = ("-x", "UCX_TLS=tcp,self", "-x", "UCX_NET_DEVICES=lo")
@@ -26,6 +26,7 @@ MODELS: dict[str, tuple[tuple[str, ...], tuple[str, ...], dict[str, str]]] = {
         ("mpirun.openmpi", "-n", "1"),
         {"put": "put", "lock": "lock and unlock"},
     ),
+    "UPC driver": ((*UPC_CC, "-DMODEL_UPC"), ("env", "UPC_THREADS=1"), {"put": "put"}),
     "libgomp": (("gcc", "-fopenmp"), BOUND, OPENMP_LOOPS),
     "libomp": (("clang", "-fopenmp"), BOUND, OPENMP_LOOPS),
     "pthreads": (("gcc", "-pthread"), (), {"mutex": "free lock and unlock", "barrier": "barrier"}),

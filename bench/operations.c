@@ -1,5 +1,5 @@
 /* Loops of one operation of a model other than two-sided MPI. Build with -DMODEL_SHMEM,
- * -DMODEL_WINDOWS or -fopenmp; with none of them, it has the loops of POSIX threads.
+ * -DMODEL_WINDOWS, -DMODEL_UPC or -fopenmp; with none of them, it has the loops of POSIX threads.
  *
  *     operations LOOP
  *
@@ -51,6 +51,27 @@ static void start(void)
 static void stop(void)
 {
     shmem_finalize();
+}
+
+#elif defined(MODEL_UPC)
+#include "upc.h"
+
+static void puts_to_one_cell(void)
+{
+    for (long pass = 0; pass < PASSES; pass++)
+        upc_put(upc_memory_of(0), &pass);
+}
+
+static const struct loop LOOPS[] = {{"put", puts_to_one_cell}};
+
+static void start(void)
+{
+    upc_start(NULL, NULL);
+}
+
+static void stop(void)
+{
+    upc_exit(0);
 }
 
 #elif defined(MODEL_WINDOWS)

@@ -5,7 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Optional
 
-DIRECTORY = Path(__file__).resolve().parents[1] / "tests" / "programs" / "planted"
+ROOT = Path(__file__).resolve().parents[1]
+DIRECTORY = ROOT / "tests" / "programs" / "planted"
+UPC = ROOT / "tests" / "programs" / "upc"
+UPC_SHIM = ROOT / "src" / "adapters" / "gasp" / "parlens_upc.upc"
 FLAGS = ("-O2", "-g", "-D_GNU_SOURCE", "-fno-optimize-sibling-calls")
 
 OPEN_MPI = ("mpirun.openmpi", "-n", "2", "--bind-to", "core")
@@ -13,6 +16,7 @@ MPICH = ("mpirun.mpich", "-n", "2", "-bind-to", "core")
 # With the rdma component, Debian's OpenSHMEM programs crash at their exit.
 OSHRUN = ("oshrun", "--mca", "osc", "^rdma", "-n", "2", "--bind-to", "core")
 CROWDED = ("env", "OMP_WAIT_POLICY=passive", "mpirun.openmpi", "-n", "2", "--bind-to", "none")
+UPC_CC = ("gcc", f"-I{UPC}", f"{UPC}/runtime.c", "-xc", str(UPC_SHIM))
 BOUND = ("env", "OMP_PROC_BIND=true")
 
 # By folder or file: the compilers with their flags, and the words that start the program.
@@ -23,6 +27,7 @@ WAYS: dict[str, list[tuple[tuple[str, ...], tuple[str, ...]]]] = {
     "coarrays": [(("caf.openmpi", "-fno-inline"), OPEN_MPI)],
     "openmp": [(("gcc", "-fopenmp"), BOUND), (("clang", "-fopenmp"), BOUND)],
     "pthreads": [(("gcc", "-pthread"), ())],
+    "upc": [(UPC_CC, ())],
     "mpi_openmp": [(("mpicc.openmpi", "-fopenmp"), CROWDED)],
     "mpi_shmem": [(("oshcc",), OSHRUN)],
 }

@@ -126,7 +126,7 @@ static bool fetches_one_by_one(const struct pl_calls *calls, const struct pl_cal
         if (spot->is_deferred && is_attendant(other, spot) &&
             pl_in_same_function(calls, other, spot))
             completions = fmax(completions, other->calls);
-    return !spot->is_deferred || completions >= spot->calls / 2;
+    return !spot->is_deferred || completions >= 0.75 * spot->calls;
 }
 
 static double score_gets(const struct pl_calls *calls, const struct pl_call_spot *spot)

@@ -153,7 +153,7 @@ static void await_write(struct pl_feeder *feeder, struct pl_fed_call *call, cons
 static uint64_t life_of_rest(const struct pl_fed_call *call)
 {
     static const double hardly = 0.05;
-    double running = 0;
+    double running = -(double)call->thread->timeline.switched_out;
     PL_EACH (stretch, call->lane->stretches)
         running += stretch->running;
     int64_t life = call->node->start - call->lane->facts.begin;

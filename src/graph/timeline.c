@@ -13,7 +13,7 @@ void pl_timeline_init(struct pl_timeline *timeline, const struct pl_run *run,
 {
     const struct pl_clock *clock = pl_clock_of(run, thread);
     int64_t begin = pl_thread_time(clock, thread, thread->begin);
-    *timeline = (struct pl_timeline){thread, clock, lane, spill, begin, begin, PL_NONE};
+    *timeline = (struct pl_timeline){thread, clock, lane, spill, begin, begin, 0, PL_NONE};
     PL_EXTEND(timeline->likely, thread->state->decoder.sites.count + 1);
     lane->facts = (struct pl_lane_facts){.begin = begin, .opening = PL_NONE, .closing = PL_NONE};
 }
@@ -173,6 +173,7 @@ static void describe(struct pl_timeline *timeline, struct pl_node *node,
         stretch->asleep += part ? 0 : (double)asleep;
     }
     stretch->running += (double)(left[0] + extra.switched_out[0]);
+    timeline->switched_out += extra.switched_out[0];
     extra.measuring[0] += pl_bounded_time(cost_of_polls(timeline, loop));
     *PL_SPILL_APPEND(timeline->spill, timeline->lane->extras) = extra;
     node->extra = timeline->lane->extras.count;

@@ -9,8 +9,9 @@ struct pl_timeline {
     const struct pl_clock *clock;
     struct pl_lane *lane;
     struct pl_spill *spill;
-    int64_t last_end;  /* of the last node */
-    int64_t last_seen; /* when it was last in the library, polls included */
+    int64_t last_end;     /* of the last node */
+    int64_t last_seen;    /* when it was last in the library, polls included */
+    int64_t switched_out; /* in all gaps so far */
     uint32_t last_site;
     PL_ARRAY(struct pl_event) polls; /* since the last call */
     pl_indices likely;               /* by 1 + the last site: 1 + the stretch that last followed */

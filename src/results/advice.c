@@ -29,7 +29,9 @@ void pl_advise_on_partner(pl_buffer *out, const struct pl_path *waiter)
 void pl_advise_on_gets(pl_buffer *out, const char *call)
 {
     pl_buffer_printf(out, "If they do not depend on each other, ");
-    if (pl_starts_with(call, "shmem")) {
+    if (pl_ends_with(call, "_nbi")) {
+        pl_buffer_printf(out, "call shmem_quiet once after all of them, and not after each.");
+    } else if (pl_starts_with(call, "shmem")) {
         bool has_twin = !strstr(call, "iget") && !pl_ends_with(call, "_g");
         pl_buffer_printf(out,
                          "start all with the non-blocking %s_nbi, and then call shmem_quiet once.",

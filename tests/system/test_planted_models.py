@@ -33,6 +33,7 @@ def check(directory, program):
     directory.mkdir()
     faulty = run_twin(directory / "faulty", program, "faulty")
     fixed = run_twin(directory / "fixed", program, "fixed")
+    assert findings(faulty)
     *first, gain = findings(faulty)[0]
     assert tuple(first) == program.fault
     assert program.fault[:2] not in [row[:2] for row in findings(fixed)]

@@ -64,9 +64,9 @@ def test_the_first_wait_for_a_lock_is_charged_to_its_holder(tmp_path):
 
 def test_a_monitor_thread_does_not_hide_a_gain(tmp_path):
     run = play(tmp_path, "monitored")
-    delays = "SELECT total(self_s) FROM profile WHERE name IN ('(switched out)', 'pthread_join')"
+    delays = "SELECT total(self_s) FROM profile WHERE name = 'pthread_join'"
     if run.value(delays) > 0.01:
-        pytest.skip("the machine was too busy for the monitor to look as if at rest")
+        pytest.skip("the machine was too busy for the monitor to end at once")
     whatif = parlens("whatif", run.path, "--speedup", "hold=2", "--format", "csv")
     assert float(whatif.stdout.split(",")[-1]) == pytest.approx(0.15, rel=0.3)
 

@@ -5,7 +5,7 @@
 
 static NAMED void assemble(void)
 {
-    work(fixed ? 8 : MYTHREAD ? 12 : 4);
+    work(fixed ? 8 : MYTHREAD ? 12 : 4); /* @fault imbalance assemble */
 }
 
 static NAMED void solve(void)
