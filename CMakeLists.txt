@@ -30,9 +30,10 @@ target_compile_options(settings INTERFACE
 include(cmake/FindMpiHeaders.cmake)
 include(cmake/Recorder.cmake)
 include(cmake/Tool.cmake)
+include(cmake/Library.cmake)
 
 install(TARGETS parlens RUNTIME DESTINATION bin)
-install(TARGETS parlens-record parlens-keeper
+install(TARGETS parlens-record parlens-record-heap parlens-keeper parlens-prober
         LIBRARY DESTINATION ${PARLENS_RECORDER_DIRECTORY}
         RUNTIME DESTINATION ${PARLENS_RECORDER_DIRECTORY})
 install(FILES README.md LICENSE DESTINATION share/doc/parlens)

@@ -21,15 +21,15 @@ all:
 	$(call build,)
 
 deps:
-	@scripts/install-packages core mpi test bench lint
+	@scripts/install-packages core options mpi test bench lint
 
 demo:
-	@scripts/install-packages core mpi
+	@scripts/install-packages core options mpi
 	$(call build,)
 	@scripts/demo "$(BUILD)"
 
 test:
-	@scripts/install-packages core mpi test
+	@scripts/install-packages core options mpi test
 	$(call build,-DPARLENS_TESTS=ON)
 	ctest --test-dir "$(BUILD)" --output-on-failure
 	PARLENS_BUILD="$(abspath $(BUILD))" $(PYTHON) -m pytest -q -rs -p no:cacheprovider tests/system
@@ -38,7 +38,7 @@ install: all
 	cmake --install "$(BUILD)" --prefix "$(abspath $(PREFIX))"
 
 bench:
-	@scripts/install-packages core mpi bench
+	@scripts/install-packages core options mpi bench
 	$(call build,)
 	$(PYTHON) bench/run.py --build "$(BUILD)" $(ONLY)
 

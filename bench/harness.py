@@ -64,10 +64,10 @@ class Bench:
         self.run(*command)
         return time.perf_counter() - start
 
-    def command(self, tool: str, *words: Word) -> list[Word]:
+    def command(self, tool: str, *words: Word, options: Sequence[str] = ()) -> list[Word]:
         """A whole command, as it is ("plain") or under "parlens"."""
         shutil.rmtree(self.output, ignore_errors=True)
-        run: list[Word] = [self.parlens, "run", "--no-report", "-o", self.output, "--"]
+        run: list[Word] = [self.parlens, "run", "--no-report", "-o", self.output, *options, "--"]
         return [*(run if tool == "parlens" else []), "timeout", 300, *words]
 
     def job(self, tool: str, ranks: int, *program: Word) -> list[Word]:

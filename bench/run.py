@@ -14,6 +14,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from costs import bench_analyze, bench_calls, bench_lammps, bench_memory, bench_polls
+from functions import bench_probes, bench_small_functions
 from harness import Bench, Figure
 from models import bench_fft, bench_gromacs, bench_operations
 from predictions import bench_compensation, bench_gains, bench_lammps_gain, bench_model_gains
@@ -25,6 +26,8 @@ BENCHMARKS: dict[str, Callable[[Bench], Iterator[Figure]]] = {
     "operations": bench_operations,
     "gromacs": bench_gromacs,
     "fft": bench_fft,
+    "probes": bench_probes,
+    "small-functions": bench_small_functions,
     "analyze": bench_analyze,
     "memory": bench_memory,
     "gains": bench_gains,

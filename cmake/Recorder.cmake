@@ -28,21 +28,32 @@ target_compile_options(guest INTERFACE "$<$<COMPILE_LANGUAGE:C>:-O2;-fPIC;-fno-p
   "$<$<COMPILE_LANGUAGE:C>:-fno-optimize-sibling-calls;-fasynchronous-unwind-tables>"
   "$<$<COMPILE_LANGUAGE:C>:-fno-tree-vectorize;-fno-stack-protector;-ffunction-sections>")
 
-file(GLOB record_sources CONFIGURE_DEPENDS src/record/*.c src/adapters/pthread/*.c
-     src/adapters/openmp/*.c src/adapters/shmem/*.c src/adapters/gasp/*.c)
-add_library(parlens-record MODULE ${record_sources}
-  src/base/launcher.c src/base/machine.c src/base/parse.c src/base/text.c
-  src/format/records.c src/format/settings.c
+file(GLOB record_sources CONFIGURE_DEPENDS src/record/*.c src/adapters/*/*.c src/adapters/*/*.S)
+list(FILTER record_sources EXCLUDE REGEX "/src/adapters/(mpi|heap)/[^/]*$")
+add_library(recorder OBJECT ${record_sources}
+  src/base/counter_codes.c src/base/launcher.c src/base/machine.c src/base/parse.c
+  src/base/symbol_text.c src/base/text.c src/format/records.c src/format/settings.c
   ${mpi_adapter}/dispatch.c ${mpi_adapter}/stubs.S "${generated}/shmem_wrappers.c")
-add_dependencies(parlens-record mpi-table)
+add_dependencies(recorder mpi-table)
+target_link_libraries(recorder PUBLIC guest ${CMAKE_DL_LIBS} pthread)
 set_source_files_properties(${mpi_adapter}/stubs.S PROPERTIES OBJECT_DEPENDS "${generated}/mpi_calls.h")
-target_link_libraries(parlens-record PRIVATE guest ${CMAKE_DL_LIBS} pthread)
-# Symbols are bound at load: a signal handler must not enter the dynamic loader.
-target_link_options(parlens-record PRIVATE "LINKER:-z,now,-z,defs,-z,nodelete,--gc-sections,--as-needed")
-target_link_options(parlens-record PRIVATE
-  "LINKER:--version-script=${PROJECT_SOURCE_DIR}/src/adapters/openmp/versions.map")
-set_target_properties(parlens-record PROPERTIES
-  LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/${PARLENS_RECORDER_DIRECTORY}")
+set_source_files_properties(src/adapters/functions/hot_path.c PROPERTIES
+  COMPILE_OPTIONS -mgeneral-regs-only)
+
+# Only those who ask for --memory pay for wrapping the allocator, so that has a library of its own.
+file(GLOB heap_sources CONFIGURE_DEPENDS src/adapters/heap/*.c)
+set_source_files_properties(${heap_sources} PROPERTIES COMPILE_OPTIONS -fno-builtin)
+add_library(parlens-record MODULE)
+add_library(parlens-record-heap MODULE ${heap_sources})
+set(recorders parlens-record parlens-record-heap)
+foreach(library IN LISTS recorders)
+  target_link_libraries(${library} PRIVATE recorder)
+  # Symbols are bound at load: a signal handler must not enter the dynamic loader.
+  target_link_options(${library} PRIVATE "LINKER:-z,now,-z,defs,-z,nodelete,--gc-sections,--as-needed"
+    "LINKER:--version-script=${PROJECT_SOURCE_DIR}/src/adapters/openmp/versions.map")
+  set_target_properties(${library} PROPERTIES
+    LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/${PARLENS_RECORDER_DIRECTORY}")
+endforeach()
 
 file(GLOB back_end_sources CONFIGURE_DEPENDS ${mpi_adapter}/*.c)
 list(REMOVE_ITEM back_end_sources ${mpi_adapter}/dispatch.c)
@@ -52,7 +63,9 @@ foreach(name IN LISTS MPI_FOUND_NAMES)
   target_link_libraries(back-end-${name} PRIVATE guest)
   target_include_directories(back-end-${name} SYSTEM PRIVATE ${MPI_${name}_INCLUDES})
   target_compile_definitions(back-end-${name} PRIVATE PL_MPI_NAME=${name})
-  target_sources(parlens-record PRIVATE $<TARGET_OBJECTS:back-end-${name}>)
+  foreach(library IN LISTS recorders)
+    target_sources(${library} PRIVATE $<TARGET_OBJECTS:back-end-${name}>)
+  endforeach()
   string(TOUPPER ${name} upper)
   set_property(SOURCE ${mpi_adapter}/dispatch.c APPEND PROPERTY COMPILE_DEFINITIONS PL_HAVE_${upper})
 endforeach()

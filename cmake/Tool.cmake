@@ -1,4 +1,4 @@
-# The parlens command and the keeper.
+# The parlens command, the keeper and the prober.
 
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET libzstd)
@@ -31,10 +31,13 @@ file(GLOB analysis_sources CONFIGURE_DEPENDS
 add_library(analysis STATIC ${analysis_sources})
 target_link_libraries(analysis PUBLIC format PkgConfig::LIBDW PkgConfig::SQLITE)
 
-add_executable(parlens-keeper src/keeper/main.c)
-target_link_libraries(parlens-keeper PRIVATE format)
-set_target_properties(parlens-keeper PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON
-  RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/${PARLENS_RECORDER_DIRECTORY}")
+foreach(helper keeper prober)
+  file(GLOB sources CONFIGURE_DEPENDS src/${helper}/*.c)
+  add_executable(parlens-${helper} ${sources})
+  target_link_libraries(parlens-${helper} PRIVATE format)
+  set_target_properties(parlens-${helper} PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON
+    RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/${PARLENS_RECORDER_DIRECTORY}")
+endforeach()
 
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c)
 add_executable(parlens ${cli_sources})
@@ -42,6 +45,19 @@ target_link_libraries(parlens PRIVATE analysis)
 set_target_properties(parlens PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 set_property(SOURCE src/cli/doctor_command.c PROPERTY COMPILE_DEFINITIONS
   PL_OPENMPI_VERSION="${MPI_openmpi_VERSION}" PL_MPICH_VERSION="${MPI_mpich_VERSION}")
+
+# One source file makes use of a library if that is there.
+function(use_if_found name header library target source)
+  find_path(${name}_INCLUDES ${header})
+  find_library(${name}_LIBRARY ${library})
+  if(${name}_INCLUDES AND ${name}_LIBRARY)
+    target_include_directories(${target} SYSTEM PRIVATE "${${name}_INCLUDES}")
+    target_link_libraries(${target} PRIVATE "${${name}_LIBRARY}")
+    set_property(SOURCE ${source} APPEND PROPERTY COMPILE_DEFINITIONS PL_HAVE_${name})
+  endif()
+endfunction()
+use_if_found(ZYDIS Zydis/Disassembler.h Zydis analysis src/symbols/flow.c)
+use_if_found(LIBPFM perfmon/pfmlib_perf_event.h pfm parlens src/cli/counter_names.c)
 
 # Vectorising pairs of counters makes their stores and loads overlap badly, in the keeper's hot loop.
 set_property(SOURCE src/format/fold.c PROPERTY COMPILE_OPTIONS -O2 -fno-tree-slp-vectorize)

@@ -122,6 +122,7 @@ void pl_describe_calls(const struct pl_calls *calls, const struct pl_call_spot *
         return;
     const struct pl_path *path = &makeup->paths->nodes.at[spot->path];
     suspect->spot = (struct pl_spot){function_of(calls, spot->path), path->line, path->file};
+    pl_locate_loop(calls->inquiry, &suspect->selection, pl_weigh_time, suspect);
     suspect->call = spot->path;
     suspect->calls = spot->sent > 0 ? spot->sent : spot->calls;
     suspect->bytes = spot->sent > 0 ? spot->sent_bytes : spot->bytes;

@@ -59,6 +59,7 @@ struct pl_call_summary pl_summarise_call(const struct pl_op *ops, size_t count)
             summary.bytes_sent += pl_bytes_out(op);
             summary.bytes_received += pl_bytes_in(op);
         }
+        summary.file_bytes += op->code == PL_OP_FILE ? op->bytes + op->extra : 0;
         summary.is_resumed |= op->code == PL_OP_RESUME;
         int level = level_of(op);
         if (level < best) {

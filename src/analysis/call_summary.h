@@ -5,7 +5,7 @@
 
 struct pl_call_summary {
     int32_t peer, tag; /* negative where there is none, or more than one */
-    uint64_t bytes_sent, bytes_received;
+    uint64_t bytes_sent, bytes_received, file_bytes;
     bool is_resumed;
 };
 

@@ -64,6 +64,15 @@ struct pl_efficiency pl_find_efficiency(const struct pl_makeup *makeup,
         if (part->sort != PL_PART_OTHER && pl_seat_of(makeup, part->piece) != PL_NONE)
             useful[pl_seat_of(makeup, part->piece)] +=
                 part->share * (double)makeup->pieces.at[part->piece].stretch->useful;
+    /* A thread's own use of files is its work, in the same part as the gaps before it. */
+    for (uint32_t i = 0; i < makeup->pieces.count; i++) {
+        const struct pl_piece *piece = &makeup->pieces.at[i];
+        if (pl_call_kind(makeup, piece) == PL_KIND_IO && pl_call_is_local(makeup, piece) &&
+            pl_seat_of(makeup, i) != PL_NONE)
+            useful[pl_seat_of(makeup, i)] +=
+                (double)piece->stretch->transfer *
+                fmin(ratio((double)piece->stretch->useful, (double)piece->stretch->work), 1);
+    }
     struct pl_window part = pl_parallel_part(graph);
     double real = (double)(part.to - part.from);
     double all = 0;

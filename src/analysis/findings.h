@@ -40,6 +40,7 @@ struct pl_spot {
 struct pl_finding {
     enum pl_why why;
     struct pl_spot spot;      /* the code to change */
+    const char *loop;         /* the name of the one that it lies in, or NULL */
     pl_ranges ranks, threads; /* the latter only if ranks have several workers */
     struct pl_window when;    /* in measured time */
     double lost;              /* by all ranks together */

@@ -33,11 +33,24 @@ void pl_selection_deinit(struct pl_selection *selection)
     PL_RELEASE(selection->calls);
 }
 
-static struct pl_place place_of(const struct sorter *sorter, uint32_t stack)
+/* In both trees. */
+struct places {
+    struct pl_place own;
+    uint32_t in_structure;
+};
+
+static struct places place_of(const struct sorter *sorter, uint32_t stack)
 {
-    return stack == PL_NONE
-               ? (struct pl_place){.path = PL_NONE}
-               : sorter->makeup->paths->threads.at[sorter->thread->index].of_stack[stack];
+    const struct pl_paths *paths = sorter->makeup->paths;
+    return (struct places){pl_stack_place(paths, sorter->thread, stack),
+                           pl_stack_place(paths->structure, sorter->thread, stack).path};
+}
+
+static struct places place_of_site(const struct sorter *sorter, uint32_t site)
+{
+    const struct pl_paths *paths = sorter->makeup->paths;
+    return (struct places){{pl_site_path(paths, sorter->thread, site)},
+                           pl_site_path(paths->structure, sorter->thread, site)};
 }
 
 static bool does_io(const struct pl_paths *paths, uint32_t path, uint32_t owner)
@@ -49,8 +62,9 @@ static bool does_io(const struct pl_paths *paths, uint32_t path, uint32_t owner)
 }
 
 /* `share` is still in nanoseconds. */
-static struct pl_part *add_part(struct sorter *sorter, struct pl_place place, double time)
+static struct pl_part *add_part(struct sorter *sorter, struct places places, double time)
 {
+    struct pl_place place = places.own;
     struct pl_paths *paths = sorter->makeup->paths;
     if (place.path == PL_NONE)
         place.path = pl_path_entry(paths, PL_NONE, PL_KIND_FUNCTION, "(not sampled)");
@@ -62,6 +76,7 @@ static struct pl_part *add_part(struct sorter *sorter, struct pl_place place, do
         (struct pl_part){.path = place.path,
                          .seen_in = place.path,
                          .owner = owner,
+                         .in_structure = places.in_structure,
                          .file = place.user_line ? place.user_file : paths->nodes.at[owner].file,
                          .line = place.user_line ? place.user_line : paths->nodes.at[owner].line,
                          .share = time,
@@ -121,15 +136,16 @@ static void add_parts(struct sorter *sorter, uint32_t index, uint32_t group)
         if (seen->seen == PL_SEEN_SLEEPING)
             make_asleep(sorter, add_part(sorter, place_of(sorter, seen->id), seen->amount));
         else if (seen->seen == PL_SEEN_POLLING)
-            add_part(sorter,
-                     (struct pl_place){pl_site_path(makeup->paths, sorter->thread, seen->id)},
-                     seen->amount);
+            add_part(sorter, place_of_site(sorter, seen->id), seen->amount);
     }
     uint32_t sampled = find_sampled(sorter, index, group);
     uint32_t io = sampled == PL_NONE ? PL_NONE : add_running(sorter, sampled, stretch->running);
-    struct pl_place place =
+    struct places place = {
         pl_place_gap(makeup->paths, sorter->thread, stretch->before, stretch->after,
-                     makeup->parts.count > first ? makeup->parts.at[first].path : PL_NONE);
+                     makeup->parts.count > first ? makeup->parts.at[first].path : PL_NONE),
+        pl_place_gap(makeup->paths->structure, sorter->thread, stretch->before, stretch->after,
+                     PL_NONE)
+            .path};
     if (sampled == PL_NONE || makeup->parts.count == first)
         add_part(sorter, place, stretch->running);
     /* Samples do not show where a thread was blocked, but one that uses files was likely there. */
@@ -148,10 +164,11 @@ static void fill_piece(struct sorter *sorter, uint32_t index, uint32_t first_pie
     struct pl_piece *piece = &sorter->pieces[index];
     piece->first_part = (uint32_t)makeup->parts.count;
     if (piece->stretch->is_untraced)
-        add_part(sorter,
-                 (struct pl_place){
-                     pl_path_entry(makeup->paths, PL_NONE, PL_KIND_FUNCTION, "(not traced)")},
-                 1)
+        add_part(
+            sorter,
+            (struct places){
+                {pl_path_entry(makeup->paths, PL_NONE, PL_KIND_FUNCTION, "(not traced)")}, PL_NONE},
+            1)
             ->sort = PL_PART_OTHER;
     else
         add_parts(sorter, index, piece->group - first_piece);
@@ -192,7 +209,11 @@ static void add_lane(struct pl_makeup *makeup, uint32_t index)
         uint32_t call = stretch->after == PL_NONE
                             ? PL_NONE
                             : pl_site_path(makeup->paths, thread, stretch->after);
-        PL_PUSH(makeup->pieces, (struct pl_piece){stretch, index, call, first_piece + group});
+        uint32_t in_structure =
+            call == PL_NONE ? PL_NONE
+                            : pl_site_path(makeup->paths->structure, thread, stretch->after);
+        PL_PUSH(makeup->pieces,
+                (struct pl_piece){stretch, index, call, in_structure, first_piece + group});
     }
     for (uint32_t i = (uint32_t)lane->ingredients.count; i-- > 0;) {
         const struct pl_ingredient *ingredient = &lane->ingredients.at[i];

@@ -10,6 +10,7 @@ struct pl_part {
     uint32_t path;    /* as in the profile */
     uint32_t seen_in; /* the same, but for a sleep the function that slept */
     uint32_t owner; /* the user's function that it counts for; or the operation, for failed polls */
+    uint32_t in_structure;
     uint32_t line;
     const char *file;
     double share;
@@ -24,7 +25,8 @@ struct pl_part {
 struct pl_piece {
     const struct pl_stretch *stretch;
     uint32_t lane;
-    uint32_t call;  /* the path of the call after its gaps, or PL_NONE */
+    uint32_t call; /* the path of the call after its gaps, or PL_NONE */
+    uint32_t call_in_structure;
     uint32_t group; /* the first of the lane's pieces that lie between the same two sites */
     uint32_t first_part, part_count;
 };

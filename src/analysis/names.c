@@ -27,7 +27,8 @@ static struct query parse_query(const char *name)
     struct query query = {name};
     const char *colon = strrchr(name, ':');
     const char *start = pl_starts_with(name, "./") ? name + 2 : name;
-    if (colon && colon > start && pl_ranges_parse(colon + 1, &query.lines))
+    if (colon && colon > start && !pl_starts_with(name, PL_LOOP_PREFIX) &&
+        pl_ranges_parse(colon + 1, &query.lines))
         query.file = pl_copy_span(start, (size_t)(colon - start));
     return query;
 }
@@ -119,6 +120,9 @@ static struct pl_error *reject(const struct pl_makeup *makeup, const struct quer
     }
     for (size_t i = 0; i < makeup->parts.count && query->file; i++)
         offer_line(&nearest, query, makeup->parts.at[i].file, makeup->parts.at[i].line);
+    PL_EACH (node, makeup->paths->structure->nodes)
+        if (node->kind == PL_KIND_LOOP && pl_starts_with(query->name, "loop"))
+            offer_name(&nearest, query->name, node->name);
     PL_AUTO_BUFFER list = {0};
     for (size_t i = 0; i < nearest.count; i++) {
         pl_buffer_printf(&list, "%s%s", i ? ", " : "", nearest.best[i].text);
@@ -132,6 +136,21 @@ static struct pl_error *reject(const struct pl_makeup *makeup, const struct quer
                      query->file ? "lines" : "names", pl_buffer_text(&list));
 }
 
+/* A line stands for the whole of a loop that starts on it. Returns whether there is such a loop. */
+static bool find_loops(const struct pl_paths *structure, const struct query *query, bool *inside)
+{
+    bool any = false;
+    for (size_t id = 0; id < structure->nodes.count; id++) {
+        const struct pl_path *node = &structure->nodes.at[id];
+        inside[id] = node->parent != PL_NONE && inside[node->parent] &&
+                     !pl_starts_or_ends_runtime(node->kind);
+        if (node->kind == PL_KIND_LOOP && (pl_equal(node->name, query->name) ||
+                                           (query->file && is_line(query, node->file, node->line))))
+            any = inside[id] = true;
+    }
+    return any;
+}
+
 struct pl_error *pl_select_by_name(const struct pl_makeup *makeup, const char *name,
                                    struct pl_selection *out)
 {
@@ -141,7 +160,8 @@ struct pl_error *pl_select_by_name(const struct pl_makeup *makeup, const char *n
     query.is_loose = true;
     for (size_t id = 0; id < makeup->named.count; id++)
         query.is_loose &= !is_function(&(struct query){name}, paths[id].name);
-    bool is_known = false;
+    PL_AUTO_FREE bool *in_loop = pl_alloc(makeup->paths->structure->nodes.count, sizeof *in_loop);
+    bool is_known = find_loops(makeup->paths->structure, &query, in_loop);
     for (size_t id = 0; id < makeup->named.count; id++) {
         const struct pl_path *path = &paths[id];
         bool is_named =
@@ -153,11 +173,14 @@ struct pl_error *pl_select_by_name(const struct pl_makeup *makeup, const char *n
     struct pl_selection selection = {0};
     for (uint32_t i = 0; i < makeup->parts.count; i++) {
         const struct pl_part *part = &makeup->parts.at[i];
-        if (inside[part->path] || inside[part->seen_in] || is_line(&query, part->file, part->line))
+        if (inside[part->path] || inside[part->seen_in] ||
+            is_line(&query, part->file, part->line) ||
+            (part->in_structure != PL_NONE && in_loop[part->in_structure]))
             PL_PUSH(selection.parts, i);
     }
     for (uint32_t i = 0; i < makeup->pieces.count; i++)
-        if (makeup->pieces.at[i].call != PL_NONE && inside[makeup->pieces.at[i].call])
+        if (makeup->pieces.at[i].call != PL_NONE &&
+            (inside[makeup->pieces.at[i].call] || in_loop[makeup->pieces.at[i].call_in_structure]))
             PL_PUSH(selection.calls, i);
     if (!is_known && !selection.parts.count)
         return reject(makeup, &query);

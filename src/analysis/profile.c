@@ -11,7 +11,7 @@ struct builder {
     struct pl_costs costs;
     const struct pl_retimed_lane *retimed;
     double *drifts; /* by site, in seconds */
-    bool raw;
+    bool raw, on_cpu;
 };
 
 /* Some time between calls. */
@@ -51,20 +51,82 @@ static struct pl_profile_row *add_time(struct builder *builder, uint32_t path, d
     return row;
 }
 
+static struct pl_line_row *line_of(struct builder *builder, struct pl_place place)
+{
+    const struct pl_path *path = &builder->paths->nodes.at[place.path];
+    const struct pl_path *owner =
+        path->user == PL_NONE ? path : &builder->paths->nodes.at[path->user];
+    const char *file = place.user_file ? place.user_file : owner->file;
+    struct pl_profile *profile = builder->profile;
+    struct pl_line_row *row =
+        PL_FIND_OR_ADD(profile->lines, profile->line_index, (uintptr_t)owner->name,
+                       pl_hash((uintptr_t)file, place.user_line));
+    row->name = owner->name;
+    row->file = file;
+    row->line = place.user_line;
+    return row;
+}
+
 /* Operations */
 
 static struct pl_profile_extreme convert_extreme(const struct builder *builder,
-                                                 struct pl_extreme extreme)
+                                                 struct pl_extreme extreme, double cost)
 {
     return (struct pl_profile_extreme){
-        fmax(seconds(builder, extreme.ticks) - (builder->raw ? 0 : builder->costs.inside / 1e9), 0),
+        fmax(seconds(builder, extreme.ticks) - (builder->raw ? 0 : cost / 1e9), 0),
         extreme.instance, pl_thread_time(builder->clock, builder->thread, extreme.start)};
+}
+
+static void add_statistics(struct builder *builder, struct pl_profile_row *row, uint32_t site,
+                           uint64_t timed)
+{
+    const struct pl_site_totals *totals = &builder->fold->sites.at[site];
+    bool is_scope = pl_is_scope(builder->paths->nodes.at[row->path].kind);
+    struct pl_profile_extreme shortest =
+        convert_extreme(builder, totals->shortest, is_scope ? 0 : builder->costs.inside);
+    struct pl_profile_extreme longest =
+        convert_extreme(builder, totals->longest, is_scope ? 0 : builder->costs.inside);
+    if (builder->retimed->queries.count && builder->retimed->queries.at[site].group) {
+        shortest.instance = builder->retimed->queries.at[site].instances[0];
+        longest.instance = builder->retimed->queries.at[site].instances[1];
+    }
+    if (!row->sites || shortest.seconds < row->shortest.seconds)
+        row->shortest = shortest;
+    if (!row->sites || longest.seconds > row->longest.seconds)
+        row->longest = longest;
+    if (row->sites++ && is_scope)
+        row->shortest.instance = row->longest.instance = 0;
+    row->timed += timed;
+    row->squares +=
+        pl_ticks_to_seconds(builder->clock, pl_ticks_to_seconds(builder->clock, totals->squares));
+}
+
+/* Its time is that of the gaps and calls inside it. */
+static void add_scope(struct builder *builder, uint32_t site, uint32_t path)
+{
+    const struct pl_site_totals *totals = &builder->fold->sites.at[site];
+    enum pl_counting counting = pl_site_counting(builder->paths, builder->thread, site);
+    if (!totals->calls || counting == PL_ONLY_MARKS)
+        return;
+    struct pl_profile_row *row = row_of(builder->profile, path);
+    row->is_switched_off |= counting == PL_SWITCHED_OFF;
+    row->calls += counting == PL_COUNTS ? totals->calls : 0;
+    builder->profile->calls += counting == PL_COUNTS ? totals->calls : 0;
+    row->in_scopes += seconds(builder, totals->scope_ticks);
+    if (totals->scopes)
+        add_statistics(builder, row, site, totals->scopes);
 }
 
 static void add_site(struct builder *builder, uint32_t site)
 {
     const struct pl_site_totals *totals = &builder->fold->sites.at[site];
     uint32_t path = pl_site_path(builder->paths, builder->thread, site);
+    const struct pl_path *node = &builder->paths->nodes.at[path];
+    enum pl_kind kind = node->kind;
+    if (pl_is_scope(kind))
+        add_scope(builder, site, path);
+    if (pl_is_moment(kind))
+        return;
     if (totals->calls || totals->tallied)
         row_of(builder->profile, path)->calls += pl_calls_made(totals);
     builder->profile->calls += pl_calls_made(totals);
@@ -84,32 +146,43 @@ static void add_site(struct builder *builder, uint32_t site)
     row->self += drift;
     builder->profile->overhead -= drift;
     builder->profile->by_kind[builder->paths->nodes.at[path].kind] += drift;
-    struct pl_profile_extreme shortest = convert_extreme(builder, totals->shortest);
-    struct pl_profile_extreme longest = convert_extreme(builder, totals->longest);
-    if (builder->retimed->queries.count && builder->retimed->queries.at[site].group) {
-        shortest.instance = builder->retimed->queries.at[site].instances[0];
-        longest.instance = builder->retimed->queries.at[site].instances[1];
-    }
-    if (!row->sites || shortest.seconds < row->shortest.seconds)
-        row->shortest = shortest;
-    if (!row->sites || longest.seconds > row->longest.seconds)
-        row->longest = longest;
-    row->sites++;
-    row->timed += totals->calls;
+    add_statistics(builder, row, site, totals->calls);
     row->failed_polls += totals->failed_polls;
-    row->squares +=
-        pl_ticks_to_seconds(builder->clock, pl_ticks_to_seconds(builder->clock, totals->squares));
     row->bytes_sent += totals->bytes_sent;
     row->bytes_received += totals->bytes_received;
 
     double switched_out =
         fmin(seconds(builder, totals->pauses[PL_PAUSE_SWITCHED_OUT]), raw - measuring + drift);
-    enum pl_kind kind = builder->paths->nodes.at[path].kind;
+    double time =
+        raw + drift - (builder->raw ? 0 : measuring) - (builder->on_cpu ? switched_out : 0);
     row->switched_out += switched_out;
-    if (builder->paths->nodes.at[path].is_local && kind != PL_KIND_REGION && kind != PL_KIND_ASLEEP)
-        builder->profile->among_threads += raw + drift - (builder->raw ? 0 : measuring);
+    if (builder->on_cpu) {
+        row->self -= switched_out;
+        builder->profile->by_kind[kind] -= switched_out;
+    }
+    if (node->is_local && kind == PL_KIND_IO && node->parent != PL_NONE) {
+        struct pl_line_row *line =
+            line_of(builder, (struct pl_place){node->parent, node->file, node->line});
+        line->self += time;
+        line->io += time;
+    } else if (node->is_local && kind != PL_KIND_ASLEEP && kind != PL_KIND_IO) {
+        builder->profile->among_threads += time;
+    }
     if (!pl_starts_or_ends_runtime(kind))
         builder->profile->switched_out += switched_out;
+}
+
+/* The lengths of its calls have the cost of measuring in them, and lack what they left to a tail
+ * call. So they are scaled to the total. */
+static void finish_scope(struct pl_profile_row *row)
+{
+    double mean = row->in_scopes / (double)row->timed;
+    double measured = row->timed == row->calls ? row->in_scopes : row->raw;
+    double scale = measured > 0 ? row->total / measured : 0;
+    row->deviation =
+        scale * sqrt(fmax(row->squares / (double)row->timed - mean * mean, 0)) * (row->timed > 1);
+    row->shortest.seconds *= scale;
+    row->longest.seconds *= scale;
 }
 
 static void finish_operation(struct pl_profile_row *row)
@@ -123,22 +196,6 @@ static void finish_operation(struct pl_profile_row *row)
 }
 
 /* Time between calls */
-
-static struct pl_line_row *line_of(struct builder *builder, struct pl_place place)
-{
-    const struct pl_path *path = &builder->paths->nodes.at[place.path];
-    const struct pl_path *owner =
-        path->user == PL_NONE ? path : &builder->paths->nodes.at[path->user];
-    const char *file = place.user_file ? place.user_file : owner->file;
-    struct pl_profile *profile = builder->profile;
-    struct pl_line_row *row =
-        PL_FIND_OR_ADD(profile->lines, profile->line_index, (uintptr_t)owner->name,
-                       pl_hash((uintptr_t)file, place.user_line));
-    row->name = owner->name;
-    row->file = file;
-    row->line = place.user_line;
-    return row;
-}
 
 static void add_share(struct builder *builder, struct pl_place place, struct share share,
                       bool asked_to_sleep)
@@ -154,7 +211,8 @@ static void add_share(struct builder *builder, struct pl_place place, struct sha
                  0);
     if (share.switched_out > 0) {
         uint32_t entry = pl_path_entry(paths, holder, PL_KIND_SWITCHED_OUT, "(switched out)");
-        add_time(builder, entry, share.switched_out, 0)->switched_out += share.switched_out;
+        add_time(builder, entry, builder->on_cpu ? 0 : share.switched_out, 0)->switched_out +=
+            share.switched_out;
         builder->profile->switched_out += share.switched_out;
     }
     struct pl_line_row *line = line_of(builder, place);
@@ -170,21 +228,16 @@ static struct share split_gap(const struct builder *builder, const struct pl_gap
                           .switched_out = seconds(builder, gap->pauses[PL_PAUSE_SWITCHED_OUT])};
     double on_cpu = seconds(builder, pl_excess(gap->ticks, gap->pauses[PL_PAUSE_ASLEEP] +
                                                                gap->pauses[PL_PAUSE_SWITCHED_OUT]));
-    double calls = gap->after == PL_NONE ? 0 : (double)gap->count;
+    double each = gap->after == PL_NONE
+                      ? 0
+                      : pl_cost_before(&builder->costs,
+                                       builder->thread->state->decoder.sites.at[gap->after].kind);
     double paused = seconds(builder, gap->pauses[PL_PAUSE_MEASURING]);
-    share.measuring = fmin(paused + calls * builder->costs.outside / 1e9 +
+    share.measuring = fmin(paused + (double)gap->count * each / 1e9 +
                                builder->costs.sampling * fmax(on_cpu - paused, 0),
                            on_cpu);
     share.running = on_cpu - share.measuring;
     return share;
-}
-
-static struct pl_place place_sample(const struct builder *builder,
-                                    const struct pl_sample_totals *sample)
-{
-    return sample->stack == PL_NONE
-               ? (struct pl_place){.path = PL_NONE}
-               : builder->paths->threads.at[builder->thread->index].of_stack[sample->stack];
 }
 
 struct pool {
@@ -196,7 +249,7 @@ struct pool {
 static void add_sample(struct builder *builder, const struct pl_sample_totals *sample,
                        const struct pool *pool)
 {
-    struct pl_place place = place_sample(builder, sample);
+    struct pl_place place = pl_stack_place(builder->paths, builder->thread, sample->stack);
     if (sample->slept)
         add_share(builder, place, (struct share){.asleep = seconds(builder, sample->slept)}, true);
     if (!sample->weight)
@@ -220,7 +273,7 @@ static void add_gaps(struct builder *builder)
         pool->weight += (double)sample->weight;
         if ((double)(sample->weight + sample->slept) > pool->heaviest) {
             pool->heaviest = (double)(sample->weight + sample->slept);
-            pool->likeliest = place_sample(builder, sample).path;
+            pool->likeliest = pl_stack_place(builder->paths, builder->thread, sample->stack).path;
         }
     }
     PL_EACH (sample, fold->samples)
@@ -259,7 +312,9 @@ static void add_up(struct pl_profile *profile, const struct pl_paths *paths)
         pl_map_set(&profile->row_index, profile->rows.at[i].path, 0, i);
     PL_EACH (row, profile->rows) {
         row->total += row->self;
-        if (row->sites)
+        if (row->sites && pl_is_scope(paths->nodes.at[row->path].kind))
+            finish_scope(row);
+        else if (row->sites)
             finish_operation(row);
         uint32_t parent = pl_map_get(&profile->row_index, paths->nodes.at[row->path].parent, 0);
         if (parent != PL_NONE) {
@@ -294,18 +349,20 @@ void pl_profile_init(struct pl_profile *profile, const struct pl_run_thread *thr
             drifts[stretch->after] += (double)stretch->drift / 1e9;
     *profile = (struct pl_profile){0};
     struct builder builder = {profile,
-                              study->makeup.paths,
+                              sources->paths,
                               thread,
                               clock,
                               fold,
                               pl_costs_of(clock, thread->process),
                               &study->lanes[thread->index],
                               drifts,
-                              sources->raw};
+                              sources->raw,
+                              sources->on_cpu};
     for (uint32_t site = 0; site < fold->sites.count; site++)
         add_site(&builder, site);
     add_gaps(&builder);
-    add_normalised(&builder, sources);
+    if (sources->paths->structure)
+        add_normalised(&builder, sources);
     add_up(profile, builder.paths);
 }
 
@@ -315,7 +372,7 @@ void pl_profile_ask_instances(const struct pl_run *run, const struct pl_paths *p
 {
     struct pl_map first_sites PL_CLEANUP(pl_map_deinit) = {0};
     for (uint32_t site = 0; site < fold->sites.count; site++) {
-        if (!fold->sites.at[site].calls)
+        if (!fold->sites.at[site].calls || pl_is_moment(thread->state->decoder.sites.at[site].kind))
             continue;
         uint32_t first = pl_map_get(&first_sites, pl_site_path(paths, thread, site), 0);
         if (first == PL_NONE) {

@@ -16,15 +16,17 @@ struct pl_profile_extreme {
 
 struct pl_profile_row {
     uint32_t path;
-    uint32_t sites; /* how many were merged into it; 0 unless it is an operation */
-    uint64_t calls; /* that were made */
-    uint64_t timed; /* the pieces of calls that the statistics are of */
+    uint32_t sites;       /* how many gave its statistics */
+    bool is_switched_off; /* so that `calls` are only some */
+    uint64_t calls;       /* that were made */
+    uint64_t timed;       /* the pieces of calls that the statistics are of */
     uint64_t failed_polls, samples;
     double self, total;  /* without the cost of measuring */
     double raw;          /* the total as measured */
     double switched_out; /* the part of `self` */
     double normalised; /* the processor time of `self`, each moment over the threads then at work */
     double squares, deviation;
+    double in_scopes; /* of a function or region: the length, as measured, of its timed calls */
     struct pl_profile_extreme shortest, longest;
     uint64_t bytes_sent, bytes_received;
 };
@@ -32,8 +34,8 @@ struct pl_profile_row {
 struct pl_line_row {
     const char *name, *file;
     uint32_t line;
-    double self; /* with the sleeps that the line asked for */
-    double asleep, switched_out;
+    double self; /* with the sleeps and I/O that the line asked for */
+    double asleep, switched_out, io;
 };
 
 struct pl_profile {
@@ -50,8 +52,10 @@ struct pl_profile {
 struct pl_profile_sources {
     const struct pl_study *study; /* retimed */
     const struct pl_blame *blame;
+    struct pl_paths *paths;     /* the study's, or their structure */
     const struct pl_fold *fold; /* the thread's own, or that of a window */
     bool raw;                   /* the cost of measuring is left in */
+    bool on_cpu;                /* time switched out is left out */
 };
 
 /* May add entries to the paths. */

@@ -138,6 +138,39 @@ static struct pl_spot heaviest_line(const struct pl_inquiry *inquiry,
     return best;
 }
 
+void pl_locate_loop(const struct pl_inquiry *inquiry, const struct pl_selection *selection,
+                    double (*weigh)(const struct pl_charge *), struct pl_finding *suspect)
+{
+    const struct pl_makeup *makeup = inquiry->makeup;
+    const struct pl_paths *tree = makeup->paths->structure;
+    PL_AUTO_FREE double *weights = pl_alloc(tree->nodes.count, sizeof *weights);
+    PL_EACH (part, selection->parts)
+        if (makeup->parts.at[*part].in_structure != PL_NONE)
+            weights[makeup->parts.at[*part].in_structure] +=
+                weigh(&inquiry->blame->of_parts[*part]);
+    PL_EACH (piece, selection->calls)
+        weights[makeup->pieces.at[*piece].call_in_structure] +=
+            weigh(&inquiry->blame->of_calls[*piece]);
+    const char *function =
+        suspect->spot.path == PL_NONE ? NULL : makeup->paths->nodes.at[suspect->spot.path].name;
+    double in_function = 0;
+    for (size_t id = tree->nodes.count; id-- > 0;) {
+        const struct pl_path *node = &tree->nodes.at[id];
+        if (node->parent != PL_NONE)
+            weights[node->parent] += weights[id];
+        in_function = node->name == function ? fmax(in_function, weights[id]) : in_function;
+    }
+    /* A node comes after those around it. */
+    suspect->loop = NULL;
+    for (size_t id = 0; id < tree->nodes.count; id++) {
+        const struct pl_path *node = &tree->nodes.at[id];
+        if (node->kind == PL_KIND_LOOP && node->user != PL_NONE &&
+            tree->nodes.at[node->user].name == function &&
+            weights[id] > MOST_OF_SUSPECT * in_function)
+            suspect->loop = node->name;
+    }
+}
+
 void pl_locate_work(const struct pl_inquiry *inquiry, const struct pl_selection *selection,
                     double (*weigh)(const struct pl_charge *), struct pl_finding *suspect)
 {
@@ -149,7 +182,7 @@ void pl_locate_work(const struct pl_inquiry *inquiry, const struct pl_selection 
             part->path == part->owner ? 0 : pl_work_of(makeup, part);
     }
     PL_EACH (piece, makeup->pieces)
-        if (piece->call != PL_NONE)
+        if (!pl_is_moment(pl_call_kind(makeup, piece)))
             trees[makeup->named.at[piece->call]].has_calls = true;
     uint32_t heaviest = PL_NONE;
     double weight = 0;
@@ -167,6 +200,7 @@ void pl_locate_work(const struct pl_inquiry *inquiry, const struct pl_selection 
     add_up(makeup, trees);
     uint32_t chosen = choose_function(makeup, trees, heaviest, weight);
     suspect->spot = heaviest_line(inquiry, selection, weigh, chosen);
+    pl_locate_loop(inquiry, selection, weigh, suspect);
     if (trees[heaviest].weight < MOST_OF_SUSPECT * weight && chosen != heaviest)
         suspect->hottest = heaviest_line(inquiry, selection, weigh, heaviest);
     PL_EACH (index, selection->parts) {

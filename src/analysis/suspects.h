@@ -39,3 +39,8 @@ static inline double pl_weigh_cost(const struct pl_charge *charge)
 {
     return charge->direct + charge->indirect;
 }
+
+/* Sets the innermost loop of the suspect's function that holds most of the selection, if one does.
+ */
+void pl_locate_loop(const struct pl_inquiry *inquiry, const struct pl_selection *selection,
+                    double (*weigh)(const struct pl_charge *), struct pl_finding *suspect);

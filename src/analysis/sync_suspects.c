@@ -35,8 +35,9 @@ static void suspect_lock(struct pl_calls *calls, const struct pl_call_spot *wors
 
 static bool is_construct(const struct pl_calls *calls, const struct pl_call_spot *spot)
 {
-    return spot->is_local && spot->kind != PL_KIND_LOCK && spot->kind != PL_KIND_REGION &&
-           pl_caller_name(calls, spot->path) && spot->transfer < SLOWEST_CONSTRUCT_NS * spot->calls;
+    return spot->is_local && spot->kind != PL_KIND_LOCK && !pl_is_moment(spot->kind) &&
+           spot->kind != PL_KIND_IO && pl_caller_name(calls, spot->path) &&
+           spot->transfer < SLOWEST_CONSTRUCT_NS * spot->calls;
 }
 
 /* Samples in a runtime outside its calls, such as those that fetch a loop's next part. */

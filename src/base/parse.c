@@ -63,3 +63,18 @@ bool pl_parse_real(const char *text, double *out)
     *out = value;
     return true;
 }
+
+bool pl_parse_interval(const char *text, double *out)
+{
+    char from[64] = "";
+    const char *colon = strchr(text, ':');
+    if (!colon || (size_t)(colon - text) >= sizeof from)
+        return false;
+    memcpy(from, text, (size_t)(colon - text));
+    double ends[2] = {0, INFINITY};
+    if ((*from && !pl_parse_real(from, &ends[0])) ||
+        (colon[1] && !pl_parse_real(colon + 1, &ends[1])))
+        return false;
+    memcpy(out, ends, sizeof ends);
+    return true;
+}

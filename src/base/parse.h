@@ -11,3 +11,6 @@ bool pl_parse_size(const char *text, uint64_t *out);
 
 /* A finite number that is not negative. */
 bool pl_parse_real(const char *text, double *out);
+
+/* "FROM:TO" as two such numbers. An end that is left out is 0, or infinite. */
+bool pl_parse_interval(const char *text, double *out);

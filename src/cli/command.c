@@ -94,7 +94,10 @@ void pl_print_help_entry(FILE *out, const char *term, const char *meaning)
         TERM_WIDTH = 20
     };
     const struct pl_screen page = {.file = out, .is_terminal = true, .width = 80};
-    fprintf(out, "  %-*s ", TERM_WIDTH, term);
+    if (strlen(term) > TERM_WIDTH)
+        fprintf(out, "  %s\n%*s", term, TERM_WIDTH + 3, "");
+    else
+        fprintf(out, "  %-*s ", TERM_WIDTH, term);
     pl_print_wrapped(&page, PL_STYLE_PLAIN, TERM_WIDTH + 3, meaning);
 }
 

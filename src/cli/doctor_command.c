@@ -3,9 +3,11 @@
 #include "base/machine.h"
 #include "base/text.h"
 #include "cli/command.h"
+#include "cli/counter_names.h"
 #include "cli/program.h"
 #include "cli/rows.h"
 #include "results/writer.h"
+#include "symbols/flow.h"
 #include "symbols/source_names.h"
 
 enum {
@@ -93,6 +95,13 @@ static void check_demangler(struct pl_writer *writer)
               works ? "demangled" : "not demangled; install libstdc++6");
 }
 
+static void check_counters(struct pl_writer *writer)
+{
+    bool has_hardware;
+    PL_AUTO_FREE char *list = pl_list_counters(&has_hardware);
+    add_check(writer, "counters", has_hardware ? "ok" : "note", list);
+}
+
 static struct pl_error *run_doctor(const struct pl_arguments *arguments, int *status)
 {
     enum pl_row_format format;
@@ -105,6 +114,8 @@ static struct pl_error *run_doctor(const struct pl_arguments *arguments, int *st
     add_check(&writer, "parlens", "ok", "version " PL_VERSION);
     bool whole = check_file(&writer, "recorder", PL_RECORDER_LIBRARY, R_OK);
     whole &= check_file(&writer, "keeper", PL_KEEPER_PROGRAM, X_OK);
+    whole &= check_file(&writer, "recorder for --memory", PL_HEAP_RECORDER_LIBRARY, R_OK);
+    whole &= check_file(&writer, "prober", PL_PROBER_PROGRAM, X_OK);
     check_mpi(&writer, "Open MPI", PL_OPENMPI_VERSION, "libopenmpi-dev");
     check_mpi(&writer, "MPICH", PL_MPICH_VERSION, "libmpich-dev");
     check_launcher(&writer);
@@ -112,6 +123,10 @@ static struct pl_error *run_doctor(const struct pl_arguments *arguments, int *st
     check_clock(&writer);
     check_directory(&writer);
     check_demangler(&writer);
+    add_check(&writer, "loops", pl_can_read_code() ? "ok" : "missing",
+              pl_can_read_code() ? "found in the machine code"
+                                 : "not built; install libzydis-dev, and build Parlens again");
+    check_counters(&writer);
     sqlite3_stmt *rows = NULL;
     if (!(error = pl_writer_finish(&writer))) {
         sqlite3_prepare_v2(writer.database, "SELECT * FROM checks", -1, &rows, NULL);

@@ -33,7 +33,7 @@ static void add_to_variable(const char *name, const char *value, char separator,
 static bool preloads_by_name(void)
 {
     const char *preload = getenv("LD_PRELOAD");
-    return preload && pl_starts_with(preload, PL_RECORDER_LIBRARY);
+    return preload && pl_matches(preload, PL_RECORDER_LIBRARY "* " PL_HEAP_RECORDER_LIBRARY "*");
 }
 
 /* The variables that ranks need, each between `before` and `after`. The caller frees the text. */
@@ -145,9 +145,9 @@ static char *const *fit_open_mpi_options(char *const *command)
     return words.at;
 }
 
-struct pl_error *pl_prepare_environment(const char *run, bool with_launcher)
+struct pl_error *pl_prepare_environment(const char *run, const char *recorder, bool with_launcher)
 {
-    PL_AUTO_FREE char *library = pl_recorder_file(PL_RECORDER_LIBRARY);
+    PL_AUTO_FREE char *library = pl_recorder_file(recorder);
     PL_AUTO_FREE char *absolute = realpath(run, NULL);
     if (!absolute)
         return pl_system_errorf("cannot find %s", run);
@@ -157,7 +157,7 @@ struct pl_error *pl_prepare_environment(const char *run, bool with_launcher)
         PL_AUTO_FREE char *directory = pl_recorder_file("");
         add_to_variable("LD_LIBRARY_PATH", directory, ':', false);
     }
-    add_to_variable("LD_PRELOAD", by_name ? PL_RECORDER_LIBRARY : library, ':', true);
+    add_to_variable("LD_PRELOAD", by_name ? recorder : library, ':', true);
     /* A program built with AddressSanitizer would refuse to start behind another library. */
     add_to_variable("ASAN_OPTIONS", "verify_asan_link_order=0", ':', true);
     setenv(pl_settings[PL_SETTING_RUN].name, absolute, 1);

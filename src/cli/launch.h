@@ -5,7 +5,7 @@
 
 /* Puts the recorder into this process's environment. `with_launcher` has a launcher in the command
  * pass that on to other hosts. */
-struct pl_error *pl_prepare_environment(const char *run, bool with_launcher);
+struct pl_error *pl_prepare_environment(const char *run, const char *recorder, bool with_launcher);
 
 /* Removes what that left in the run. */
 void pl_clean_up_environment(const char *run);

@@ -16,4 +16,7 @@ const char *pl_why_unmeasurable(const char *path);
 char *pl_recorder_file(const char *name);
 
 #define PL_RECORDER_LIBRARY "libparlens-record.so"
+#define PL_HEAP_RECORDER_LIBRARY \
+    "libparlens-record-heap.so" /* the same, with the allocator wrapped */
+#define PL_PROBER_PROGRAM "parlens-prober"
 #define PL_KEEPER_PROGRAM "parlens-keeper"

@@ -38,6 +38,22 @@ const struct pl_view *pl_find_view(const char *name);
  *   root(x)             the square root, or 0 for x below 0 */
 void pl_report_add_functions(struct pl_report *report);
 
+#define PL_ALL_TIME "(SELECT total(self_s) FROM stored_profile WHERE selected(rank))"
+
+/* Ends a WITH clause whose table `merged` is a tree, and gives each row before its children, and
+ * those by falling time. */
+#define PL_IN_TREE_ORDER(id)                                                              \
+    "placed AS (SELECT " id ", parent_id, printf('%07d', row_number() OVER "              \
+    "    (PARTITION BY parent_id ORDER BY total_s DESC, " id ")) AS place FROM merged), " \
+    "walk AS (SELECT " id ", place FROM placed WHERE parent_id IS NULL UNION ALL "        \
+    "    SELECT placed." id ", walk.place || placed.place "                               \
+    "    FROM walk JOIN placed ON placed.parent_id = walk." id ") "                       \
+    "SELECT merged.* FROM walk JOIN merged USING (" id ") ORDER BY walk.place"
+
+/* A caption, and at most `limit` rows of a query of the view's `rows`. */
+struct pl_error *pl_print_view_query(struct pl_report *report, const struct pl_view *view,
+                                     const char *caption, const char *query, size_t limit);
+
 struct pl_error *pl_print_view(struct pl_report *report, const struct pl_view *view);
 struct pl_error *pl_print_summary(struct pl_report *report, const struct pl_view *view);
 struct pl_error *pl_print_all_findings(struct pl_report *report, const struct pl_view *view);

@@ -1,3 +1,5 @@
+#include <math.h>
+
 #include "base/parse.h"
 #include "base/text.h"
 #include "cli/command.h"
@@ -6,7 +8,9 @@
 enum {
     OPTION_RANKS,
     OPTION_TIME,
+    OPTION_PHASE,
     OPTION_RAW,
+    OPTION_ON_CPU,
     OPTION_ALL,
     OPTION_FORMAT
 };
@@ -26,24 +30,15 @@ static struct pl_error *find_view(const char *name, const struct pl_view **out)
     return pl_errorf("there is no view '%s'; choose from %s", name, pl_buffer_text(&names));
 }
 
-/* An end that is left out keeps its value. */
-static bool parse_moment(const char *text, size_t length, int64_t *out)
-{
-    PL_AUTO_FREE char *word = pl_copy_span(text, length);
-    double seconds;
-    if (length && !pl_parse_real(word, &seconds))
-        return false;
-    if (length)
-        *out = pl_bounded_time(seconds * 1e9 + 0.5);
-    return true;
-}
-
 static struct pl_error *parse_window(const char *text, struct pl_window *window)
 {
-    const char *colon = strchr(text, ':');
-    if (!colon || !parse_moment(text, (size_t)(colon - text), &window->from) ||
-        !parse_moment(colon + 1, strlen(colon + 1), &window->to))
+    double ends[2];
+    if (!pl_parse_interval(text, ends))
         return pl_errorf("--time '%s' is not FROM:TO in seconds, such as 1.5:4", text);
+    if (*text != ':')
+        window->from = pl_bounded_time(ends[0] * 1e9 + 0.5);
+    if (isfinite(ends[1]))
+        window->to = pl_bounded_time(ends[1] * 1e9 + 0.5);
     return window->from < window->to
                ? NULL
                : pl_errorf("--time %s is empty; FROM must be less than TO", text);
@@ -88,18 +83,60 @@ static struct pl_error *parse_options(const struct pl_arguments *arguments,
     return error ? error : pl_parse_row_format(options[OPTION_FORMAT], &report->format);
 }
 
+static struct pl_error *find_phase(struct pl_tables *tables, const char *name,
+                                   struct pl_window *window)
+{
+    sqlite3_stmt *row = NULL;
+    struct pl_error *error =
+        pl_tables_prepare(tables,
+                          "SELECT min(start_s), max(end_s), (SELECT group_concat(DISTINCT name) "
+                          "FROM phases) FROM phases WHERE name = ?",
+                          &row);
+    if (error)
+        return error;
+    sqlite3_bind_text(row, 1, name, -1, SQLITE_STATIC);
+    sqlite3_step(row);
+    int64_t from = pl_bounded_time(sqlite3_column_double(row, 0) * 1e9);
+    int64_t to = pl_bounded_time(sqlite3_column_double(row, 1) * 1e9 + 1);
+    *window = (struct pl_window){PL_MAX(window->from, from), PL_MIN(window->to, to)};
+    if (!sqlite3_column_text(row, 2))
+        error = pl_errorf("the run has no phases; a program begins one with parlens_phase");
+    else if (sqlite3_column_type(row, 0) == SQLITE_NULL)
+        error =
+            pl_errorf("the run has no phase '%s'; it has %s", name, sqlite3_column_text(row, 2));
+    else if (window->from >= window->to)
+        error = pl_errorf("the phase '%s' lies outside --time", name);
+    sqlite3_finalize(row);
+    return error;
+}
+
+static struct pl_error *narrow_to_phase(const struct pl_arguments *arguments,
+                                        struct pl_window *window)
+{
+    struct pl_tables *tables = NULL;
+    struct pl_fill_options options = {.window = PL_WHOLE_RUN, .progress = pl_show_progress};
+    struct pl_error *error = pl_tables_open(arguments->words[0], &options, false, &tables);
+    pl_end_progress();
+    error = error ? error : find_phase(tables, arguments->options[OPTION_PHASE], window);
+    pl_tables_close(tables);
+    return error;
+}
+
 static struct pl_error *report_with(const struct pl_arguments *arguments, struct pl_report *report)
 {
     const struct pl_view *view = pl_views;
     struct pl_error *error = parse_options(arguments, report);
     if (error || (arguments->word_count > 1 && (error = find_view(arguments->words[1], &view))))
         return error;
+    if (arguments->options[OPTION_PHASE] && (error = narrow_to_phase(arguments, &report->window)))
+        return error;
     if (view->is_of_whole_run && (report->ranks.count || !pl_is_whole_run(report->window)))
         return pl_errorf("the view %s is of the whole run; leave out --ranks and --time, or use "
                          "causes or critical",
                          view->name);
     struct pl_fill_options options = {report->window, arguments->options[OPTION_RAW],
-                                      pl_show_progress};
+                                      pl_show_progress,
+                                      .on_cpu = arguments->options[OPTION_ON_CPU]};
     error = pl_tables_open(arguments->words[0], &options, false, &report->tables);
     pl_end_progress();
     if (error)
@@ -134,6 +171,10 @@ const struct pl_command pl_report_command = {
         {[OPTION_RANKS] = {"ranks", "LIST", "only these ranks, such as 0-3,8"},
          [OPTION_TIME] = {"time", "FROM:TO",
                           "only this stretch, in seconds from the start; an end may be left out"},
+         [OPTION_PHASE] = {"phase", "NAME",
+                           "only the time from the first start of this phase to its last end"},
+         [OPTION_ON_CPU] = {"on-cpu", NULL,
+                            "subtract time switched out from the times of functions and calls"},
          [OPTION_RAW] = {"raw", NULL, "times as measured, with the cost of measuring left in"},
          [OPTION_ALL] = {"all", NULL,
                          "every row and column of a table, with nothing shortened; csv and json "

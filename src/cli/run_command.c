@@ -9,15 +9,9 @@
 #include "cli/program.h"
 #include "cli/quote.h"
 #include "cli/report.h"
+#include "cli/run_options.h"
 #include "format/settings.h"
 #include "trace/directory.h"
-
-enum {
-    OPTION_OUTPUT,
-    OPTION_NO_REPORT,
-    OPTION_TRACE_LIMIT,
-    OPTION_SAMPLE_RATE
-};
 
 /* This copy's part, when a launcher starts `parlens run` once a rank. */
 struct role {
@@ -40,44 +34,14 @@ static struct role find_role(char *const *command)
                          rank == 0};
 }
 
-static void warn_of_unknown_settings(void)
+static const char *recorder_for(const struct pl_arguments *arguments)
 {
-    for (char **entry = environ; *entry; entry++) {
-        PL_AUTO_FREE char *name = pl_copy_span(*entry, strcspn(*entry, "="));
-        struct pl_suggestion suggestion = {.typed = name};
-        if (!pl_starts_with(name, "PARLENS_"))
-            continue;
-        for (size_t i = 0; i < PL_SETTING_COUNT; i++)
-            pl_suggest(&suggestion, pl_settings[i].name);
-        if (!suggestion.best)
-            pl_say("%s is no setting, and is ignored; parlens run --help lists them", name);
-        else if (!pl_equal(suggestion.best, name))
-            pl_say("%s is no setting, and is ignored; did you mean %s?", name, suggestion.best);
-    }
+    return arguments->options[OPTION_MEMORY] ? PL_HEAP_RECORDER_LIBRARY : PL_RECORDER_LIBRARY;
 }
 
-static struct pl_error *apply_settings(const struct pl_arguments *arguments)
+static struct pl_error *check_installation(const char *recorder)
 {
-    static const int options[PL_SETTING_COUNT] = {[PL_SETTING_TRACE_LIMIT] = OPTION_TRACE_LIMIT,
-                                                  [PL_SETTING_SAMPLE_RATE] = OPTION_SAMPLE_RATE};
-    for (unsigned id = 0; id < PL_SETTING_COUNT; id++) {
-        const struct pl_setting *setting = &pl_settings[id];
-        const char *given = options[id] ? arguments->options[options[id]] : NULL;
-        const char *text = given ? given : getenv(setting->name);
-        uint64_t value;
-        if (text && (given || *text) && !pl_setting_parse(id, text, &value))
-            return pl_errorf("%s%s must be %s, not '%s'", given ? "--" : "",
-                             given ? pl_run_command.options[options[id]].name : setting->name,
-                             setting->expects, text);
-        if (given)
-            setenv(setting->name, given, 1);
-    }
-    return NULL;
-}
-
-static struct pl_error *check_installation(void)
-{
-    PL_AUTO_FREE char *library = pl_recorder_file(PL_RECORDER_LIBRARY);
+    PL_AUTO_FREE char *library = pl_recorder_file(recorder);
     PL_AUTO_FREE char *keeper = pl_recorder_file(PL_KEEPER_PROGRAM);
     const char *missing = access(library, R_OK) != 0  ? library
                           : access(keeper, X_OK) != 0 ? keeper
@@ -114,8 +78,7 @@ static struct pl_error *print_warnings(const char *path)
     struct pl_error *error = pl_run_open(path, NULL, &run);
     if (error)
         return error;
-    struct pl_paths paths PL_CLEANUP(pl_paths_deinit);
-    pl_paths_init(&paths, run);
+    pl_store_symbols(run);
     PL_EACH (notice, run->notices)
         pl_say("note: %s", notice->detail);
     bool cut = false;
@@ -184,8 +147,8 @@ static int measure(const char *run, const struct pl_arguments *arguments, struct
 static struct pl_error *run_run(const struct pl_arguments *arguments, int *status)
 {
     struct role role = find_role(arguments->words);
-    struct pl_error *error = apply_settings(arguments);
-    if (error || (error = check_installation()))
+    struct pl_error *error = pl_apply_run_options(arguments);
+    if (error || (error = check_installation(recorder_for(arguments))))
         return error;
     const char *wanted = arguments->options[OPTION_OUTPUT];
     if (wanted && !*wanted)
@@ -194,7 +157,7 @@ static struct pl_error *run_run(const struct pl_arguments *arguments, int *statu
     PL_AUTO_FREE char *file = pl_find_program(program);
     const char *obstacle = pl_why_unmeasurable(file ? file : program);
     if (role.reports)
-        warn_of_unknown_settings();
+        pl_warn_of_unknown_settings();
     if (role.reports && obstacle)
         pl_say("%s %s", program, obstacle);
 
@@ -214,7 +177,7 @@ static struct pl_error *run_run(const struct pl_arguments *arguments, int *statu
         *status = pl_launch(arguments->words).status;
         return NULL;
     }
-    if (error || (error = pl_prepare_environment(run, !role.job)))
+    if (error || (error = pl_prepare_environment(run, recorder_for(arguments), !role.job)))
         return error;
     *status = measure(run, arguments, role);
     return NULL;
@@ -226,8 +189,10 @@ static void explain(FILE *out)
           "error, and the exit status is the program's.\n\n"
           "Settings, as environment variables:\n",
           out);
-    for (size_t i = PL_SETTING_RUN + 1; i < PL_SETTING_COUNT; i++) {
+    for (size_t i = 0; i < PL_SETTING_COUNT; i++) {
         const struct pl_setting *setting = &pl_settings[i];
+        if (setting->is_internal)
+            continue;
         PL_AUTO_FREE char *help = pl_format("%s (default %s)", setting->help, setting->fallback);
         pl_print_help_entry(out, setting->name, help);
     }
@@ -246,7 +211,21 @@ const struct pl_command pl_run_command = {
              {"trace-limit", "SIZE",
               "the most trace for each process (default 1G); the profile stays exact"},
          [OPTION_SAMPLE_RATE] = {"sample-rate", "HZ",
-                                 "samples a second of processor time (default 487); 0 for none"}},
+                                 "samples a second of processor time (default 487); 0 for none"},
+         [OPTION_INCLUDE] = {"include", "PATTERN",
+                             "of the functions that parlens cc gave probes, count only these, and "
+                             "however often they are called; may be repeated"},
+         [OPTION_EXCLUDE] = {"exclude", "PATTERN", "only sample these functions; may be repeated"},
+         [OPTION_FUNCTIONS_WITHIN] =
+             {"functions-within", "PATTERN",
+              "count functions only while one of these runs; may be repeated"},
+         [OPTION_FUNCTIONS_TIME] = {"functions-time", "FROM:TO",
+                                    "count functions only then, in seconds from the start"},
+         [OPTION_COUNTERS] =
+             {"counters", "NAME,...",
+              "read these counters for each call path; parlens doctor lists those of this machine"},
+         [OPTION_MEMORY] = {"memory", NULL,
+                            "find the lines that hold the most memory at its peak"}},
     .explain = explain,
     .examples = "  parlens run -- mpirun -n 4 ./solver input\n"
                 "  parlens run -o big.parlens --trace-limit 50M -- mpiexec -n 64 python3 sim.py\n"

@@ -266,10 +266,11 @@ static void print_next_steps(struct pl_summary *summary)
     pl_print(summary->screen, PL_STYLE_PLAIN, "More: parlens report %s %s\n", run,
              summary->is_parallel ? "causes" : "lines");
     pl_print(summary->screen, PL_STYLE_FAINT, "      (or %s)\n",
-             summary->has_teams ? "waits, critical, efficiency, flat, tree, lines, threads, traffic"
+             summary->has_teams
+                 ? "waits, critical, efficiency, flat, structure, lines, threads, traffic"
              : summary->is_parallel
-                 ? "waits, critical, efficiency, flat, tree, lines, balance, traffic"
-                 : "flat, tree");
+                 ? "waits, critical, efficiency, flat, structure, lines, balance, traffic"
+                 : "flat, tree, structure, memory, io");
     pl_print(summary->screen, PL_STYLE_FAINT,
              "      parlens whatif predicts what other changes would gain.\n");
 }

@@ -98,7 +98,7 @@ void pl_print_computing(struct pl_summary *summary)
 {
     PL_QUERY(
         row, summary,
-        "WITH own AS (SELECT *, self_s + switched_out_s AS time_s FROM stored_lines WHERE "
+        "WITH own AS (SELECT *, self_s - io_s + switched_out_s AS time_s FROM stored_lines WHERE "
         "selected(rank)), "
         "by_rank AS (SELECT name, rank, total(time_s) AS time_s, total(min(asleep_s, self_s)) AS "
         "asleep_s FROM own GROUP BY name, rank), "
@@ -140,7 +140,8 @@ void pl_print_transfers(struct pl_summary *summary)
         "stored_waits) "
         "SELECT name, caller, place(file, line) AS place, total(time_s) AS time_s, sum(calls) AS "
         "calls, total(bytes) AS bytes "
-        "FROM spent JOIN paths USING (path_id) WHERE selected(rank) AND kind NOT IN ('startup', "
+        "FROM spent JOIN paths USING (path_id) WHERE selected(rank) AND kind NOT IN ('function', "
+        "'startup', "
         "'shutdown', 'region', 'asleep') "
         "AND (rank, process, thread) IN (SELECT rank, process, thread FROM threads WHERE "
         "is_worker) "

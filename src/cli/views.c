@@ -1,5 +1,5 @@
 /* The views of `parlens report`. Times are sums over the selected ranks and their threads. */
-#include "cli/report.h"
+#include "cli/program_views.h"
 
 enum {
     USUAL_ROWS = 30,
@@ -7,8 +7,6 @@ enum {
     MATRIX_RANKS = 12,
     MATRIX_CELL = 10
 };
-
-#define ALL_TIME "(SELECT total(self_s) FROM stored_profile WHERE selected(rank))"
 
 /* As in the summary: without the runtime's start and end, and helper threads' idle time. */
 #define WORKING_TIME                                                                  \
@@ -18,23 +16,24 @@ enum {
 
 /* Columns that merge the profile rows of a group. `low` and `high` number its rows by their
  * extremes. */
-#define MERGED_CALLS                                                                   \
-    "sum(calls) AS calls, min(min_s) AS min_s, total(self_s) / sum(calls) AS mean_s, " \
-    "max(max_s) AS max_s, "                                                            \
-    "root(total(calls * stddev_s * stddev_s + self_s * self_s / calls) / sum(calls) "  \
-    "     - total(self_s) * total(self_s) / sum(calls) / sum(calls)) AS stddev_s, "    \
-    "max(CASE WHEN low = 1 AND calls THEN rank END) AS min_rank, "                     \
-    "max(CASE low WHEN 1 THEN min_instance END) AS min_instance, "                     \
-    "max(CASE WHEN high = 1 AND calls THEN rank END) AS max_rank, "                    \
-    "max(CASE high WHEN 1 THEN max_instance END) AS max_instance, "                    \
-    "max(CASE high WHEN 1 THEN max_at_s END) AS max_at_s, "                            \
-    "total(switched_out_s) AS switched_out_s, sum(bytes_sent) AS bytes_sent, "         \
+#define MERGED_CALLS                                                                        \
+    "sum(calls) AS calls, min(min_s) AS min_s, total(in_calls_s) / sum(calls) AS mean_s, "  \
+    "max(max_s) AS max_s, "                                                                 \
+    "root(total(calls * stddev_s * stddev_s + total_s * total_s / calls) / sum(calls) "     \
+    "     - total(in_calls_s) * total(in_calls_s) / sum(calls) / sum(calls)) AS stddev_s, " \
+    "max(CASE WHEN low = 1 AND calls THEN rank END) AS min_rank, "                          \
+    "max(CASE low WHEN 1 THEN min_instance END) AS min_instance, "                          \
+    "max(CASE WHEN high = 1 AND calls THEN rank END) AS max_rank, "                         \
+    "max(CASE high WHEN 1 THEN max_instance END) AS max_instance, "                         \
+    "max(CASE high WHEN 1 THEN max_at_s END) AS max_at_s, "                                 \
+    "total(switched_out_s) AS switched_out_s, sum(bytes_sent) AS bytes_sent, "              \
     "sum(bytes_received) AS bytes_received "
 
 #define PROFILE_BY(group)                                                                   \
     "(SELECT *, row_number() OVER (PARTITION BY " group " ORDER BY min_s, rank) AS low, "   \
     "        row_number() OVER (PARTITION BY " group " ORDER BY max_s DESC, rank) AS high " \
-    " FROM (SELECT *, CASE WHEN calls THEN caller END AS called_from "                      \
+    " FROM (SELECT *, CASE WHEN calls THEN total_s END AS in_calls_s, "                     \
+    "           CASE WHEN calls AND kind != 'function' THEN caller END AS called_from "     \
     "       FROM stored_profile JOIN paths USING (path_id) WHERE selected(rank))) "         \
     "GROUP BY " group " "
 
@@ -58,28 +57,20 @@ static const char SUMMARY[] =
 /* A recursive function's total counts only where it is not already on the path. */
 static const char FLAT[] =
     "SELECT name, kind, called_from, file, line, total(self_s) AS self_s, "
-    "       total(self_s) / " ALL_TIME " AS share, total(npt_s) AS npt_s, "
+    "       total(self_s) / " PL_ALL_TIME " AS share, total(npt_s) AS npt_s, "
     "       total(CASE instr(';' || path, ';' || name || ';') WHEN 0 THEN total_s END) AS "
     "total_s, " MERGED_CALLS
     "FROM " PROFILE_BY("name, kind, called_from, file, line") "ORDER BY self_s DESC, name";
 
 static const char TREE[] =
-    "WITH RECURSIVE "
-    "merged AS (SELECT path_id, parent_id, depth, path, name, kind, file, line, call_file, "
-    "call_line, "
-    "                  total(total_s) AS total_s, total(total_s) / " ALL_TIME " AS share, "
-    "                  total(self_s) AS self_s, " MERGED_CALLS "           FROM " PROFILE_BY(
-        "path_id") "), "
-                   "placed AS (SELECT path_id, parent_id, printf('%07d', row_number() OVER "
-                   "                  (PARTITION BY parent_id ORDER BY total_s DESC, path_id)) AS "
-                   "place FROM merged), "
-                   "walk AS (SELECT path_id, place FROM placed WHERE parent_id IS NULL UNION ALL "
-                   "         SELECT placed.path_id, walk.place || placed.place "
-                   "         FROM walk JOIN placed ON placed.parent_id = walk.path_id) "
-                   "SELECT merged.* FROM walk JOIN merged USING (path_id) ORDER BY walk.place";
+    "WITH RECURSIVE merged AS ("
+    "    SELECT path_id, parent_id, depth, path, name, kind, file, line, call_file, call_line, "
+    "        total(total_s) AS total_s, total(total_s) / " PL_ALL_TIME " AS share, "
+    "        total(self_s) AS self_s, " MERGED_CALLS
+    "    FROM " PROFILE_BY("path_id") "), " PL_IN_TREE_ORDER("path_id");
 
 static const char LINES[] =
-    "SELECT name, file, line, total(self_s) AS self_s, total(self_s) / " ALL_TIME " AS share, "
+    "SELECT name, file, line, total(self_s) AS self_s, total(self_s) / " PL_ALL_TIME " AS share, "
     "       total(asleep_s) AS asleep_s, total(switched_out_s) AS switched_out_s "
     "FROM stored_lines WHERE selected(rank) GROUP BY name, file, line ORDER BY self_s DESC, name, "
     "line";
@@ -208,8 +199,8 @@ static const char ENVIRONMENT[] =
     "SELECT key, value, rank_list(rank) AS ranks FROM environment WHERE selected(rank) "
     "GROUP BY key, value ORDER BY key GLOB '[A-Z]*', key != 'host', key, min(rank)";
 
-static struct pl_error *print_query(struct pl_report *report, const struct pl_view *view,
-                                    const char *caption, const char *query, size_t limit)
+struct pl_error *pl_print_view_query(struct pl_report *report, const struct pl_view *view,
+                                     const char *caption, const char *query, size_t limit)
 {
     PL_AUTO_FREE char *sql = pl_format("WITH rows AS (%s) %s", view->rows, query);
     sqlite3_stmt *statement = NULL;
@@ -227,7 +218,7 @@ static struct pl_error *print_tree(struct pl_report *report, const struct pl_vie
         pl_format("%s %s", view->readable, report->all_rows ? "" : "WHERE share >= 0.002");
     PL_AUTO_FREE char *caption =
         pl_format("%s%s", view->caption, report->all_rows ? "" : " Paths under 0.2% need --all.");
-    return print_query(report, view, caption, query, TREE_ROWS);
+    return pl_print_view_query(report, view, caption, query, TREE_ROWS);
 }
 
 static struct pl_error *print_matrix(struct pl_report *report, const struct pl_view *view)
@@ -249,13 +240,15 @@ static struct pl_error *print_matrix(struct pl_report *report, const struct pl_v
     bool fits =
         !report->screen.is_terminal || (unsigned)(count + 2) * MATRIX_CELL <= report->screen.width;
     if (count <= MATRIX_RANKS && fits)
-        return print_query(report, view, "Bytes sent from rank to rank, without collectives.",
-                           pl_buffer_text(&query), USUAL_ROWS);
-    return print_query(report, view, "The pairs of ranks with the most bytes, without collectives.",
-                       "SELECT origin AS [from], target AS [to], sum(messages) AS messages_n, "
-                       "sum(bytes) AS bytes_b "
-                       "FROM rows GROUP BY origin, target ORDER BY bytes_b DESC, origin, target",
-                       USUAL_ROWS);
+        return pl_print_view_query(report, view,
+                                   "Bytes sent from rank to rank, without collectives.",
+                                   pl_buffer_text(&query), USUAL_ROWS);
+    return pl_print_view_query(
+        report, view, "The pairs of ranks with the most bytes, without collectives.",
+        "SELECT origin AS [from], target AS [to], sum(messages) AS messages_n, "
+        "sum(bytes) AS bytes_b "
+        "FROM rows GROUP BY origin, target ORDER BY bytes_b DESC, origin, target",
+        USUAL_ROWS);
 }
 
 static struct pl_error *print_traffic(struct pl_report *report, const struct pl_view *view)
@@ -264,10 +257,10 @@ static struct pl_error *print_traffic(struct pl_report *report, const struct pl_
     if (error)
         return error;
     fputc('\n', report->screen.file);
-    if ((error = print_query(report, view, view->caption, view->readable, SIZE_MAX)))
+    if ((error = pl_print_view_query(report, view, view->caption, view->readable, SIZE_MAX)))
         return error;
     fputc('\n', report->screen.file);
-    return print_query(
+    return pl_print_view_query(
         report, view, "The calls that made them.",
         "SELECT sum(messages) AS messages_n, sum(bytes) AS bytes_b, total(bytes) / "
         "sum(messages) AS mean_b, "
@@ -284,7 +277,7 @@ const struct pl_view pl_views[] = {
     {"findings", "all that is worth changing, and what it would gain", "SELECT * FROM findings",
      .print = pl_print_all_findings, .is_of_whole_run = true},
     {"flat", "time and calls by function, and by call site of each operation", FLAT,
-     "Time by function, summed over ranks. Functions are sampled; operations are counted exactly.",
+     "Time by function, summed over ranks. What has no count of calls was sampled.",
      "SELECT self_s, share AS share_p, share AS _bar, total_s, nullif(npt_s, 0) AS NPT_s, calls AS "
      "calls_n, min_s, max_s, "
      "stddev_s "
@@ -297,6 +290,8 @@ const struct pl_view pl_views[] = {
      "       printf('%*s%s', min(depth, 40), '', name) AS name, place(call_file, call_line) AS "
      "[called at] FROM rows",
      print_tree, .spare = {"_bar", "max_s", "self_s"}},
+    {"structure", "routines and loops, with their time, calls and bytes", pl_structure_rows,
+     .print = pl_print_structure, .spare = {"_bar", "received_b", "self_s", "operations_n"}},
     {"lines", "computing time by source line", LINES,
      "Sampled time by line, summed over ranks. System libraries count for the line that called "
      "them.",
@@ -358,6 +353,12 @@ const struct pl_view pl_views[] = {
      "    slack_s AS [least slack_s], mean_slack_s AS [mean slack_s], ranks, "
      "    " NAME_AND_CALLER " AS name, place(file, line) AS line FROM rows",
      .spare = {"_bar", "least slack_s", "share_p"}},
+    {"counters", "counts by function, with the ratios that follow from them", pl_counter_rows_query,
+     .print = pl_print_counters},
+    {"memory", "resident size, and the lines that hold the most at its peak", pl_memory_rows,
+     .print = pl_print_memory, .spare = {"_bar", "in all_b", "calls_n"}},
+    {"io", "time and bytes by file, and by call", pl_io_rows, .print = pl_print_io,
+     .spare = {"ranks"}},
     {"efficiency", "an account of all time, with the efficiencies", ACCOUNT,
      "Ranks x wall time, for the whole run. The first efficiency is the product of the other "
      "three. With threads, it is also process x thread.",
@@ -378,7 +379,7 @@ struct pl_error *pl_print_view(struct pl_report *report, const struct pl_view *v
     }
     struct pl_error *error =
         view->print ? view->print(report, view)
-                    : print_query(report, view, view->caption, view->readable, USUAL_ROWS);
+                    : pl_print_view_query(report, view, view->caption, view->readable, USUAL_ROWS);
     return error || view == pl_views ? error : pl_print_notices(report);
 }
 

@@ -3,11 +3,12 @@
 /* Items are stored as they lie in memory, each list behind its item size. So a later version may
  * add fields at the end of an item, and reads zeroes for them in older runs. */
 _Static_assert(sizeof(struct pl_decoder_position) == 48 && sizeof(struct pl_site_facts) == 32 &&
-                   sizeof(struct pl_stack_node) == 16 && sizeof(struct pl_fold_interval) == 64 &&
-                   sizeof(struct pl_site_totals) == 184 && sizeof(struct pl_gap_totals) == 48 &&
+                   sizeof(struct pl_stack_node) == 16 && sizeof(struct pl_fold_interval) == 128 &&
+                   sizeof(struct pl_site_totals) == 216 && sizeof(struct pl_gap_totals) == 48 &&
                    sizeof(struct pl_sample_totals) == 32 &&
                    sizeof(struct pl_traffic_totals) == 40 && sizeof(struct pl_open_request) == 56 &&
-                   sizeof(struct pl_foreign_end) == 16,
+                   sizeof(struct pl_foreign_end) == 16 && sizeof(struct pl_file_totals) == 40 &&
+                   sizeof(struct pl_count_totals) == 72 && sizeof(struct pl_open_scope) == 16,
                "part of the run format");
 
 #define THREAD_LISTS(X)              \
@@ -23,7 +24,11 @@ _Static_assert(sizeof(struct pl_decoder_position) == 48 && sizeof(struct pl_site
     X(thread->fold.interval_ops)     \
     X(thread->fold.recent_requests)  \
     X(thread->fold.old_requests)     \
-    X(thread->fold.foreign_ends)
+    X(thread->fold.foreign_ends)     \
+    X(thread->fold.files)            \
+    X(thread->fold.counts)           \
+    X(thread->fold.open_scopes[0])   \
+    X(thread->fold.open_scopes[1])
 
 static void write_list(pl_buffer *out, const void *items, size_t count, size_t item_size)
 {
@@ -31,12 +36,18 @@ static void write_list(pl_buffer *out, const void *items, size_t count, size_t i
     pl_buffer_span(out, items, count * item_size);
 }
 
+static void write_definitions(const struct pl_definitions *definitions, pl_buffer *out)
+{
+    PL_AUTO_BUFFER records = {0};
+    pl_definitions_write(definitions, &records);
+    pl_buffer_varint(out, definitions->offset);
+    pl_buffer_span(out, records.at, records.count);
+}
+
 void pl_checkpoint_write(const struct pl_state *state, pl_buffer *out)
 {
-    PL_AUTO_BUFFER definitions = {0};
-    pl_definitions_write(&state->definitions, &definitions);
-    pl_buffer_varint(out, state->definitions.offset);
-    pl_buffer_span(out, definitions.at, definitions.count);
+    write_definitions(&state->definitions, out);
+    write_definitions(&state->observed, out);
     pl_buffer_varint(out, state->threads.count);
     PL_EACH (thread, state->threads) {
         pl_buffer_varint(out, thread->stream);
@@ -111,6 +122,11 @@ static bool fold_is_sound(const struct pl_fold *fold, const struct pl_decoder *d
         sound &= index_or_none(sample->stack, decoder->stacks.count);
     PL_EACH (row, fold->traffic)
         sound &= row->site < sites && row->size_class <= pl_size_class(UINT64_MAX);
+    PL_EACH (row, fold->files)
+        sound &= row->site < sites;
+    const size_t holders[] = {sites, decoder->stacks.count, fold->gaps.count};
+    PL_EACH (row, fold->counts)
+        sound &= (size_t)row->sort < PL_COUNT(holders) && row->holder < holders[row->sort];
     PL_EACH (request, fold->recent_requests)
         sound &= !request->number || request->site < sites;
     PL_EACH (request, fold->old_requests)
@@ -122,7 +138,8 @@ static bool read_thread(struct pl_cursor *cursor, struct pl_state *state)
 {
     size_t known = state->threads.count;
     struct pl_thread_state *thread = pl_state_thread(state, (uint32_t)pl_cursor_varint(cursor));
-    if (state->threads.count == known || thread->stream == PL_DEFINITION_STREAM)
+    if (state->threads.count == known || thread->stream == PL_DEFINITION_STREAM ||
+        thread->stream == PL_KEEPER_STREAM)
         return false;
     thread->broken = pl_cursor_varint(cursor) != 0;
     read_item(cursor, &thread->decoder.at, sizeof thread->decoder.at);
@@ -142,13 +159,20 @@ static bool read_thread(struct pl_cursor *cursor, struct pl_state *state)
     return true;
 }
 
-bool pl_checkpoint_read(struct pl_cursor *cursor, struct pl_state *state)
+static bool read_definitions(struct pl_cursor *cursor, struct pl_definitions *definitions)
 {
     uint64_t offset = pl_cursor_varint(cursor);
     struct pl_span span = pl_cursor_span(cursor);
-    struct pl_cursor definitions = pl_cursor_over(span.bytes, span.length);
-    bool sound = pl_definitions_read(&state->definitions, &definitions);
-    state->definitions.offset = offset;
+    struct pl_cursor records = pl_cursor_over(span.bytes, span.length);
+    bool sound = pl_definitions_read(definitions, &records);
+    definitions->offset = offset;
+    return sound;
+}
+
+bool pl_checkpoint_read(struct pl_cursor *cursor, struct pl_state *state)
+{
+    bool sound =
+        read_definitions(cursor, &state->definitions) && read_definitions(cursor, &state->observed);
     for (size_t left = pl_cursor_count(cursor); sound && left; left--)
         sound = read_thread(cursor, state);
     if (sound && !cursor->failed)

@@ -152,12 +152,23 @@ static void read_polls(struct pl_decoder *decoder, struct pl_cursor *cursor,
     decoder->at.poll_records++;
 }
 
+static void read_counts(struct pl_decoder *decoder, struct pl_cursor *cursor,
+                        struct pl_record *record)
+{
+    record->id = pl_cursor_varint(cursor) ? decoder->at.stack - 1 : PL_NONE;
+    uint64_t *values = read_list(decoder, cursor, PL_MAX_COUNTERS, sizeof *values, &record->count);
+    for (size_t i = 0; i < record->count; i++)
+        values[i] = pl_cursor_varint(cursor);
+    record->values = values;
+}
+
 static bool may_come_now(const struct pl_decoder_position *at, uint64_t type)
 {
     if (!at->begun || at->ended)
         return !at->begun && type == PL_RECORD_BEGIN;
     switch (type) {
     case PL_RECORD_PAUSE:
+    case PL_RECORD_COUNTS:
         return true;
     case PL_RECORD_OPS:
         return at->open_site != 0;
@@ -167,6 +178,7 @@ static bool may_come_now(const struct pl_decoder_position *at, uint64_t type)
     case PL_RECORD_SAMPLE:
     case PL_RECORD_SLEEP:
     case PL_RECORD_TALLY:
+    case PL_RECORD_BUFFERED:
         return !at->open_site;
     default:
         return false;
@@ -201,12 +213,18 @@ struct pl_cursor pl_decode_other(struct pl_decoder *decoder, struct pl_cursor cu
     case PL_RECORD_POLLS:
         read_polls(decoder, &cursor, record);
         break;
+    case PL_RECORD_COUNTS:
+        read_counts(decoder, &cursor, record);
+        break;
     case PL_RECORD_PAUSE:
     case PL_RECORD_TALLY:
+    case PL_RECORD_BUFFERED:
         record->ticks = pl_cursor_varint(&cursor);
         record->id = (uint32_t)pl_cursor_varint(&cursor);
         if (record->id >= (type == PL_RECORD_PAUSE ? PL_PAUSE_COUNT : decoder->sites.count))
             pl_cursor_fail(&cursor);
+        if (type == PL_RECORD_BUFFERED)
+            read_further_ops(decoder, &cursor, record);
         break;
     default:
         record->time += pl_cursor_varint(&cursor);

@@ -52,12 +52,15 @@ struct pl_decoder {
 /* Its pointers are valid until the decoder's next record. */
 struct pl_record {
     enum pl_record_type type;
-    uint32_t id;    /* a call's or tally's site, a sample's or sleep's stack, a pause's cause */
+    uint32_t id;    /* a site, a stack or a pause's cause; for counts, a stack or PL_NONE */
     uint64_t time;  /* that of the latest event, for records that have none */
     uint64_t ticks; /* a sample's weight; the length of a sleep or pause; a tally's calls */
-    size_t count;   /* of `ops` or `polls` */
+    size_t count;   /* of `ops`, `polls` or `values` */
     const struct pl_op *ops;
-    const struct pl_polls *polls;
+    union {
+        const struct pl_polls *polls;
+        const uint64_t *values;
+    };
 };
 
 void pl_decoder_deinit(struct pl_decoder *decoder);

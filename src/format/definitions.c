@@ -17,6 +17,10 @@ void pl_definitions_deinit(struct pl_definitions *definitions)
     PL_EACH (object, definitions->objects)
         free(object->name);
     PL_RELEASE(definitions->objects);
+    PL_RELEASE(definitions->switched_off);
+    PL_RELEASE(definitions->residences);
+    PL_RELEASE(definitions->allocations);
+    pl_map_deinit(&definitions->allocation_index);
     pl_map_deinit(&definitions->object_index);
     PL_RELEASE(definitions->modules);
     PL_RELEASE(definitions->properties);
@@ -35,7 +39,8 @@ const struct pl_module_facts *pl_find_module(const struct pl_definitions *defini
 
 bool pl_is_file_of_code(const struct pl_module_facts *module)
 {
-    return !pl_matches(module->build_id, PL_SOURCE_MODULE " " PL_REGION_MODULE);
+    return !pl_matches(module->build_id,
+                       PL_SOURCE_MODULE " " PL_REGION_MODULE " " PL_SCRIPT_MODULE);
 }
 
 const struct pl_group *pl_find_group(const struct pl_definitions *definitions, uint32_t number)
@@ -152,13 +157,41 @@ static void read_object(struct pl_definitions *definitions, struct pl_cursor *cu
     replace_text(&object->name, cursor);
 }
 
+static void read_switched_off(struct pl_definitions *definitions, struct pl_cursor *cursor)
+{
+    PL_PUSH(definitions->switched_off, pl_cursor_varint(cursor));
+}
+
+static void read_residence(struct pl_definitions *definitions, struct pl_cursor *cursor)
+{
+    struct pl_residence *residence = PL_APPEND(definitions->residences);
+    residence->ticks = pl_cursor_varint(cursor);
+    residence->bytes = pl_cursor_varint(cursor);
+    residence->peak_bytes = pl_cursor_varint(cursor);
+}
+
+static void read_allocations(struct pl_definitions *definitions, struct pl_cursor *cursor)
+{
+    uint32_t stream = (uint32_t)pl_cursor_varint(cursor);
+    uint32_t site = (uint32_t)pl_cursor_varint(cursor);
+    struct pl_allocations *row =
+        PL_FIND_OR_ADD(definitions->allocations, definitions->allocation_index, stream, site);
+    row->stream = stream;
+    row->site = site;
+    row->calls = pl_cursor_varint(cursor);
+    row->bytes = pl_cursor_varint(cursor);
+    row->blocks_at_peak = pl_cursor_varint(cursor);
+    row->bytes_at_peak = pl_cursor_varint(cursor);
+}
+
 bool pl_definitions_read(struct pl_definitions *definitions, struct pl_cursor *cursor)
 {
     static void (*const readers[])(struct pl_definitions *, struct pl_cursor *) = {
-        [PL_DEFINE_MODULE] = read_module,   [PL_DEFINE_PROPERTY] = read_property,
-        [PL_DEFINE_FIGURE] = read_figure,   [PL_DEFINE_GROUP] = read_group,
-        [PL_DEFINE_MEMBERS] = read_members, [PL_DEFINE_GROUP_END] = read_group_end,
-        [PL_DEFINE_OBJECT] = read_object,
+        [PL_DEFINE_MODULE] = read_module,       [PL_DEFINE_PROPERTY] = read_property,
+        [PL_DEFINE_FIGURE] = read_figure,       [PL_DEFINE_GROUP] = read_group,
+        [PL_DEFINE_MEMBERS] = read_members,     [PL_DEFINE_GROUP_END] = read_group_end,
+        [PL_DEFINE_OBJECT] = read_object,       [PL_DEFINE_SWITCHED_OFF] = read_switched_off,
+        [PL_DEFINE_RESIDENCE] = read_residence, [PL_DEFINE_ALLOCATIONS] = read_allocations,
     };
     definitions->offset += pl_cursor_left(cursor);
     while (pl_cursor_left(cursor)) {
@@ -182,6 +215,12 @@ void pl_definitions_write(const struct pl_definitions *definitions, pl_buffer *o
         WRITE(pl_put_property(record, property->key, strlen(property->key), property->value));
     PL_EACH (object, definitions->objects)
         WRITE(pl_put_object(record, &object->facts, object->name));
+    PL_EACH (frame, definitions->switched_off)
+        WRITE(pl_put_switched_off(record, *frame));
+    PL_EACH (residence, definitions->residences)
+        WRITE(pl_put_residence(record, residence));
+    PL_EACH (row, definitions->allocations)
+        WRITE(pl_put_allocations(record, row));
     PL_EACH (group, definitions->groups) {
         WRITE(pl_put_group(record, &group->facts));
         for (size_t done = 0; done < group->members.count; done += PL_MAX_MEMBER_RUNS)

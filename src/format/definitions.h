@@ -1,4 +1,4 @@
-/* What a process's definition stream says: its modules, properties, figures, groups and objects. */
+/* What a process's definition stream says: its modules, properties, groups, memory and so on. */
 #pragma once
 
 #include "base/buffer.h"
@@ -12,7 +12,7 @@ struct pl_module_facts {
     char *build_id; /* in hexadecimal; empty if the file has none */
 };
 
-/* As against a source file or a region. */
+/* As against a source file, a region or an interpreted function. */
 bool pl_is_file_of_code(const struct pl_module_facts *module);
 
 struct pl_property {
@@ -37,7 +37,10 @@ struct pl_definitions {
     PL_ARRAY(struct pl_property) properties;
     PL_ARRAY(struct pl_group) groups;
     PL_ARRAY(struct pl_object) objects;
-    struct pl_map module_index, group_index, object_index;
+    PL_ARRAY(uint64_t) switched_off;
+    PL_ARRAY(struct pl_residence) residences;
+    PL_ARRAY(struct pl_allocations) allocations;
+    struct pl_map module_index, group_index, object_index, allocation_index;
     bool keeps_ended_groups; /* a trace needs them; a profile does not */
 };
 

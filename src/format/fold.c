@@ -13,6 +13,12 @@ void pl_fold_deinit(struct pl_fold *fold)
     PL_RELEASE(fold->recent_requests);
     PL_RELEASE(fold->old_requests);
     PL_RELEASE(fold->foreign_ends);
+    PL_RELEASE(fold->files);
+    PL_RELEASE(fold->counts);
+    PL_RELEASE(fold->open_scopes[0]);
+    PL_RELEASE(fold->open_scopes[1]);
+    pl_map_deinit(&fold->file_index);
+    pl_map_deinit(&fold->count_index);
     pl_map_deinit(&fold->gap_index);
     pl_map_deinit(&fold->sample_index);
     pl_map_deinit(&fold->traffic_index);
@@ -28,7 +34,19 @@ void pl_fold_index(struct pl_fold *fold)
         pl_map_set(&fold->sample_index, fold->samples.at[i].gap, fold->samples.at[i].stack, i);
     for (uint32_t i = 0; i < fold->interval_samples.count; i++)
         pl_map_set(&fold->sample_index, PL_NONE, fold->interval_samples.at[i].stack, i);
+    for (uint32_t i = 0; i < fold->counts.count; i++)
+        pl_map_set(&fold->count_index, fold->counts.at[i].sort, fold->counts.at[i].holder, i);
     pl_fold_index_operations(fold);
+}
+
+static void add_counts(struct pl_fold *fold, enum pl_count_holder sort, uint32_t holder,
+                       const uint64_t *values, size_t count)
+{
+    struct pl_count_totals *totals = PL_FIND_OR_ADD(fold->counts, fold->count_index, sort, holder);
+    totals->sort = sort;
+    totals->holder = holder;
+    for (size_t i = 0; i < count; i++)
+        totals->values[i] += values[i];
 }
 
 /* Calls */
@@ -52,24 +70,50 @@ static void take_pauses(struct pl_fold *fold, uint64_t length, uint64_t *totals)
     fold->now.annotated = 0;
 }
 
-PL_HOT void add_duration(struct pl_site_totals *totals, uint64_t start, uint64_t ticks)
+PL_HOT void add_length(struct pl_site_totals *totals, bool is_first, struct pl_extreme call)
 {
-    if (PL_UNLIKELY(!totals->calls++ || ticks < totals->shortest.ticks))
-        totals->shortest = (struct pl_extreme){ticks, totals->calls, start};
-    if (PL_UNLIKELY(totals->calls == 1 || ticks > totals->longest.ticks))
-        totals->longest = (struct pl_extreme){ticks, totals->calls, start};
-    totals->ticks += ticks;
-    totals->squares += (double)(int64_t)ticks * (double)(int64_t)ticks;
+    if (PL_UNLIKELY(is_first || call.ticks < totals->shortest.ticks))
+        totals->shortest = call;
+    if (PL_UNLIKELY(is_first || call.ticks > totals->longest.ticks))
+        totals->longest = call;
+    totals->squares += (double)(int64_t)call.ticks * (double)(int64_t)call.ticks;
 }
 
-PL_HOT void count_call(struct pl_fold *fold, uint32_t site, uint64_t end)
+PL_HOT void pass_end_of_scope(struct pl_fold *fold, const struct pl_site_facts *facts,
+                              struct pl_site_totals *totals, bool is_sound)
+{
+    __auto_type open = &fold->open_scopes[facts->kind != PL_KIND_FUNCTION];
+    uint64_t now = fold->now.start;
+    if (!(facts->traits & PL_ENDS_SCOPE)) {
+        totals->moment = totals->calls == 1 ? now : totals->moment;
+        *PL_APPEND(*open) = (struct pl_open_scope){now, totals->calls};
+        return;
+    }
+    totals->moment = now;
+    if (!open->count)
+        return;
+    struct pl_open_scope scope = open->at[--open->count];
+    uint64_t ticks = pl_excess(now, scope.start);
+    if (!is_sound)
+        return;
+    add_length(totals, !totals->scopes++, (struct pl_extreme){ticks, scope.instance, scope.start});
+    totals->scope_ticks += ticks;
+}
+
+/* The call began at the interval's start. */
+PL_HOT void count_call(struct pl_fold *fold, const struct pl_site_facts *facts, uint32_t site,
+                       uint64_t ticks, bool is_sound)
 {
     struct pl_site_totals *totals = &fold->sites.at[site];
-    uint64_t ticks = pl_excess(end, fold->now.start);
-    add_duration(totals, fold->now.start, ticks);
-    if (PL_UNLIKELY(fold->now.annotated))
-        take_pauses(fold, ticks, totals->pauses);
-    fold->now.start = end;
+    totals->calls++;
+    totals->ticks += ticks;
+    if (pl_is_scope(facts->kind))
+        pass_end_of_scope(fold, facts, totals, is_sound);
+    else if (PL_UNLIKELY(facts->kind == PL_KIND_COUNTER))
+        totals->moment = fold->now.start;
+    else
+        add_length(totals, totals->calls == 1,
+                   (struct pl_extreme){ticks, totals->calls, fold->now.start});
     fold->now.previous = site + 1;
 }
 
@@ -78,6 +122,7 @@ PL_HOT void leave_call(struct pl_fold *fold, const struct pl_decoder *decoder,
 {
     uint32_t site = record->id;
     struct pl_op_memory entering = decoder->sites.at[site].entering;
+    uint64_t ticks = pl_excess(record->time, fold->now.start);
     unsigned outcome = record->count ? record->ops[0].code : 0;
     if (PL_UNLIKELY(pl_is_mishap(outcome))) {
         fold->sites.at[site].errors += outcome == PL_OP_FAILED;
@@ -85,13 +130,16 @@ PL_HOT void leave_call(struct pl_fold *fold, const struct pl_decoder *decoder,
         skip_ops(fold, pl_remembered_ops(decoder, entering), entering.count);
         skip_ops(fold, fold->interval_ops.at, fold->interval_ops.count);
     } else {
-        pl_apply_ops(fold, site, pl_remembered_ops(decoder, entering), entering.count);
+        pl_apply_ops(fold, site, pl_remembered_ops(decoder, entering), entering.count, ticks);
         if (PL_UNLIKELY(fold->interval_ops.count))
-            pl_apply_ops(fold, site, fold->interval_ops.at, fold->interval_ops.count);
-        pl_apply_ops(fold, site, record->ops, record->count);
+            pl_apply_ops(fold, site, fold->interval_ops.at, fold->interval_ops.count, ticks);
+        pl_apply_ops(fold, site, record->ops, record->count, ticks);
     }
     fold->interval_ops.count = 0;
-    count_call(fold, site, record->time);
+    count_call(fold, &decoder->sites.at[site], site, ticks, !pl_is_mishap(outcome));
+    if (PL_UNLIKELY(fold->now.annotated))
+        take_pauses(fold, ticks, fold->sites.at[site].pauses);
+    fold->now.start = record->time;
 }
 
 /* Gaps */
@@ -119,6 +167,10 @@ static uint64_t take_annotations(struct pl_fold *fold, struct pl_gap_totals *gap
                                             totals->slept + sample->slept};
     }
     fold->interval_samples.count = 0;
+    static const uint64_t no_counts[PL_MAX_COUNTERS];
+    if (memcmp(fold->now.counts, no_counts, sizeof no_counts) != 0)
+        add_counts(fold, PL_COUNTS_OF_GAP, index, fold->now.counts, PL_MAX_COUNTERS);
+    memset(fold->now.counts, 0, sizeof no_counts);
     length = pl_excess(length, fold->now.explained);
     fold->now.explained = 0;
     take_pauses(fold, length, gap->pauses);
@@ -176,6 +228,19 @@ static void count_sample(struct pl_fold *fold, const struct pl_record *record)
     fold->now.latest_sign = PL_MAX(fold->now.latest_sign, record->time);
 }
 
+static void count_counts(struct pl_fold *fold, const struct pl_decoder *decoder,
+                         const struct pl_record *record)
+{
+    if (decoder->at.open_site)
+        add_counts(fold, PL_COUNTS_OF_SITE, decoder->at.open_site - 1, record->values,
+                   record->count);
+    else if (record->id != PL_NONE)
+        add_counts(fold, PL_COUNTS_OF_STACK, record->id, record->values, record->count);
+    else
+        for (size_t i = 0; i < record->count; i++)
+            fold->now.counts[i] += record->values[i];
+}
+
 static void fold_other(struct pl_fold *fold, const struct pl_decoder *decoder,
                        struct pl_record record)
 {
@@ -190,8 +255,14 @@ static void fold_other(struct pl_fold *fold, const struct pl_decoder *decoder,
         PL_EXTEND(fold->sites, decoder->sites.count);
         return;
     case PL_RECORD_TALLY:
+    case PL_RECORD_BUFFERED:
         fold->sites.at[record.id].tallied += record.ticks;
+        if (record.count)
+            pl_count_file(fold, record.id, record.ops, record.ticks, 0);
         return;
+    case PL_RECORD_COUNTS:
+        count_counts(fold, decoder, &record);
+        break;
     case PL_RECORD_OPS:
         for (size_t i = 0; i < record.count; i++)
             PL_PUSH(fold->interval_ops, record.ops[i]);
@@ -238,7 +309,6 @@ static const uint8_t *fold_repeated_calls(struct pl_fold *restrict fold,
     for (struct pl_cursor ahead = cursor;
          cursor.next < stop && pl_decode_repeated_call(decoder, &ahead, &call); cursor = ahead) {
         const struct pl_site_facts *facts = &decoder->sites.at[call.site];
-        struct pl_site_totals *totals = &fold->sites.at[call.site];
         uint32_t guess = fold->sites.at[fold->now.previous - 1].likely_gap - 1;
         const struct pl_op *leaving = pl_remembered_ops(decoder, facts->leaving);
         if (leaving && pl_is_mishap(leaving->code))
@@ -251,10 +321,9 @@ static const uint8_t *fold_repeated_calls(struct pl_fold *restrict fold,
         gap->ticks += call.gap;
         fold->now.start = time + call.gap;
         pl_apply_ops(fold, call.site, pl_remembered_ops(decoder, facts->entering),
-                     facts->entering.count);
-        pl_apply_ops(fold, call.site, leaving, facts->leaving.count);
-        add_duration(totals, time + call.gap, call.duration);
-        fold->now.previous = call.site + 1;
+                     facts->entering.count, call.duration);
+        pl_apply_ops(fold, call.site, leaving, facts->leaving.count, call.duration);
+        count_call(fold, facts, call.site, call.duration, true);
         time += call.gap + call.duration;
     }
     fold->now.start = decoder->at.time = time;

@@ -23,6 +23,11 @@ struct pl_site_totals {
     uint64_t errors, abandoned;
     uint64_t resumed; /* a part of `calls`, which are no calls of their own */
     uint64_t tallied; /* further calls, which were not timed */
+    /* A site that ends scopes has the squares and extremes of those whose both ends are known. */
+    uint64_t scopes, scope_ticks;
+    uint64_t
+        moment; /* when a site that begins scopes was first reached; or others of no length, last */
+    double amount; /* a counter's sum, or the value that it was last set to */
 };
 
 /* All the time between calls at two sites. PL_NONE stands for the thread's start or end. */
@@ -48,6 +53,27 @@ struct pl_traffic_totals {
     uint32_t object, unused;
 };
 
+struct pl_file_totals {
+    uint32_t site, file;
+    uint64_t calls, ticks, bytes_read, bytes_written;
+};
+
+/* What the counters gained in the calls of a site, up to the samples of a stack, or in the rest of
+ * a gap. */
+struct pl_count_totals {
+    enum pl_count_holder {
+        PL_COUNTS_OF_SITE,
+        PL_COUNTS_OF_STACK,
+        PL_COUNTS_OF_GAP
+    } sort;
+    uint32_t holder;
+    uint64_t values[PL_MAX_COUNTERS];
+};
+
+struct pl_open_scope {
+    uint64_t start, instance;
+};
+
 struct pl_open_request {
     uint64_t number; /* 0 marks an empty place */
     uint64_t start;
@@ -70,6 +96,7 @@ struct pl_fold_interval {
     uint64_t requests;    /* how many the thread has made */
     uint32_t previous;    /* 1 + the site of the last call, or 0 */
     uint32_t annotated;   /* whether a pause, sample or poll fell into the interval */
+    uint64_t counts[PL_MAX_COUNTERS];
 };
 
 enum {
@@ -90,7 +117,11 @@ struct pl_fold {
     PL_ARRAY(struct pl_open_request) recent_requests;
     PL_ARRAY(struct pl_open_request) old_requests;
     PL_ARRAY(struct pl_foreign_end) foreign_ends;
-    struct pl_map gap_index, sample_index, traffic_index, old_request_index;
+    PL_ARRAY(struct pl_file_totals) files;
+    PL_ARRAY(struct pl_count_totals) counts;
+    PL_ARRAY(struct pl_open_scope) open_scopes[2]; /* functions, and regions */
+    struct pl_map gap_index, sample_index, traffic_index, old_request_index, file_index,
+        count_index;
 };
 
 void pl_fold_deinit(struct pl_fold *fold);

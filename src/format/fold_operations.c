@@ -12,6 +12,8 @@ void pl_fold_index_operations(struct pl_fold *fold)
         pl_map_set(&fold->traffic_index, pl_pair(row->site, (uint32_t)row->peer),
                    traffic_key(row->code, row->size_class, row->object), i);
     }
+    for (uint32_t i = 0; i < fold->files.count; i++)
+        pl_map_set(&fold->file_index, fold->files.at[i].site, fold->files.at[i].file, i);
     for (uint32_t i = 0; i < fold->old_requests.count; i++)
         pl_map_set(&fold->old_request_index, fold->old_requests.at[i].number, 0, i);
 }
@@ -31,6 +33,19 @@ struct pl_traffic_totals *pl_find_traffic(struct pl_fold *fold, uint32_t site,
     fold->sites.at[site].likely_traffic[op->code == PL_OP_SEND] =
         (uint32_t)(row - fold->traffic.at) + 1;
     return row;
+}
+
+void pl_count_file(struct pl_fold *fold, uint32_t site, const struct pl_op *op, uint64_t calls,
+                   uint64_t ticks)
+{
+    struct pl_file_totals *row =
+        PL_FIND_OR_ADD(fold->files, fold->file_index, site, (uint32_t)op->tag);
+    *row = (struct pl_file_totals){site,
+                                   (uint32_t)op->tag,
+                                   row->calls + calls,
+                                   row->ticks + ticks,
+                                   row->bytes_read + op->bytes,
+                                   row->bytes_written + op->extra};
 }
 
 static void uncount_cancelled_send(struct pl_fold *fold, const struct pl_open_request *request)

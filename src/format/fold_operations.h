@@ -1,5 +1,5 @@
-/* The part of the fold that counts a call's operations: traffic and open requests. What every call
- * needs is inline. */
+/* The part of the fold that counts a call's operations: traffic, files and open requests. What
+ * every call needs is inline. */
 #pragma once
 
 #include "format/fold.h"
@@ -8,6 +8,9 @@ void pl_fold_index_operations(struct pl_fold *fold);
 struct pl_traffic_totals *pl_find_traffic(struct pl_fold *fold, uint32_t site,
                                           const struct pl_op *op);
 PL_COLD void pl_keep_old_request(struct pl_fold *fold, const struct pl_open_request *request);
+
+void pl_count_file(struct pl_fold *fold, uint32_t site, const struct pl_op *op, uint64_t calls,
+                   uint64_t ticks);
 
 PL_HOT uint32_t pl_object_of(const struct pl_op *op)
 {
@@ -51,7 +54,9 @@ PL_HOT void pl_note_request_end(struct pl_fold *fold, const struct pl_op *op)
         pl_fold_end_request(fold, number, op->flags);
 }
 
-PL_HOT void pl_apply_ops(struct pl_fold *fold, uint32_t site, const struct pl_op *ops, size_t count)
+/* `ticks` is the call's length. */
+PL_HOT void pl_apply_ops(struct pl_fold *fold, uint32_t site, const struct pl_op *ops, size_t count,
+                         uint64_t ticks)
 {
     struct pl_site_totals *totals = &fold->sites.at[site];
     for (size_t i = 0; i < count; i++) {
@@ -74,6 +79,11 @@ PL_HOT void pl_apply_ops(struct pl_fold *fold, uint32_t site, const struct pl_op
             pl_count_message(fold, site, op);
         } else if (op->code == PL_OP_RESUME) {
             totals->resumed++;
+        } else if (op->code == PL_OP_FILE) {
+            pl_count_file(fold, site, op, 1, ticks);
+        } else if (op->code == PL_OP_ADD || op->code == PL_OP_SET) {
+            totals->amount = (union pl_amount){.bits = op->bytes}.value +
+                             (op->code == PL_OP_ADD ? totals->amount : 0);
         }
         if (op->flags & PL_NONBLOCKING)
             pl_note_request(fold, site, op);

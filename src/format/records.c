@@ -78,6 +78,25 @@ uint8_t *pl_put_tally(uint8_t *out, uint32_t site, uint64_t count)
     return pl_put_varint(pl_put_mark(out, PL_RECORD_TALLY, count), site);
 }
 
+static uint8_t *put_numbers(uint8_t *out, const uint64_t *numbers, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        out = pl_put_varint(out, numbers[i]);
+    return out;
+}
+
+uint8_t *pl_put_buffered(uint8_t *out, uint32_t site, uint64_t count, const struct pl_op *op)
+{
+    return pl_put_ops(pl_put_varint(pl_put_mark(out, PL_RECORD_BUFFERED, count), site), op, 1, NULL,
+                      0);
+}
+
+uint8_t *pl_put_counts(uint8_t *out, bool at_stack, const uint64_t *values, size_t count)
+{
+    out = pl_put_varint(pl_put_mark(out, PL_RECORD_COUNTS, at_stack), count);
+    return put_numbers(out, values, count);
+}
+
 uint8_t *pl_put_polls(uint8_t *out, const struct pl_polls *polls, size_t count, uint64_t base)
 {
     out = pl_put_varint(pl_put_type(out, PL_RECORD_POLLS), count);
@@ -141,9 +160,7 @@ uint8_t *pl_put_group(uint8_t *out, const struct pl_group_facts *facts)
     out = put_definition(out, PL_DEFINE_GROUP, facts->number);
     const uint64_t fields[] = {facts->id, facts->own_index, facts->size, facts->other_size,
                                facts->side};
-    for (size_t i = 0; i < PL_COUNT(fields); i++)
-        out = pl_put_varint(out, fields[i]);
-    return out;
+    return put_numbers(out, fields, PL_COUNT(fields));
 }
 
 uint8_t *pl_put_members(uint8_t *out, uint32_t group, const struct pl_member_run *runs,
@@ -167,4 +184,25 @@ uint8_t *pl_put_object(uint8_t *out, const struct pl_object_facts *facts, const 
 {
     out = put_definition(out, PL_DEFINE_OBJECT, facts->number);
     return put_text(pl_put_varint(pl_put_varint(out, facts->stream), facts->site), name);
+}
+
+uint8_t *pl_put_switched_off(uint8_t *out, uint64_t frame)
+{
+    return pl_put_varint(pl_put_varint(out, PL_DEFINE_SWITCHED_OFF), frame);
+}
+
+uint8_t *pl_put_residence(uint8_t *out, const struct pl_residence *residence)
+{
+    const uint64_t fields[] = {PL_DEFINE_RESIDENCE, residence->ticks, residence->bytes,
+                               residence->peak_bytes};
+    return put_numbers(out, fields, PL_COUNT(fields));
+}
+
+uint8_t *pl_put_allocations(uint8_t *out, const struct pl_allocations *allocations)
+{
+    const uint64_t fields[] = {PL_DEFINE_ALLOCATIONS,     allocations->stream,
+                               allocations->site,         allocations->calls,
+                               allocations->bytes,        allocations->blocks_at_peak,
+                               allocations->bytes_at_peak};
+    return put_numbers(out, fields, PL_COUNT(fields));
 }

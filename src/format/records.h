@@ -7,10 +7,12 @@
 
 enum {
     PL_FORMAT_VERSION = 1,
-    PL_DEFINITION_STREAM = 0, /* a process's other streams are its threads */
-    PL_MAX_OPS = 32,          /* in one record */
+    PL_DEFINITION_STREAM = 0,     /* a process's other streams are its threads */
+    PL_KEEPER_STREAM = INT32_MAX, /* but for this: definitions of what the keeper saw */
+    PL_MAX_OPS = 32,              /* in one record */
     PL_MAX_FRAMES = 1024,
     PL_MAX_POLL_SITES = 16,
+    PL_MAX_COUNTERS = 8,
     PL_MAX_TEXT = 4096,
     PL_MAX_MEMBER_RUNS = 512, /* in one record */
     PL_MAX_RECORD = 16384,
@@ -26,6 +28,8 @@ enum pl_record_type {
     PL_RECORD_SLEEP,
     PL_RECORD_PAUSE,
     PL_RECORD_TALLY,
+    PL_RECORD_BUFFERED,
+    PL_RECORD_COUNTS,
     /* These two are most of a trace, and have short forms of their own. */
     PL_RECORD_ENTER,
     PL_RECORD_LEAVE,
@@ -39,7 +43,13 @@ enum pl_definition_type {
     PL_DEFINE_MEMBERS,
     PL_DEFINE_GROUP_END,
     PL_DEFINE_OBJECT,
+    PL_DEFINE_SWITCHED_OFF,
+    PL_DEFINE_RESIDENCE,
+    PL_DEFINE_ALLOCATIONS,
 };
+
+/* The property that names the counters, each followed by a semicolon. */
+#define PL_COUNTER_NAMES "counters"
 
 /* Numbers that describe a process. */
 enum pl_figure {
@@ -52,6 +62,10 @@ enum pl_figure {
     PL_FIGURE_COST_OF_POLL,
     PL_FIGURE_COST_OF_SAMPLE, /* of the interrupt and the signal; the handler times itself */
     PL_FIGURE_COST_OF_TALLY,
+    PL_FIGURE_COST_OF_PROBE,
+    PL_FIGURE_PROBED_FUNCTIONS,
+    PL_FIGURE_MATCHED_PATTERNS, /* a bit for each, in the order of their settings */
+    PL_FIGURE_HEAP_PEAK_TICKS,  /* when the most was allocated */
     PL_FIGURE_COUNT
 };
 
@@ -93,10 +107,22 @@ struct pl_group_facts {
     uint32_t side;       /* 0 or 1; members agree on which is which */
 };
 
-/* Memory that other ranks can reach. */
+/* Memory that other ranks can reach, or a file. */
 struct pl_object_facts {
     uint32_t number;       /* as in pl_op.tag, from 1 */
     uint32_t stream, site; /* of the call that made it; stream 0 for a static variable */
+};
+
+/* The memory that a process had in RAM at one time, and the most up to then. */
+struct pl_residence {
+    uint64_t ticks, bytes, peak_bytes;
+};
+
+/* What the calls of one site have allocated. A later definition replaces the earlier. */
+struct pl_allocations {
+    uint32_t stream, site; /* stream 0 for those of no known site */
+    uint64_t calls, bytes;
+    uint64_t blocks_at_peak, bytes_at_peak; /* when the whole process had the most */
 };
 
 PL_HOT uint8_t *pl_put_type(uint8_t *out, enum pl_record_type type)
@@ -145,6 +171,11 @@ uint8_t *pl_put_mark(uint8_t *out, enum pl_record_type type, uint64_t ticks);
 uint8_t *pl_put_pause(uint8_t *out, enum pl_pause cause, uint64_t ticks);
 /* Calls that were counted, and not timed. */
 uint8_t *pl_put_tally(uint8_t *out, uint32_t site, uint64_t count);
+/* The same for calls that a stream's buffer served; `op` is the PL_OP_FILE of them all. */
+uint8_t *pl_put_buffered(uint8_t *out, uint32_t site, uint64_t count, const struct pl_op *op);
+/* What the counters have gained. It belongs to the open call; else, with `at_stack`, to the latest
+ * stack; else to the gap. */
+uint8_t *pl_put_counts(uint8_t *out, bool at_stack, const uint64_t *values, size_t count);
 uint8_t *pl_put_polls(uint8_t *out, const struct pl_polls *polls, size_t count, uint64_t base);
 
 /* Texts are cut to PL_MAX_TEXT bytes. */
@@ -158,3 +189,8 @@ uint8_t *pl_put_members(uint8_t *out, uint32_t group, const struct pl_member_run
                         size_t count);
 uint8_t *pl_put_group_end(uint8_t *out, uint32_t group);
 uint8_t *pl_put_object(uint8_t *out, const struct pl_object_facts *facts, const char *name);
+
+/* A function whose calls are no longer counted, by the innermost frame of its sites. */
+uint8_t *pl_put_switched_off(uint8_t *out, uint64_t frame);
+uint8_t *pl_put_residence(uint8_t *out, const struct pl_residence *residence);
+uint8_t *pl_put_allocations(uint8_t *out, const struct pl_allocations *allocations);

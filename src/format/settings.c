@@ -6,11 +6,7 @@
 #include "base/parse.h"
 
 const struct pl_setting pl_settings[PL_SETTING_COUNT] = {
-    [PL_SETTING_RUN] = {.name = "PARLENS_RUN",
-                        .fallback = "",
-                        .help = "The run directory; set by parlens run",
-                        .expects = "a path",
-                        .type = PL_TYPE_TEXT},
+    [PL_SETTING_RUN] = {.name = "PARLENS_RUN", .fallback = "", .is_internal = true},
     [PL_SETTING_TRACE_LIMIT] = {.name = "PARLENS_TRACE_LIMIT",
                                 .fallback = "1G",
                                 .help = "The most trace to keep for each process",
@@ -38,6 +34,18 @@ const struct pl_setting pl_settings[PL_SETTING_COUNT] = {
                           .help = "monotonic: do not use the processor's cycle counter",
                           .expects = "auto|monotonic",
                           .type = PL_TYPE_CHOICE},
+    [PL_SETTING_INCLUDE] = {.name = "PARLENS_INCLUDE", .fallback = "", .is_internal = true},
+    [PL_SETTING_EXCLUDE] = {.name = "PARLENS_EXCLUDE", .fallback = "", .is_internal = true},
+    [PL_SETTING_FUNCTIONS_WITHIN] = {.name = "PARLENS_FUNCTIONS_WITHIN",
+                                     .fallback = "",
+                                     .is_internal = true},
+    [PL_SETTING_FUNCTIONS_TIME] = {.name = "PARLENS_FUNCTIONS_TIME",
+                                   .fallback = ":",
+                                   .expects = "FROM:TO in seconds, such as 1.5:4",
+                                   .type = PL_TYPE_INTERVAL,
+                                   .is_internal = true},
+    /* "NAME TYPE CONFIG CONFIG1 CONFIG2;" for each, with the numbers in hexadecimal. */
+    [PL_SETTING_COUNTERS] = {.name = "PARLENS_COUNTER_CODES", .fallback = "", .is_internal = true},
 };
 
 static bool parse_choice(const char *words, const char *text, uint64_t *out)
@@ -63,10 +71,21 @@ bool pl_setting_parse(enum pl_setting_id id, const char *text, uint64_t *out)
         return pl_parse_count(text, out) && *out <= setting->most;
     case PL_TYPE_CHOICE:
         return parse_choice(setting->expects, text, out);
+    case PL_TYPE_INTERVAL: {
+        double ends[2];
+        *out = 0;
+        return pl_parse_interval(text, ends) && ends[0] < ends[1];
+    }
     default:
         *out = 0;
         return true;
     }
+}
+
+const char *pl_setting_text(enum pl_setting_id id)
+{
+    const char *text = getenv(pl_settings[id].name);
+    return text ? text : "";
 }
 
 uint64_t pl_setting_value(enum pl_setting_id id)

@@ -10,6 +10,11 @@ enum pl_setting_id {
     PL_SETTING_SAMPLER,
     PL_SETTING_STORAGE,
     PL_SETTING_CLOCK,
+    PL_SETTING_INCLUDE,
+    PL_SETTING_EXCLUDE,
+    PL_SETTING_FUNCTIONS_WITHIN,
+    PL_SETTING_FUNCTIONS_TIME,
+    PL_SETTING_COUNTERS,
     PL_SETTING_COUNT
 };
 
@@ -17,7 +22,8 @@ enum pl_setting_type {
     PL_TYPE_TEXT,
     PL_TYPE_SIZE,
     PL_TYPE_COUNT,
-    PL_TYPE_CHOICE
+    PL_TYPE_CHOICE,
+    PL_TYPE_INTERVAL
 };
 
 struct pl_setting {
@@ -25,6 +31,7 @@ struct pl_setting {
     const char *expects; /* for a choice: the words, separated by '|' */
     enum pl_setting_type type;
     uint64_t most;
+    bool is_internal; /* parlens run sets it, from its options */
 };
 
 extern const struct pl_setting pl_settings[PL_SETTING_COUNT];
@@ -44,7 +51,13 @@ enum {
     PL_CLOCK_MONOTONIC
 };
 
-/* A choice gives its position among the words; a text gives 0. */
+/* Between the patterns of one setting. No function has it in its name. */
+#define PL_PATTERN_SEPARATOR ";"
+
+/* The variable's text, or "". */
+const char *pl_setting_text(enum pl_setting_id id);
+
+/* A choice gives its position among the words; a text or interval gives 0. */
 bool pl_setting_parse(enum pl_setting_id id, const char *text, uint64_t *out);
 
 /* The variable's value, or the fallback's if it is unset or wrong. */

@@ -3,6 +3,7 @@
 void pl_state_deinit(struct pl_state *state)
 {
     pl_definitions_deinit(&state->definitions);
+    pl_definitions_deinit(&state->observed);
     PL_EACH (thread, state->threads) {
         pl_decoder_deinit(&thread->decoder);
         pl_fold_deinit(&thread->fold);
@@ -18,16 +19,25 @@ struct pl_thread_state *pl_state_thread(struct pl_state *state, uint32_t stream)
     return thread;
 }
 
+/* NULL for the stream of a thread. */
+static struct pl_definitions *definitions_of(struct pl_state *state, uint32_t stream)
+{
+    return stream == PL_DEFINITION_STREAM ? &state->definitions
+           : stream == PL_KEEPER_STREAM   ? &state->observed
+                                          : NULL;
+}
+
 uint64_t pl_state_offset(struct pl_state *state, uint32_t stream)
 {
-    return stream == PL_DEFINITION_STREAM ? state->definitions.offset
-                                          : pl_state_thread(state, stream)->decoder.at.offset;
+    const struct pl_definitions *definitions = definitions_of(state, stream);
+    return definitions ? definitions->offset : pl_state_thread(state, stream)->decoder.at.offset;
 }
 
 bool pl_state_apply(struct pl_state *state, uint32_t stream, struct pl_cursor *cursor, size_t goal)
 {
-    if (stream == PL_DEFINITION_STREAM)
-        return pl_definitions_read(&state->definitions, cursor);
+    struct pl_definitions *definitions = definitions_of(state, stream);
+    if (definitions)
+        return pl_definitions_read(definitions, cursor);
     struct pl_thread_state *thread = pl_state_thread(state, stream);
     if (thread->broken)
         return pl_cursor_fail(cursor);

@@ -13,7 +13,7 @@ struct pl_thread_state {
 
 /* Zeroed, it is empty. */
 struct pl_state {
-    struct pl_definitions definitions;
+    struct pl_definitions definitions, observed; /* the latter by the keeper */
     PL_ARRAY(struct pl_thread_state) threads;
     struct pl_map thread_index;
 };

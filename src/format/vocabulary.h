@@ -32,7 +32,8 @@
     X(STARTUP, "startup")           \
     X(SHUTDOWN, "shutdown")         \
     X(ASLEEP, "asleep")             \
-    X(SWITCHED_OUT, "switched_out")
+    X(SWITCHED_OUT, "switched_out") \
+    X(COUNTER, "counter")
 
 #define PL_KIND_ID(id, name) PL_KIND_##id,
 enum pl_kind {
@@ -46,11 +47,24 @@ static inline bool pl_starts_or_ends_runtime(unsigned kind)
     return kind == PL_KIND_STARTUP || kind == PL_KIND_SHUTDOWN;
 }
 
+/* A function or region is two calls of no length, one at each end. The scopes of one kind nest. */
+static inline bool pl_is_scope(unsigned kind)
+{
+    return kind <= PL_KIND_REGION;
+}
+
+/* Whether calls of the kind have no length. */
+static inline bool pl_is_moment(unsigned kind)
+{
+    return pl_is_scope(kind) || kind == PL_KIND_COUNTER;
+}
+
 /* What else a site says of its calls. These are added to its kind. */
 enum pl_trait {
-    PL_LOCAL = 1 << 6,       /* they concern only the threads of their own process */
-    PL_ENDS_REGION = 1 << 7, /* of kind region; the others of that kind begin one */
-    PL_TRAITS = PL_LOCAL | PL_ENDS_REGION,
+    PL_LOCAL = 1 << 6,      /* they concern only the threads of their own process */
+    PL_ENDS_SCOPE = 1 << 7, /* the other sites of a scope's kind begin one */
+    PL_PHASE = 1 << 8,      /* the region is a phase of the program */
+    PL_TRAITS = PL_LOCAL | PL_ENDS_SCOPE | PL_PHASE,
 };
 
 /* What a call did. Fields that a code does not mention are 0. Peers are ranks of the whole job.
@@ -89,6 +103,9 @@ enum pl_op_code {
     PL_OP_UNMET,  /* the call ended without what the operations before this one waited for */
     PL_OP_RESUME, /* this is no new call, but more of one that was left to run a task */
     PL_OP_CLAIM,  /* the work that follows goes to whichever thread asks first */
+    PL_OP_FILE,   /* tag (the file, an object), bytes (read), extra (written) */
+    PL_OP_ADD,    /* to the counter that the site names; `bytes` holds a double */
+    PL_OP_SET,    /* likewise */
 };
 
 /* The bits of `detail` in transfers, locks and awaits. */
@@ -183,6 +200,11 @@ static inline bool pl_is_mishap(unsigned code)
     return code >= PL_OP_FAILED && code <= PL_OP_UNFINISHED;
 }
 
+union pl_amount {
+    double value;
+    uint64_t bits;
+};
+
 /* Why a thread was not doing the program's work. */
 enum pl_pause {
     PL_PAUSE_ASLEEP,
@@ -192,33 +214,44 @@ enum pl_pause {
 };
 
 /* What the recorder could not record as it was. Each becomes a notice. */
-#define PL_LOSSES(X)                                                                              \
-    X(CUT_PATHS, "incomplete_call_paths",                                                         \
-      "# stack(s) could not be followed to the top, being too deep or in code without unwind "    \
-      "tables; see the paths under (unknown callers)")                                            \
-    X(THREADS, "unmeasured_threads",                                                              \
-      "# thread(s) could not be measured, for lack of memory or disk")                            \
-    X(UNKNOWN_RUNTIME, "unsupported_runtime",                                                     \
-      "this build has no back end for the program's MPI, so it was only sampled; see parlens "    \
-      "doctor")                                                                                   \
-    X(NO_WORLD, "calls_without_peers",                                                            \
-      "# call(s) reached beyond MPI_COMM_WORLD, to a session or a spawned or connected job; "     \
-      "they are timed, but have no traffic or waits")                                             \
-    X(TIMED_ONLY, "timed_only_calls",                                                             \
-      "# transfer(s) could only be timed, and have no traffic or waits: partitioned ones, or "    \
-      "those of a runtime that does not name its peers")                                          \
-    X(NO_SAMPLER, "unsampled_threads",                                                            \
-      "# thread(s) could not be sampled: the system refused a timer, or the program blocks "      \
-      "SIGURG")                                                                                   \
-    X(UNSEEN_REGIONS, "unmeasured_openmp",                                                        \
-      "the OpenMP runtime serves another tool, or an old interface was used; such regions are "   \
-      "only sampled")                                                                             \
-    X(SHARED_PROCESS, "shared_process",                                                           \
-      "# UPC thread(s) shared a process with another; their calls are timed, but have no "        \
-      "traffic or waits")                                                                         \
-    X(DEPENDENCES, "dropped_dependences",                                                         \
-      "# task dependence(s) were beyond the 12 that are kept for a task; predictions may be too " \
-      "good")
+#define PL_LOSSES(X)                                                                               \
+    X(CUT_PATHS, "incomplete_call_paths",                                                          \
+      "# stack(s) could not be followed to the top, being too deep or in code without unwind "     \
+      "tables; see the paths under (unknown callers)")                                             \
+    X(THREADS, "unmeasured_threads",                                                               \
+      "# thread(s) could not be measured, for lack of memory or disk")                             \
+    X(UNKNOWN_RUNTIME, "unsupported_runtime",                                                      \
+      "this build has no back end for the program's MPI, so it was only sampled; see parlens "     \
+      "doctor")                                                                                    \
+    X(NO_WORLD, "calls_without_peers",                                                             \
+      "# call(s) reached beyond MPI_COMM_WORLD, to a session or a spawned or connected job; "      \
+      "they are timed, but have no traffic or waits")                                              \
+    X(TIMED_ONLY, "timed_only_calls",                                                              \
+      "# transfer(s) could only be timed, and have no traffic or waits: partitioned ones, or "     \
+      "those of a runtime that does not name its peers")                                           \
+    X(NO_SAMPLER, "unsampled_threads",                                                             \
+      "# thread(s) could not be sampled: the system refused a timer, or the program blocks "       \
+      "SIGURG")                                                                                    \
+    X(UNSEEN_REGIONS, "unmeasured_openmp",                                                         \
+      "the OpenMP runtime serves another tool, or an old interface was used; such regions are "    \
+      "only sampled")                                                                              \
+    X(SHARED_PROCESS, "shared_process",                                                            \
+      "# UPC thread(s) shared a process with another; their calls are timed, but have no "         \
+      "traffic or waits")                                                                          \
+    X(DEPENDENCES, "dropped_dependences",                                                          \
+      "# task dependence(s) were beyond the 12 that are kept for a task; predictions may be too "  \
+      "good")                                                                                      \
+    X(RECURSION, "folded_recursion",                                                               \
+      "recursion made too many call paths; its further calls are counted at an outer call of the " \
+      "same function")                                                                             \
+    X(PROBES, "unusable_probes",                                                                   \
+      "the probes of # file(s) could not be switched on, as the system forbids changing code; "    \
+      "their functions are sampled")                                                               \
+    X(STRAY_ENDS, "unmatched_region_ends",                                                         \
+      "# region end(s) had no begin on their thread, and were ignored")                            \
+    X(COUNTERS, "missing_counters",                                                                \
+      "# counter(s) of a thread could not be opened, or were closed by the program; their "        \
+      "figures are too low")
 
 #define PL_LOSS_ID(id, name, text) PL_LOSS_##id,
 enum pl_loss {
@@ -251,8 +284,13 @@ static inline uint64_t pl_frame_address(uint64_t frame)
 #define PL_FRAME_CUT pl_frame(0, 1)
 /* The frames within this one are a parallel region or task that those outside it have made. */
 #define PL_FRAME_HANDOVER pl_frame(0, 2)
+/* An interpreter that is running no script, as when it starts. */
+#define PL_FRAME_INTERPRETER pl_frame(0, 3)
 
 /* In place of a build id, these mark modules that are no files of code. A frame in the first is a
- * line of the source file that its path names; one in the second is the region of that name. */
+ * line of the source file that its path names. One in the second is the region of that name, with
+ * the address in the frame outside it at which it began. One in the third is a line of an
+ * interpreted function, and the path is "FIRST-LINE:NAME:FILE". */
 #define PL_SOURCE_MODULE "source"
 #define PL_REGION_MODULE "region"
+#define PL_SCRIPT_MODULE "script"

@@ -103,6 +103,7 @@ struct pl_stretch {
     uint32_t before, after; /* PL_NONE where there is no call */
     uint32_t length_class;
     bool is_untraced;
+    uint8_t kind_after;
     double running, asleep; /* of all its gaps, as measured, apart from what ingredients have */
     /* Set by retiming: in what part of its gaps, out of PL_FULL_ACTIVITY, the thread counts as
      * working; and totals of the nodes that a scenario may change. */

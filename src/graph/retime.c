@@ -102,7 +102,9 @@ static void depart(struct pl_sweep *sweep, const struct pl_visit *visit)
     if (!part->all.options.raw)
         gap = compensate(state, gap,
                          cost_of(state, pl_extra_of(visit), 0, gap,
-                                 stretch->after == PL_NONE ? 0 : state->costs.outside));
+                                 stretch->after == PL_NONE
+                                     ? 0
+                                     : pl_cost_before(&state->costs, stretch->kind_after)));
     if (PL_UNLIKELY(part->all.lanes[visit->lane_index].queries.count) && stretch->after != PL_NONE)
         answer_queries(&part->all, visit, stretch->after);
     pl_add_work(&part->bins, state->now, state->now + gap, stretch->activity);
@@ -231,7 +233,10 @@ static void arrive(struct pl_sweep *sweep, const struct pl_visit *visit, const v
         /* Only the cost that fell after the wait has held anything up. */
         double cost = cost_of(state, pl_extra_of(visit), 1, length, 0);
         double after = length > transfer ? cost * (double)transfer / (double)length : cost;
-        transfer = compensate(state, transfer, after + state->costs.inside);
+        transfer = compensate(
+            state, transfer,
+            after + pl_cost_inside(&state->costs,
+                                   visit->lane->stretches.at[visit->node->stretch].kind_after));
         drift += (int64_t)(cost - after);
     }
     if (node->start >= all->options.window.from && node->end <= all->options.window.to)

@@ -43,6 +43,9 @@ PL_HOT uint32_t find_stretch(struct pl_timeline *timeline, uint32_t after, uint3
         stretch->before = timeline->last_site;
         stretch->after = after;
         stretch->length_class = class;
+        stretch->kind_after = after == PL_NONE
+                                  ? PL_KIND_SHUTDOWN
+                                  : (uint8_t)timeline->thread->state->decoder.sites.at[after].kind;
         *guess = (uint32_t)(stretch - lane->stretches.at) + 1;
     }
     return *guess - 1;

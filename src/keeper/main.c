@@ -13,6 +13,7 @@
 #include "base/files.h"
 #include "format/live.h"
 #include "format/log.h"
+#include "keeper/memory_watch.h"
 
 enum {
     PULSE_INTERVAL_NS = 1000000000,
@@ -33,6 +34,7 @@ struct keeper {
     PL_ARRAY(struct slot) slots;
     PL_ARRAY(struct pl_thread_mark) marks;
     struct pl_log *log;
+    struct pl_memory_watch memory;
     int64_t last_round_ns;
     atomic_bool program_gone;
 };
@@ -113,6 +115,10 @@ static struct pl_error *drain(struct keeper *keeper, bool with_pulse, bool gone)
         error = pl_log_records(keeper->log, slot->control->mark.stream,
                                slot->ring + from % PL_RING_BYTES, slot->copied - from, compress);
     }
+    pl_buffer *seen = &keeper->memory.records;
+    if (!error && with_pulse)
+        error = pl_log_records(keeper->log, PL_KEEPER_STREAM, seen->at, seen->count, false);
+    seen->count = with_pulse ? 0 : seen->count;
     if (!error && with_pulse)
         add_pulse(keeper, gone);
     if (error || (error = pl_log_commit(keeper->log)))
@@ -131,6 +137,7 @@ static struct pl_error *drain(struct keeper *keeper, bool with_pulse, bool gone)
 static struct pl_error *keep(struct keeper *keeper)
 {
     struct pl_live_header *header = keeper->header;
+    uint32_t answered = 0;
     for (int64_t pulse_due = 0;;) {
         uint32_t rung = header->doorbell;
         uint32_t asked = header->flushes_asked;
@@ -139,7 +146,11 @@ static struct pl_error *keep(struct keeper *keeper)
         bool with_pulse = gone || now >= pulse_due || asked != header->flushes_done;
         if (with_pulse)
             pulse_due = now + PULSE_INTERVAL_NS;
-        struct pl_error *error = drain(keeper, with_pulse, gone);
+        if (!gone)
+            pl_look_at_memory(&keeper->memory, now, asked != header->flushes_done);
+        struct pl_error *error =
+            with_pulse || rung != answered ? drain(keeper, with_pulse, gone) : NULL;
+        answered = rung;
         header->pulse.keeper_cpu_ns = (uint64_t)pl_clock_ns(CLOCK_PROCESS_CPUTIME_ID);
         if (error || gone)
             return error ? error : pl_log_finish(keeper->log);
@@ -147,7 +158,7 @@ static struct pl_error *keep(struct keeper *keeper)
             header->flushes_done = asked;
             pl_wake(&header->flushes_done);
         }
-        pl_await_change(&header->doorbell, rung, pulse_due - now);
+        pl_await_change(&header->doorbell, rung, PL_MIN(pulse_due, keeper->memory.due_ns) - now);
     }
 }
 
@@ -194,6 +205,7 @@ int main(int argc, char **argv)
 
     use_spare_cores(&keeper.header->identity);
     keeper.stem = argv[1];
+    pl_memory_watch_init(&keeper.memory, &keeper.header->identity);
     keeper.last_round_ns = pl_clock_ns(CLOCK_MONOTONIC);
     pthread_t watcher;
     errno = pthread_create(&watcher, NULL, watch_program, &keeper);

@@ -81,21 +81,49 @@ void pl_calibrate_sampling(void)
     pl_note_pause(thread, PL_PAUSE_MEASURING, pl_excess(pl_now(), start));
 }
 
+/* Returns the thread that was the caller's, or NULL if the calibration cannot be made. */
+static struct pl_thread *go_unseen(void)
+{
+    struct pl_thread *real = pl_this_thread;
+    struct pl_thread *unseen = real ? pl_thread_create_unseen() : NULL;
+    if (!unseen)
+        return NULL;
+    unseen->attention = unseen->cpu.next_look = UINT64_MAX;
+    unseen->is_unseen = true;
+    pl_this_thread = unseen;
+    return real;
+}
+
+static void come_back(struct pl_thread *real)
+{
+    struct pl_thread *unseen = pl_this_thread;
+    pl_this_thread = real;
+    pl_thread_destroy(unseen);
+}
+
+uint64_t pl_time_unseen(uint64_t (*pretend)(int))
+{
+    struct pl_thread *real = go_unseen();
+    if (!real)
+        return 0;
+    pl_thread_is_busy = false;
+    uint64_t cost = measure(pretend).whole;
+    pl_thread_is_busy = true;
+    come_back(real);
+    return cost;
+}
+
 void pl_calibrate(void)
 {
     PL_KEEP_ERRNO;
     PL_BUSY;
-    struct pl_thread *real = pl_this_thread;
-    struct pl_thread *unseen = real && !pl_recorder.tally_cost ? pl_thread_create_unseen() : NULL;
-    if (!unseen)
+    struct pl_thread *real = pl_recorder.tally_cost ? NULL : go_unseen();
+    if (!real)
         return;
-    unseen->attention = unseen->cpu.next_look = UINT64_MAX;
-    pl_this_thread = unseen;
     struct cost call = measure(pretend_call);
     struct cost poll = measure(pretend_poll);
     struct cost tally = measure(pretend_tally);
-    pl_this_thread = real;
-    pl_thread_destroy(unseen);
+    come_back(real);
 
     pl_recorder.poll_margin = pl_excess(poll.whole, poll.inside) / THOUSANDTHS;
     pl_define_figure(PL_FIGURE_COST_INSIDE_CALL, call.inside);

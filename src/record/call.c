@@ -18,8 +18,10 @@ uint64_t pl_attend(struct pl_thread *thread, bool entering)
                       pl_excess(pl_cpu_watch_look(&thread->cpu, false).now, start));
     }
     uint64_t now = pl_now();
-    if (now >= thread->cpu.next_look)
+    if (now >= thread->cpu.next_look) {
+        pl_note_counts(thread, false);
         now = pl_note_time_off(thread, false);
+    }
     thread->attention = thread->cpu.next_look;
     return now;
 }

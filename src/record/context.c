@@ -52,6 +52,11 @@ static const struct pl_context *intern(const uint64_t *frames, size_t depth)
     return context;
 }
 
+const struct pl_context *pl_context_of_walk(const struct pl_unwinder *unwinder)
+{
+    return intern(unwinder->frames, unwinder->depth);
+}
+
 const struct pl_context *pl_context_of(struct pl_thread *thread, struct pl_site *site,
                                        const void *frame)
 {
@@ -60,7 +65,7 @@ const struct pl_context *pl_context_of(struct pl_thread *thread, struct pl_site 
     PL_KEEP_ERRNO;
     PL_BUSY;
     pl_unwind_here(&thread->unwinder, frame);
-    return site->context = intern(thread->unwinder.frames, thread->unwinder.depth);
+    return site->context = pl_context_of_walk(&thread->unwinder);
 }
 
 const struct pl_context *pl_context_of_function(uintptr_t function)

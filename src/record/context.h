@@ -11,6 +11,9 @@ uint64_t pl_hash_of_walk(const struct pl_unwinder *unwinder);
 const struct pl_context *pl_context_of(struct pl_thread *thread, struct pl_site *site,
                                        const void *frame);
 
+/* The frames of the thread's latest walk. The caller must be busy. */
+const struct pl_context *pl_context_of_walk(const struct pl_unwinder *unwinder);
+
 /* The stack of a function that was called by nothing. */
 const struct pl_context *pl_context_of_function(uintptr_t function);
 

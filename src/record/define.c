@@ -107,6 +107,16 @@ void pl_define_object(const struct pl_object_facts *facts, const char *name)
     DEFINE(pl_put_object(out, facts, name));
 }
 
+void pl_define_switched_off(uint64_t frame)
+{
+    DEFINE(pl_put_switched_off(out, frame));
+}
+
+void pl_define_allocations(const struct pl_allocations *allocations)
+{
+    DEFINE(pl_put_allocations(out, allocations));
+}
+
 void pl_define_rank(uint64_t rank, uint64_t size)
 {
     pl_define_figure(PL_FIGURE_RANK, rank);

@@ -29,6 +29,9 @@ uint32_t pl_new_group_number(void);
 uint32_t pl_new_object_number(void);
 void pl_define_object(const struct pl_object_facts *facts, const char *name);
 
+void pl_define_switched_off(uint64_t frame);
+void pl_define_allocations(const struct pl_allocations *allocations);
+
 /* Makes the process a rank; until its runtime has started, the launcher's word must do. */
 void pl_define_rank(uint64_t rank, uint64_t size);
 void pl_define_launched_rank(void);

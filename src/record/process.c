@@ -13,8 +13,10 @@
 #include "record/context.h"
 #include "record/define.h"
 #include "record/describe.h"
+#include "record/files.h"
 #include "record/live_file.h"
 #include "record/modules.h"
+#include "record/scripts.h"
 #include "record/signals.h"
 #include "record/thread.h"
 
@@ -112,6 +114,7 @@ static void begin_measuring(void)
         return;
     }
     pl_describe_process();
+    pl_counters_describe();
     if (pl_recorder.sample_period_ns)
         pl_signals_install();
     pl_thread_attach();
@@ -128,6 +131,8 @@ static void restart_in_child(void)
     pl_thread_forget_parent();
     pl_modules_forget();
     pl_contexts_forget();
+    pl_scripts_forget();
+    pl_files_forget();
     pl_recorder.has_threads = false;
     pl_recorder.at_work_end = NULL;
     pl_recorder.tally_cost = 0;
@@ -164,6 +169,8 @@ static void note_exit(int status, void *unused)
     PL_KEEP_ERRNO;
     if (!pl_recorder.measuring || getpid() != identity.pid)
         return;
+    if (pl_recorder.at_exit)
+        pl_recorder.at_exit();
     pl_thread_end_at_exit();
     pl_recorder.live->pulse.exit_status = status & UINT8_MAX;
     pl_recorder.live->pulse.exited = 1;
@@ -182,6 +189,8 @@ static void start(void)
     /* Slightly off the round figure, so as not to beat in step with the program's own timers. */
     pl_recorder.sample_period_ns = rate ? 1007919000 / rate : 0;
     identify();
+    pl_counters_configure();
+    pl_scripts_configure();
     if (!pl_threads_init())
         return;
     begin_measuring();

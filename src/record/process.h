@@ -14,6 +14,9 @@ struct pl_recorder {
     atomic_bool has_threads;   /* a second thread is, or was, measured */
     uint64_t work_began;       /* the process's start, and later the end of its runtime's */
     void (*_Atomic at_work_end)(void);
+    void (*_Atomic at_sample)(void); /* or after a sleep; the thread is busy */
+    void (*_Atomic at_exit)(void);
+    bool (*is_probe_code)(uintptr_t address); /* set before any thread has activations */
     /* Of a runtime that reports its own waits, and whose use of threads is not the program's. */
     _Atomic uintptr_t runtime_code, runtime_code_size;
     uint64_t poll_margin; /* ticks of a poll's wrapper that lie outside its clock reads */

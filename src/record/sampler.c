@@ -10,7 +10,9 @@
 #include "record/tally.h"
 
 enum {
-    SHORTEST_TIMER_NS = 4000000
+    SHORTEST_TIMER_NS = 4000000,
+    SAMPLES_WATCHED = 16,
+    MOST_SWITCHES_A_SAMPLE = 2,
 };
 
 /* Its address marks the signals of our timers. */
@@ -23,6 +25,7 @@ bool pl_is_sample_signal(const siginfo_t *info)
            (info->si_code == SI_TIMER && info->si_value.sival_ptr == &timer_cookie);
 }
 
+/* With a period of 0, it takes no samples. */
 static void start_perf(struct pl_sampler *sampler, pid_t thread, uint64_t period_ns)
 {
     struct perf_event_attr event = {.type = PERF_TYPE_SOFTWARE,
@@ -42,6 +45,7 @@ static void start_perf(struct pl_sampler *sampler, pid_t thread, uint64_t period
         fcntl(descriptor, F_SETSIG, PL_SAMPLE_SIGNAL) == 0 &&
         fcntl(descriptor, F_SETFL, O_ASYNC) == 0) {
         sampler->perf_page = page;
+        sampler->perf_samples = period_ns > 0;
         sampler->switch_counter = &page->lock;
     } else if (page != MAP_FAILED) {
         munmap(page, PL_PAGE);
@@ -52,7 +56,14 @@ static void start_perf(struct pl_sampler *sampler, pid_t thread, uint64_t period
 static int64_t timer_period(const struct pl_sampler *sampler)
 {
     int64_t period = (int64_t)pl_recorder.sample_period_ns;
-    return sampler->perf_page ? PL_MAX(period, SHORTEST_TIMER_NS) : period;
+    return sampler->perf_samples ? PL_MAX(period, SHORTEST_TIMER_NS) : period;
+}
+
+static void set_timer(const struct pl_sampler *sampler)
+{
+    int64_t period = timer_period(sampler);
+    struct timespec interval = {period / 1000000000, period % 1000000000};
+    syscall(SYS_timer_settime, sampler->timer, 0, &(struct itimerspec){interval, interval}, NULL);
 }
 
 static void start_timer(struct pl_sampler *sampler, pid_t thread)
@@ -64,9 +75,7 @@ static void start_timer(struct pl_sampler *sampler, pid_t thread)
     if (syscall(SYS_timer_create, CLOCK_THREAD_CPUTIME_ID, &event, &sampler->timer) != 0)
         return;
     sampler->has_timer = true;
-    int64_t period = timer_period(sampler);
-    struct timespec interval = {period / 1000000000, period % 1000000000};
-    syscall(SYS_timer_settime, sampler->timer, 0, &(struct itimerspec){interval, interval}, NULL);
+    set_timer(sampler);
 }
 
 void pl_sampler_start(struct pl_sampler *sampler)
@@ -160,20 +169,51 @@ static int64_t weigh_sample(struct pl_sampler *sampler, const siginfo_t *info,
     }
     int64_t since_timer = pl_clock_ns(CLOCK_THREAD_CPUTIME_ID) - sampler->cpu_ns;
     int64_t weight =
-        sampler->perf_page ? time_in_kernel(sampler, info, context, since_timer) : since_timer;
+        sampler->perf_samples ? time_in_kernel(sampler, info, context, since_timer) : since_timer;
     sampler->cpu_ns += since_timer;
     sampler->perf_signals = 0;
     return weight;
 }
 
+/* A perf event that samples sets a hardware timer at every switch of its thread, which takes some
+ * microseconds in a virtual machine. A thread that switches very often is left to its CPU timer. */
+static void spare_switching_thread(struct pl_thread *thread)
+{
+    enum {
+        STEPS_A_SWITCH = 2
+    };
+    struct pl_sampler *sampler = &thread->sampler;
+    if (!sampler->perf_samples || !sampler->has_timer ||
+        ++sampler->samples_watched < SAMPLES_WATCHED)
+        return;
+    uint32_t switches = (*sampler->switch_counter - sampler->switches_then) / STEPS_A_SWITCH;
+    sampler->switches_then = *sampler->switch_counter;
+    sampler->samples_watched = 0;
+    if (switches <= MOST_SWITCHES_A_SAMPLE * SAMPLES_WATCHED)
+        return;
+    void *sampling = sampler->perf_page;
+    start_perf(sampler, (pid_t)syscall(SYS_gettid), 0);
+    if (sampler->perf_samples)
+        return;
+    thread->cpu.switch_counter = sampler->switch_counter;
+    pl_pages_put(sampling, PL_PAGE);
+    set_timer(sampler);
+}
+
 void pl_take_sample(const siginfo_t *info, const ucontext_t *context)
 {
     struct pl_thread *thread = pl_this_thread;
-    if (!thread || pl_thread_is_busy)
+    if (!thread || pl_thread_is_busy || thread->is_unseen)
         return;
     PL_KEEP_ERRNO;
     PL_BUSY;
     int64_t weight = weigh_sample(&thread->sampler, info, context);
+    if (pl_recorder.at_sample)
+        pl_recorder.at_sample();
+    /* A probe lies on the border between two gaps. */
+    if (thread->activations &&
+        pl_recorder.is_probe_code((uintptr_t)context->uc_mcontext.gregs[REG_RIP]))
+        weight = 0;
     if (info->si_code == POLL_IN && pl_recorder.measuring &&
         pl_is_own_code((uintptr_t)context->uc_mcontext.gregs[REG_RIP]))
         __atomic_fetch_add(&pl_recorder.live->pulse.own_samples, 1, __ATOMIC_RELAXED);
@@ -197,4 +237,7 @@ void pl_take_sample(const siginfo_t *info, const ucontext_t *context)
                                                pl_excess(now, thread->time),
                                                pl_ticks_in(weight, thread->cpu.wall_ns, now) + 1));
     pl_note_pause(thread, PL_PAUSE_MEASURING, pl_excess(pl_now(), now));
+    pl_note_counts(thread, true);
+    if (info->si_code == POLL_IN)
+        spare_switching_thread(thread);
 }

@@ -1,11 +1,8 @@
 #include "record/sites.h"
 
 #include "record/context.h"
+#include "record/scripts.h"
 #include "record/thread.h"
-
-enum {
-    MAX_PATH_MEMORY = 4 << 20
-};
 
 const uintptr_t pl_end_of_path = 0;
 
@@ -26,6 +23,7 @@ struct pl_site *pl_site_by_hash(const struct pl_sites *sites, uint64_t hash)
 void pl_forget_paths(struct pl_sites *sites)
 {
     memset(sites->trees, 0, sizeof sites->trees);
+    sites->links = NULL;
     pl_arena_release(&sites->path_memory);
 }
 
@@ -75,7 +73,7 @@ static void remember_path(struct pl_thread *thread, const struct pl_path_tree *k
 {
     struct pl_sites *sites = &thread->sites;
     const struct pl_unwinder *walk = &thread->unwinder;
-    if (sites->path_memory.total > MAX_PATH_MEMORY)
+    if (sites->path_memory.total > PL_MAX_PATH_MEMORY)
         pl_forget_paths(sites);
     /* Follows the tree for as far as it has the path. */
     struct pl_path_tree *tree = find_tree(sites, key->type, key->frame);
@@ -138,7 +136,13 @@ struct pl_site *pl_find_known_site(struct pl_thread *thread, const struct pl_cal
                                    const void *frame)
 {
     const struct pl_path_tree *tree = find_tree(&thread->sites, type, frame);
-    return tree ? pl_site_in_tree(tree) : NULL;
+    if (!tree || !pl_runs_scripts)
+        return tree ? pl_site_in_tree(tree) : NULL;
+    /* Only here is the key worked out. The hot path finds 0, and so no path through a script. */
+    thread->unwinder.script_key = pl_script_key();
+    struct pl_site *site = pl_site_in_tree(tree);
+    thread->unwinder.script_key = 0;
+    return site;
 }
 
 struct pl_site *pl_find_site(struct pl_thread *thread, const struct pl_call_type *type,

@@ -30,6 +30,7 @@ struct pl_site {
     const struct pl_context *context; /* its stack, once that has been asked for */
     uint64_t tallied;                 /* calls that are not yet a record */
     struct pl_site *next_tallied;
+    struct pl_op tallied_file; /* what they did, if they used a file */
     const struct pl_call_type *type;
     uint32_t locks_traced;
     uintptr_t return_address;
@@ -56,6 +57,7 @@ struct pl_path_tree {
 };
 
 enum {
+    PL_MAX_PATH_MEMORY = 4 << 20,
     PL_PATH_BUCKET_BITS = 10,
     PL_SITE_BUCKETS = 8192
 };
@@ -64,6 +66,7 @@ enum {
 struct pl_sites {
     struct pl_path_tree *trees[1 << PL_PATH_BUCKET_BITS]; /* each list has its latest use first */
     struct pl_site *by_hash[PL_SITE_BUCKETS];
+    struct pl_probe_link **links; /* a table in the path memory, or NULL */
     uint32_t count;
     struct pl_arena site_memory, path_memory;
 };

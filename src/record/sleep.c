@@ -14,6 +14,8 @@ static void before_sleep(void)
     PL_KEEP_ERRNO;
     PL_BUSY;
     pl_flush_tallies(thread);
+    if (pl_now() >= thread->cpu.next_look)
+        pl_note_counts(thread, false);
     pl_note_time_off(thread, false);
     thread->sleeps = true;
 }
@@ -33,7 +35,10 @@ static void after_sleep(void)
                                                    pl_excess(off.now, thread->time), off.asleep));
         off.asleep = 0;
         off.cost += pl_excess(pl_now(), off.now);
+        pl_note_counts(thread, true);
     }
+    if (pl_recorder.at_sample)
+        pl_recorder.at_sample();
     pl_write_time_off(thread, &off);
 }
 

@@ -39,8 +39,11 @@ void pl_flush_tallies(struct pl_thread *thread)
     PL_BUSY;
     for (struct pl_site *site = thread->tally.sites; site; site = site->next_tallied) {
         uint8_t *out = pl_ring_reserve(&thread->ring);
-        pl_ring_commit(&thread->ring, pl_put_tally(out, site->id, site->tallied));
-        site->tallied = 0;
+        pl_ring_commit(&thread->ring,
+                       site->tallied_file.code
+                           ? pl_put_buffered(out, site->id, site->tallied, &site->tallied_file)
+                           : pl_put_tally(out, site->id, site->tallied));
+        site->tallied = site->tallied_file.bytes = site->tallied_file.extra = 0;
     }
     thread->tally.sites = NULL;
     thread->tally.samples = 0;

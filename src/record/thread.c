@@ -7,6 +7,7 @@
 
 #include "record/live_file.h"
 #include "record/poll.h"
+#include "record/regions.h"
 #include "record/signals.h"
 #include "record/tally.h"
 
@@ -24,7 +25,7 @@ static _Atomic uint32_t stream_count;
 void pl_commit_with_stack(struct pl_thread *thread, uint8_t *out)
 {
     const struct pl_unwinder *stack = &thread->unwinder;
-    if (!stack->complete)
+    if (!stack->complete && !thread->is_unseen)
         pl_count_loss(PL_LOSS_CUT_PATHS);
     pl_ring_commit(&thread->ring,
                    pl_put_stack(out, stack->frames, stack->depth, &thread->last_stack));
@@ -81,6 +82,7 @@ static struct pl_thread *attach(uint64_t since)
     /* The first store into a mapped file is slow, and no part of the program's time. */
     *(volatile uint8_t *)thread->ring.next = 0;
     pl_cpu_watch_start(&thread->cpu, thread->sampler.switch_counter);
+    pl_counters_start(&thread->counters);
     thread->time = since ? since : pl_now();
     pl_ring_commit(&thread->ring, pl_put_mark(thread->ring.next, PL_RECORD_BEGIN, thread->time));
     return thread;
@@ -98,6 +100,7 @@ static void leave_alone(struct pl_thread *thread)
     atomic_signal_fence(memory_order_seq_cst);
     thread->cpu.switch_counter = NULL;
     pl_sampler_stop(&thread->sampler);
+    pl_counters_stop(&thread->counters);
     pl_ring_discard_from_now(&thread->ring);
 }
 
@@ -115,8 +118,10 @@ static void write_end(struct pl_thread *thread)
 {
     if (thread->open_site || thread->ring.slot->mark.polling_site)
         return;
+    pl_end_all_regions(thread);
     pl_flush_polls(thread);
     pl_flush_tallies(thread);
+    pl_note_counts(thread, false);
     uint64_t now = pl_note_time_off(thread, true);
     uint8_t *out = pl_ring_reserve(&thread->ring);
     pl_ring_commit(&thread->ring, pl_put_mark(out, PL_RECORD_END, pl_excess(now, thread->time)));
@@ -164,6 +169,7 @@ static bool acts_for_program(void)
 
 void pl_thread_note_fork(void)
 {
+    pl_counters_note_fork(pl_this_thread ? &pl_this_thread->counters : NULL);
     pl_thread_forks_for_program = acts_for_program() && !pl_thread_is_busy;
 }
 
@@ -171,6 +177,7 @@ void pl_thread_forget_parent(void)
 {
     pl_this_thread = NULL;
     pthread_setspecific(end_key, NULL);
+    pl_counters_forget_parent();
     stream_count = planned_stream = 0;
 }
 

@@ -1,6 +1,7 @@
 /* The recorder's state for one thread. Only that thread and its sample handler touch it. */
 #pragma once
 
+#include "record/counters.h"
 #include "record/cpu_watch.h"
 #include "record/ring.h"
 #include "record/sampler.h"
@@ -39,14 +40,17 @@ struct pl_thread {
     struct pl_site *volatile open_site; /* of that call, once its entry is written */
     volatile bool sampled_in_call;
     volatile bool sleeps; /* a sample now would take the sleep for time blocked elsewhere */
+    bool is_unseen;       /* it stands in for the real one, to calibrate */
     uint32_t stream;
     uint64_t requests;
+    struct pl_activations *activations; /* of functions with probes; NULL until the first */
     struct pl_tally_state tally;
     struct pl_held_locks locks;
     void (*at_end)(struct pl_thread *thread); /* an adapter's last records, or NULL */
     struct pl_poll_state polling;
     struct pl_cpu_watch cpu;
     struct pl_sampler sampler;
+    struct pl_counters counters;
     struct pl_sites sites;
     struct pl_stack_memory last_stack;
     struct pl_unwinder unwinder;

@@ -4,6 +4,7 @@
 
 #include "base/hash.h"
 #include "record/process.h"
+#include "record/scripts.h"
 
 struct walk {
     struct pl_unwinder *unwinder;
@@ -170,26 +171,48 @@ static void add_origin(struct walk *walk)
 }
 
 /* Callers' frames are the same as when the region began; its own function has moved on. */
-static void add_region(struct pl_unwinder *unwinder, const struct pl_open_region *region)
+static void add_region(struct pl_unwinder *unwinder, struct pl_open_region *region)
 {
     const struct pl_context *then = region->begun_at;
     uint64_t *frames = unwinder->frames;
     size_t depth = unwinder->depth;
+    size_t both = PL_MIN(depth, then->depth);
     size_t outside = 0;
-    while (outside < PL_MIN(depth, then->depth) &&
+    while (outside + 1 < both &&
            frames[depth - 1 - outside] == then->frames[then->depth - 1 - outside])
         outside++;
-    outside += outside < PL_MIN(depth, then->depth);
+    outside += outside < both;
+    if (unwinder->complete)
+        region->outside = (uint32_t)outside;
+    uint64_t begun = outside ? then->frames[then->depth - outside] : 0;
+    bool is_same_file =
+        outside && pl_frame_module(begun) == pl_frame_module(frames[depth - outside]);
     /* Regions that began earlier in the same function lie outside this one. */
     for (const struct pl_open_region *earlier = unwinder->regions.at; earlier < region; earlier++)
-        outside += outside < depth && frames[depth - 1 - outside] == earlier->frame;
+        outside +=
+            outside < depth && pl_frame_module(frames[depth - 1 - outside]) == earlier->module;
     size_t place = depth - outside;
-    bool is_in_origin = place && frames[place - 1] == region->frame;
-    if (depth == PL_MAX_FRAMES || is_in_origin || (outside && frames[place] == region->frame))
+    bool is_in_origin = place && pl_frame_module(frames[place - 1]) == region->module;
+    if (depth == PL_MAX_FRAMES || is_in_origin ||
+        (outside && pl_frame_module(frames[place]) == region->module))
         return;
     for (size_t i = unwinder->depth++; i > place; i--)
         frames[i] = frames[i - 1];
-    frames[place] = region->frame;
+    frames[place] = pl_frame(region->module, is_same_file ? begun : 0);
+}
+
+/* The interpreter's own frames, and all outside them, give way to those of its script. */
+static void add_script(struct walk *walk)
+{
+    struct pl_unwinder *unwinder = walk->unwinder;
+    uintptr_t key;
+    size_t added = pl_script_frames(unwinder->frames + unwinder->depth,
+                                    PL_MAX_FRAMES - 1 - unwinder->depth, &key);
+    depend_on(walk, (uintptr_t)&unwinder->script_key, key);
+    unwinder->depth += added;
+    if (!added)
+        unwinder->frames[unwinder->depth++] = PL_FRAME_INTERPRETER;
+    unwinder->complete = true;
 }
 
 static void walk_stack(struct walk *walk)
@@ -204,6 +227,10 @@ static void walk_stack(struct walk *walk)
             break;
         }
         uintptr_t address = walk->values[PL_REGISTER_IP] - !walk->interrupted;
+        if (pl_is_interpreter_code(address)) {
+            add_script(walk);
+            break;
+        }
         const struct pl_cached_rule *found = address ? find_rule(unwinder, address) : NULL;
         if (!found) {
             unwinder->complete = steps && !walk->values[PL_REGISTER_IP];

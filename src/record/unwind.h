@@ -50,7 +50,8 @@ struct pl_open_regions {
     size_t count;
     struct pl_open_region {
         const struct pl_context *begun_at;
-        uint64_t frame;
+        uint32_t module;
+        uint32_t outside; /* how many of those frames lay outside it in the latest walk */
         const struct pl_region *region;
     } at[PL_MAX_OPEN_REGIONS];
 };
@@ -59,6 +60,7 @@ struct pl_open_regions {
 struct pl_unwinder {
     struct pl_origin origin;
     struct pl_open_regions regions;
+    uintptr_t script_key; /* stands in the checks for the interpreter's frames */
     size_t depth, check_count;
     bool complete;                  /* the walk reached the outermost frame */
     bool checkable;                 /* the path is the same whenever `checks` hold */

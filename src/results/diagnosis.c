@@ -47,7 +47,10 @@ static void write_lane(struct pl_writer *writer, const struct pl_makeup *makeup,
         if (piece->call == PL_NONE)
             continue;
         const struct pl_path *call = &makeup->paths->nodes.at[piece->call];
-        add_charge(&rows, (struct pl_spot){piece->call, call->line, call->file},
+        /* A file is used through the C library, whose time is its caller's. */
+        bool is_library = call->kind == PL_KIND_IO && call->is_local && call->user != PL_NONE;
+        add_charge(&rows,
+                   (struct pl_spot){is_library ? call->user : piece->call, call->line, call->file},
                    &blame->of_calls[i]);
     }
     if (lane == blame->first_lane && blame->outside > 0)
@@ -90,7 +93,7 @@ static void write_finding(struct pl_writer *writer, const struct pl_makeup *make
               pl_time(finding->when.to), seconds(finding->lost), seconds(finding->gain),
               pl_text(wording.advice), pl_text(wording.title), pl_text(wording.evidence),
               pl_text(wording.fix), seconds((double)makeup->graph->end - finding->gain),
-              pl_text(*threads ? threads : NULL));
+              pl_text(*threads ? threads : NULL), pl_text(finding->loop));
 }
 
 static void write_efficiency(struct pl_writer *writer, const struct pl_efficiency *efficiency,

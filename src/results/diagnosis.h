@@ -4,10 +4,6 @@
 #include "analysis/blame.h"
 #include "results/writer.h"
 
-#define PL_THREAD_COLUMNS(thread)                                               \
-    pl_integer((thread)->process->rank), pl_integer((thread)->process->number), \
-        pl_integer((thread)->number)
-
 /* Behind `causes`, `critical_path` and `slack`. May add an entry to the paths. */
 void pl_write_charges(struct pl_writer *writer, const struct pl_makeup *makeup,
                       const struct pl_blame *blame);

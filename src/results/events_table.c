@@ -2,14 +2,14 @@
 
 #include "analysis/call_summary.h"
 #include "results/writer.h"
-#include "trace/events.h"
+#include "trace/whole_calls.h"
 
 /* clang-format off */
 #define COLUMNS(X)                                                                            \
     X(rank, INTEGER) X(process, INTEGER) X(thread, INTEGER) X(start_s, REAL) X(end_s, REAL)   \
     X(path_id, INTEGER) X(path, TEXT) X(name, TEXT) X(kind, TEXT) X(peer, INTEGER)            \
     X(bytes, INTEGER) X(calls, INTEGER) X(inside_s, REAL) X(tag, INTEGER) X(file, TEXT)       \
-    X(line, INTEGER) X(bytes_sent, INTEGER) X(bytes_received, INTEGER) X(outcome, TEXT)
+    X(line, INTEGER) X(bytes_sent, INTEGER) X(bytes_received, INTEGER) X(outcome, TEXT) X(value, REAL)
 /* clang-format on */
 
 #define COLUMN_ID(name, type) COLUMN_##name,
@@ -33,7 +33,7 @@ struct cursor {
     struct pl_tables *tables;
     size_t next_thread, end_thread;
     double latest_start;
-    struct pl_event_reader reader;
+    struct pl_call_reader reader;
     const struct pl_event *event;
     int64_t row; /* within the thread, so that a row has the same id under every plan */
 };
@@ -101,7 +101,7 @@ static int open_cursor(sqlite3_vtab *base, sqlite3_vtab_cursor **out)
 
 static int close_cursor(sqlite3_vtab_cursor *base)
 {
-    pl_event_reader_deinit(&((struct cursor *)base)->reader);
+    pl_call_reader_deinit(&((struct cursor *)base)->reader);
     free(base);
     return SQLITE_OK;
 }
@@ -112,15 +112,17 @@ static int advance(sqlite3_vtab_cursor *base)
     const struct pl_run *run = cursor->tables->run;
     cursor->row++;
     for (;;) {
-        cursor->event = cursor->event ? pl_next_event(&cursor->reader) : NULL;
-        if (cursor->event && (double)cursor->event->start / 1e9 <= cursor->latest_start)
+        cursor->event = cursor->event ? pl_next_whole_call(&cursor->reader) : NULL;
+        if (cursor->event && ((double)cursor->event->start / 1e9 <= cursor->latest_start ||
+                              pl_is_in_scope(&cursor->reader)))
             return SQLITE_OK;
-        pl_event_reader_deinit(&cursor->reader);
+        pl_call_reader_deinit(&cursor->reader);
         cursor->event = NULL;
         if (cursor->next_thread == cursor->end_thread)
             return SQLITE_OK;
-        pl_event_reader_init(&cursor->reader, run, run->threads.at[cursor->next_thread++]);
-        cursor->event = &cursor->reader.event;
+        pl_call_reader_init(&cursor->reader, run, &cursor->tables->paths,
+                            run->threads.at[cursor->next_thread++]);
+        cursor->event = &cursor->reader.scope;
         cursor->row = 0;
     }
 }
@@ -186,7 +188,8 @@ static struct pl_value transfer_value(const struct pl_event *event, enum column 
     case COLUMN_bytes_received:
         return pl_integer(call.bytes_received);
     default:
-        return pl_integer(call.bytes_sent + call.bytes_received);
+        return pl_integer(call.bytes_sent + call.bytes_received +
+                          (event->mishap ? 0 : call.file_bytes));
     }
 }
 
@@ -222,6 +225,10 @@ static struct pl_value value_of(const struct pl_event *event, uint32_t id,
         return pl_nonzero(path->line);
     case COLUMN_outcome:
         return pl_text(outcome_of(event));
+    case COLUMN_value:
+        return path->kind == PL_KIND_COUNTER && event->op_count
+                   ? pl_real((union pl_amount){.bits = event->ops->bytes}.value)
+                   : pl_null();
     default:
         return transfer_value(event, column);
     }

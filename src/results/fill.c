@@ -9,6 +9,8 @@
 #include "base/units.h"
 #include "results/diagnosis.h"
 #include "results/environment.h"
+#include "results/resources.h"
+#include "results/structure.h"
 #include "results/traffic.h"
 #include "results/writer.h"
 
@@ -39,23 +41,25 @@ static void write_profile(struct filler *filler, const struct pl_run_thread *thr
 {
     for (size_t i = profile->rows.count; i-- > 0;) {
         const struct pl_profile_row *row = &profile->rows.at[i];
-        bool timed = row->sites > 0 && filler->paths->nodes.at[row->path].kind != PL_KIND_REGION;
+        bool timed = row->sites > 0 && !row->is_switched_off;
         PL_INSERT(
             &filler->writer, "stored_profile", PL_THREAD_COLUMNS(thread), pl_integer(row->path),
-            pl_only_if(row->sites || row->calls, pl_integer(row->calls)), pl_real(row->total),
-            pl_real(row->self), pl_real(row->raw),
+            pl_only_if((row->sites || row->calls) && !row->is_switched_off, pl_integer(row->calls)),
+            pl_real(row->total), pl_real(row->self), pl_real(row->raw),
             pl_only_if(timed, pl_real(row->shortest.seconds)),
             pl_only_if(timed, pl_real(row->longest.seconds)),
             pl_only_if(timed, pl_real(row->deviation)), pl_integer(row->bytes_sent),
-            pl_integer(row->bytes_received), pl_nonzero(row->shortest.instance),
-            pl_nonzero(row->longest.instance), pl_only_if(timed, pl_time(row->shortest.start)),
+            pl_integer(row->bytes_received), pl_only_if(timed, pl_nonzero(row->shortest.instance)),
+            pl_only_if(timed, pl_nonzero(row->longest.instance)),
+            pl_only_if(timed, pl_time(row->shortest.start)),
             pl_only_if(timed, pl_time(row->longest.start)), pl_real(row->switched_out),
             pl_integer(row->samples), pl_integer(row->failed_polls), pl_real(row->normalised));
     }
     PL_EACH (line, profile->lines)
         PL_INSERT(&filler->writer, "stored_lines", pl_integer(thread->process->rank),
                   pl_text(line->name), pl_text(line->file), pl_nonzero(line->line),
-                  pl_real(line->self), pl_real(line->asleep), pl_real(line->switched_out));
+                  pl_real(line->self), pl_real(line->asleep), pl_real(line->switched_out),
+                  pl_real(line->io));
 }
 
 struct waiting {
@@ -165,10 +169,15 @@ static void analyse_thread(struct filler *filler, const struct pl_run_thread *th
 {
     const struct pl_fold *fold = fold_of(filler, thread);
     struct pl_profile profile PL_CLEANUP(pl_profile_deinit);
-    pl_profile_init(
-        &profile, thread,
-        &(struct pl_profile_sources){&filler->study, &filler->blame, fold, filler->options->raw});
+    struct pl_profile_sources sources = {&filler->study,       &filler->blame,
+                                         filler->paths,        fold,
+                                         filler->options->raw, filler->options->on_cpu};
+    pl_profile_init(&profile, thread, &sources);
     write_profile(filler, thread, &profile);
+    pl_write_structure(&filler->writer, thread, sources);
+    pl_write_phases(&filler->writer, filler->run, thread, fold);
+    pl_write_counters(&filler->writer, filler->paths, thread, fold);
+    pl_write_io(&filler->writer, filler->run, filler->paths, thread, fold);
     pl_write_traffic(&filler->writer, filler->paths, thread, fold);
     write_unfinished(filler, thread);
     write_thread(filler, thread, &profile, write_waits(filler, thread));
@@ -285,6 +294,8 @@ static void write_tables(struct filler *filler)
         run, filler->busy > 0 ? filler->switched_out / filler->busy : 0, &run->notices);
     pl_write_diagnosis(&filler->writer, makeup, &filler->blame, shares_cores);
     pl_write_charges(&filler->writer, makeup, &filler->blame);
+    pl_write_memory(&filler->writer, run, filler->paths, filler->options->window);
+    pl_write_nodes(&filler->writer, filler->paths->structure);
     write_paths(filler);
     pl_write_environment(&filler->writer, run, filler->paths);
     write_notices(filler);

@@ -12,6 +12,7 @@ struct pl_fill_options {
     bool raw;              /* leave the cost of measuring in */
     pl_progress *progress; /* or NULL */
     struct pl_team *team;  /* as for pl_run_open; only for the whole run */
+    bool on_cpu;           /* leave time switched out out of the profile */
 };
 
 /* Corrects the run's clocks, and adds to its notices and paths. An error that has a number comes

@@ -35,12 +35,77 @@ FROM stored_profile JOIN paths USING (path_id);
 
 CREATE TABLE stored_lines (
     rank INTEGER, name TEXT, file TEXT, line INTEGER, self_s REAL, asleep_s REAL,
-    switched_out_s REAL);
+    switched_out_s REAL, io_s REAL);
 
 CREATE VIEW lines AS
 SELECT rank, name, file, line, total(self_s) AS self_s, total(asleep_s) AS asleep_s,
-       total(switched_out_s) AS switched_out_s
+       total(switched_out_s) AS switched_out_s, total(io_s) AS io_s
 FROM stored_lines GROUP BY rank, name, file, line;
+
+CREATE TABLE stored_nodes (
+    node_id INTEGER PRIMARY KEY, parent_id INTEGER, depth INTEGER, path TEXT, name TEXT, kind TEXT,
+    file TEXT, line INTEGER, last_line INTEGER);
+
+CREATE TABLE stored_structure (
+    rank INTEGER, process INTEGER, thread INTEGER, node_id INTEGER, calls INTEGER, total_s REAL,
+    self_s REAL, operations INTEGER, bytes_sent INTEGER, bytes_received INTEGER);
+
+CREATE VIEW structure AS
+SELECT rank, process, thread, node_id, parent_id, depth, path, name, kind, file, line, last_line,
+       calls, total_s, self_s, operations, bytes_sent, bytes_received
+FROM stored_structure JOIN stored_nodes USING (node_id);
+
+CREATE TABLE phases (
+    rank INTEGER, process INTEGER, thread INTEGER, name TEXT, count INTEGER, start_s REAL,
+    end_s REAL, raw_s REAL);
+
+CREATE TABLE stored_counters (
+    rank INTEGER, process INTEGER, thread INTEGER, path_id INTEGER, counter TEXT, value NUMERIC);
+
+CREATE VIEW counters AS
+SELECT rank, process, thread, path_id, path, name, kind, file, line, counter, value
+FROM stored_counters JOIN paths USING (path_id);
+
+CREATE TABLE stored_ratios (ratio TEXT, part TEXT, whole TEXT);
+
+INSERT INTO stored_ratios VALUES
+    ('instructions_per_cycle', 'instructions', 'cycles'),
+    ('cache_miss_rate', 'cache-misses', 'cache-references'),
+    ('branch_miss_rate', 'branch-misses', 'branches'),
+    ('l1_miss_rate', 'L1-dcache-load-misses', 'L1-dcache-loads'),
+    ('llc_miss_rate', 'LLC-load-misses', 'LLC-loads'),
+    ('tlb_miss_rate', 'dTLB-load-misses', 'dTLB-loads'),
+    ('memory_share', 'memory-stalls', 'cycles');
+
+CREATE VIEW counter_ratios AS
+SELECT rank, process, thread, path_id, path, name, ratio,
+       total(CASE counter WHEN part THEN value END)
+           / total(CASE counter WHEN whole THEN value END) AS value
+FROM counters JOIN stored_ratios ON counter IN (part, whole)
+WHERE part IN (SELECT counter FROM stored_counters)
+GROUP BY rank, process, thread, path_id, ratio
+HAVING total(CASE counter WHEN whole THEN value END) > 0;
+
+CREATE TABLE memory (
+    rank INTEGER, process INTEGER, time_s REAL, resident_bytes INTEGER, peak_bytes INTEGER);
+
+CREATE TABLE stored_allocations (
+    rank INTEGER, process INTEGER, thread INTEGER, path_id INTEGER, calls INTEGER, bytes INTEGER,
+    peak_blocks INTEGER, peak_bytes INTEGER, peak_at_s REAL);
+
+CREATE VIEW allocations AS
+SELECT rank, process, thread, path_id, path, name, caller, file, line, sum(calls) AS calls,
+       sum(bytes) AS bytes, sum(peak_blocks) AS peak_blocks, sum(peak_bytes) AS peak_bytes, peak_at_s
+FROM stored_allocations JOIN paths USING (path_id) GROUP BY rank, process, thread, path_id;
+
+CREATE TABLE stored_io (
+    rank INTEGER, process INTEGER, thread INTEGER, path_id INTEGER, filename TEXT, calls INTEGER,
+    bytes_read INTEGER, bytes_written INTEGER, total_s REAL);
+
+CREATE VIEW io AS
+SELECT rank, process, thread, path_id, path, name, caller, file, line, filename, sum(calls) AS calls,
+       sum(bytes_read) AS bytes_read, sum(bytes_written) AS bytes_written, total(total_s) AS total_s
+FROM stored_io JOIN paths USING (path_id) GROUP BY rank, process, thread, path_id, filename;
 
 CREATE TABLE stored_traffic (
     origin INTEGER, target INTEGER, kind TEXT, path_id INTEGER, size_class INTEGER,
@@ -92,11 +157,11 @@ CREATE TABLE account (name TEXT, time_s REAL);
 CREATE TABLE stored_findings (
     position INTEGER PRIMARY KEY, why TEXT, path_id INTEGER, file TEXT, line INTEGER, ranks TEXT,
     start_s REAL, end_s REAL, lost_s REAL, gain_s REAL, advice TEXT, title TEXT, evidence TEXT,
-    fix TEXT, predicted_s REAL, threads TEXT);
+    fix TEXT, predicted_s REAL, threads TEXT, loop TEXT);
 
 CREATE VIEW findings AS
 SELECT position, why, name, finding.file AS file, finding.line AS line, ranks, start_s, end_s,
-       lost_s, gain_s, advice, path_id, path, title, evidence, fix, predicted_s, threads
+       lost_s, gain_s, advice, path_id, path, title, evidence, fix, predicted_s, threads, loop
 FROM stored_findings AS finding LEFT JOIN paths USING (path_id);
 
 CREATE TABLE stored_unfinished (

@@ -114,7 +114,7 @@ static struct pl_error *open_or_build(struct pl_tables *tables,
 {
     struct pl_manifest manifest PL_CLEANUP(pl_manifest_deinit) = {0};
     PL_AUTO_FREE char *path = pl_format("%s/" PL_TABLE_FILE, tables->run_path);
-    bool is_standard = pl_is_whole_run(options->window) && !options->raw;
+    bool is_standard = pl_is_whole_run(options->window) && !options->raw && !options->on_cpu;
     struct pl_error *error = pl_manifest_read(tables->run_path, &manifest);
     if (error || (is_standard && !rebuild && open_stored(tables, path)) ||
         (error = read_run(tables, options->team)))

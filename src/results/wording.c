@@ -303,6 +303,8 @@ struct pl_wording pl_word_finding(const struct pl_makeup *makeup, const struct p
     struct writer writer = {makeup->paths, finding, makeup->workers.seats,
                             pl_has_teams(&makeup->workers) ? "thread" : "rank"};
     const char *fix = writers[finding->why](&writer);
+    if (finding->loop)
+        pl_buffer_printf(&writer.evidence, " The code is in the %s.", finding->loop);
     if (makeup->graph->balances_itself)
         pl_buffer_printf(
             &writer.advice,

@@ -59,6 +59,10 @@ static inline struct pl_value pl_time(int64_t nanoseconds)
     return pl_real((double)nanoseconds / 1e9);
 }
 
+#define PL_THREAD_COLUMNS(thread)                                               \
+    pl_integer((thread)->process->rank), pl_integer((thread)->process->number), \
+        pl_integer((thread)->number)
+
 struct pl_insertion {
     const char *table;
     sqlite3_stmt *statement;

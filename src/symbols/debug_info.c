@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <dwarf.h>
 
+#include "base/map.h"
 #include "base/text.h"
 #include "symbols/source_names.h"
 
@@ -30,6 +31,8 @@ struct pl_debug_info {
     struct pl_names *names;
     PL_ARRAY(struct unit) units;
     code_ranges unit_ranges;
+    pl_locations described;
+    struct pl_map described_index;
 };
 
 static int by_start(const void *a, const void *b)
@@ -85,6 +88,8 @@ void pl_debug_close(struct pl_debug_info *debug)
         PL_RELEASE(unit->functions);
     PL_RELEASE(debug->units);
     PL_RELEASE(debug->unit_ranges);
+    PL_RELEASE(debug->described);
+    pl_map_deinit(&debug->described_index);
     dwarf_end(debug->dwarf);
     free(debug);
 }
@@ -215,7 +220,7 @@ static char *function_name(struct pl_debug_info *debug, Dwarf_Die *function)
     return pl_copy_text(plain ? plain : "(unnamed)");
 }
 
-struct pl_location pl_debug_describe(struct pl_debug_info *debug, Dwarf_Die *function)
+static struct pl_location describe(struct pl_debug_info *debug, Dwarf_Die *function)
 {
     PL_AUTO_FREE char *name = function_name(debug, function);
     struct pl_location location = {.function = pl_names_intern(debug->names, name),
@@ -233,6 +238,21 @@ struct pl_location pl_debug_describe(struct pl_debug_info *debug, Dwarf_Die *fun
         is_fortran(language_of(function)))
         location.flags |= PL_FORTRAN_PROGRAM;
     return location;
+}
+
+struct pl_location pl_debug_describe(struct pl_debug_info *debug, Dwarf_Die *function)
+{
+    /* Demangling is slow, and one function may be inlined in thousands of places. */
+    Dwarf_Attribute attribute;
+    Dwarf_Die origin;
+    if (dwarf_tag(function) != DW_TAG_inlined_subroutine ||
+        !dwarf_formref_die(dwarf_attr(function, DW_AT_abstract_origin, &attribute), &origin))
+        origin = *function;
+    struct pl_location *known =
+        PL_FIND_OR_ADD(debug->described, debug->described_index, (uintptr_t)origin.addr, 0);
+    if (!known->function)
+        *known = describe(debug, function);
+    return *known;
 }
 
 /* The inlined call directly inside `scope` that holds the address. */
@@ -339,6 +359,11 @@ bool pl_debug_find_definition(struct pl_debug_info *debug, Dwarf_Die *declaratio
         }
     }
     return false;
+}
+
+struct pl_elf_file *pl_debug_file(const struct pl_debug_info *debug)
+{
+    return debug->file;
 }
 
 const char *pl_debug_producer(struct pl_debug_info *debug, uint64_t address)

@@ -30,5 +30,7 @@ const char *pl_debug_symbol_of(Dwarf_Die *function);
 /* A function, with no line in it. */
 struct pl_location pl_debug_describe(struct pl_debug_info *debug, Dwarf_Die *function);
 
+struct pl_elf_file *pl_debug_file(const struct pl_debug_info *debug);
+
 /* The compiler and flags of the unit at the address, or NULL. */
 const char *pl_debug_producer(struct pl_debug_info *debug, uint64_t address);

@@ -23,6 +23,11 @@ struct stretch {
     uint64_t start, end;
 };
 
+struct loaded_section {
+    uint64_t address;
+    const Elf_Data *data;
+};
+
 struct pl_elf_file {
     char *path;
     Elf *main, *debug;
@@ -30,10 +35,14 @@ struct pl_elf_file {
     const char *comment;
     PL_ARRAY(struct symbol) symbols;
     PL_ARRAY(struct stretch) stubs;
+    PL_ARRAY(struct loaded_section) loaded;
     struct stretch
         runtime; /* from the first entry point of a runtime that is linked in, to its last */
     PL_ARRAY(uint64_t) function_starts; /* from the unwind tables, which stripping keeps */
     struct pl_map by_name;
+    PL_ARRAY(const char *) imports;
+    struct pl_map import_index; /* by the address of its slot */
+    time_t modified;
 };
 
 void pl_elf_close(struct pl_elf_file *file)
@@ -44,8 +53,11 @@ void pl_elf_close(struct pl_elf_file *file)
     elf_end(file->debug);
     PL_RELEASE(file->symbols);
     PL_RELEASE(file->stubs);
+    PL_RELEASE(file->loaded);
     PL_RELEASE(file->function_starts);
     pl_map_deinit(&file->by_name);
+    PL_RELEASE(file->imports);
+    pl_map_deinit(&file->import_index);
     free(file->path);
     free(file);
 }
@@ -127,6 +139,22 @@ static void read_function_starts(struct pl_elf_file *file, const GElf_Shdr *head
         PL_PUSH(file->function_starts, header->sh_addr + (uint64_t)(int64_t)row[0]);
 }
 
+static void read_imports(struct pl_elf_file *file, Elf *elf, const GElf_Shdr *header,
+                         Elf_Data *data)
+{
+    GElf_Shdr table;
+    Elf_Scn *section = elf_getscn(elf, header->sh_link);
+    Elf_Data *symbols = gelf_getshdr(section, &table) ? elf_getdata(section, NULL) : NULL;
+    GElf_Rela row;
+    GElf_Sym symbol;
+    for (int i = 0; symbols && gelf_getrela(data, i, &row); i++)
+        if ((GELF_R_TYPE(row.r_info) == R_X86_64_JUMP_SLOT ||
+             GELF_R_TYPE(row.r_info) == R_X86_64_GLOB_DAT) &&
+            gelf_getsym(symbols, (int)GELF_R_SYM(row.r_info), &symbol))
+            *PL_FIND_OR_ADD(file->imports, file->import_index, row.r_offset, 0) =
+                elf_strptr(elf, table.sh_link, symbol.st_name);
+}
+
 static void read_sections(struct pl_elf_file *file, Elf *elf)
 {
     size_t names = 0;
@@ -140,10 +168,14 @@ static void read_sections(struct pl_elf_file *file, Elf *elf)
                              : NULL;
         if (!data || !data->d_buf)
             continue;
+        if (header.sh_flags & SHF_ALLOC && header.sh_type == SHT_PROGBITS)
+            PL_PUSH(file->loaded, (struct loaded_section){header.sh_addr, data});
         if (header.sh_type == SHT_SYMTAB || header.sh_type == SHT_DYNSYM)
             read_symbols(file, elf, &header, data);
         else if (pl_equal(name, ".eh_frame_hdr") && !file->function_starts.count)
             read_function_starts(file, &header, data);
+        else if (header.sh_type == SHT_RELA)
+            read_imports(file, elf, &header, data);
         else if (pl_starts_with(name, ".plt"))
             PL_PUSH(file->stubs, (struct stretch){header.sh_addr, header.sh_addr + header.sh_size});
         else if (pl_equal(name, ".comment") && memchr(data->d_buf, 0, data->d_size))
@@ -178,6 +210,7 @@ struct pl_error *pl_elf_open(const char *path, const char *build_id, int64_t ran
     struct pl_elf_file *file = pl_alloc(1, sizeof *file);
     file->path = pl_copy_text(path);
     file->main = elf;
+    file->modified = status.st_mtime;
     file->debug = open_debug_file(file, build_id);
     read_sections(file, file->main);
     if (file->debug)
@@ -210,6 +243,72 @@ char *pl_elf_function_at(const struct pl_elf_file *file, uint64_t address)
         (address - symbol->start < symbol->size || (!symbol->size && symbol->start >= start)))
         return pl_source_name(symbol->name, file->uses_fortran);
     return pl_format("%s+0x%" PRIx64, pl_base_name(file->path), start);
+}
+
+bool pl_elf_function_bounds(const struct pl_elf_file *file, uint64_t address, uint64_t *start,
+                            uint64_t *end)
+{
+    enum {
+        LONGEST_LAST = 1 << 20
+    };
+    size_t before = PL_COUNT_LEADING(file->symbols, symbol, symbol->start <= address);
+    const struct symbol *symbol = before ? &file->symbols.at[before - 1] : NULL;
+    size_t starts = PL_COUNT_LEADING(file->function_starts, each, *each <= address);
+    if (symbol && address - symbol->start < symbol->size) {
+        *start = symbol->start;
+        *end = symbol->start + symbol->size;
+        return true;
+    }
+    if (starts) {
+        *start = file->function_starts.at[starts - 1];
+        *end = starts < file->function_starts.count ? file->function_starts.at[starts]
+                                                    : *start + LONGEST_LAST;
+    }
+    return starts > 0;
+}
+
+const uint8_t *pl_elf_bytes_at(const struct pl_elf_file *file, uint64_t address, size_t *size)
+{
+    PL_EACH (section, file->loaded) {
+        uint64_t offset = address - section->address;
+        if (offset < section->data->d_size) {
+            *size = PL_MIN(*size, section->data->d_size - offset);
+            return (const uint8_t *)section->data->d_buf + offset;
+        }
+    }
+    return NULL;
+}
+
+/* A stub jumps through its slot, perhaps after an endbr64 and a prefix. 0 if there is none. */
+static uint64_t slot_of_stub(const struct pl_elf_file *file, uint64_t address)
+{
+    enum {
+        JUMP_BYTES = 6,
+        LONGEST_STUB = 11
+    };
+    size_t size = LONGEST_STUB;
+    const uint8_t *code = pl_elf_bytes_at(file, address, &size);
+    const uint8_t *jump = code ? memmem(code, size, "\xff\x25", 2) : NULL;
+    int32_t offset;
+    if (!jump || jump + JUMP_BYTES > code + size)
+        return 0;
+    memcpy(&offset, jump + 2, sizeof offset);
+    return address + (uint64_t)(jump - code + JUMP_BYTES + offset);
+}
+
+const char *pl_elf_callee(const struct pl_elf_file *file, uint64_t target, bool is_slot)
+{
+    size_t before = PL_COUNT_LEADING(file->symbols, symbol, symbol->start <= target);
+    if (!is_slot && before && file->symbols.at[before - 1].start == target)
+        return file->symbols.at[before - 1].name;
+    uint32_t index =
+        pl_map_get(&file->import_index, is_slot ? target : slot_of_stub(file, target), 0);
+    return index == PL_NONE ? NULL : file->imports.at[index];
+}
+
+time_t pl_elf_modified(const struct pl_elf_file *file)
+{
+    return file->modified;
 }
 
 uint32_t pl_elf_flags_at(const struct pl_elf_file *file, uint64_t address)

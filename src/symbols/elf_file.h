@@ -2,6 +2,7 @@
 #pragma once
 
 #include <libelf.h>
+#include <time.h>
 
 #include "base/error.h"
 
@@ -19,6 +20,19 @@ Elf *pl_elf_with_debug_info(const struct pl_elf_file *file);
 /* The source name of the function at the address. One with no symbol is named after its file and
  * start. NULL in a linkage stub, which is no function. The caller frees the result. */
 char *pl_elf_function_at(const struct pl_elf_file *file, uint64_t address);
+
+/* By its symbol, or else by the unwind tables. False if neither says. */
+bool pl_elf_function_bounds(const struct pl_elf_file *file, uint64_t address, uint64_t *start,
+                            uint64_t *end);
+
+/* The bytes at the address, or NULL. `*size` is cut to what is there. */
+const uint8_t *pl_elf_bytes_at(const struct pl_elf_file *file, uint64_t address, size_t *size);
+
+/* The linker's name for what a call reaches, through a linkage stub or not; or NULL. With
+ * `is_slot`, `target` is the word that holds its address. */
+const char *pl_elf_callee(const struct pl_elf_file *file, uint64_t target, bool is_slot);
+
+time_t pl_elf_modified(const struct pl_elf_file *file);
 
 /* The pl_location_flags that its symbol gives. */
 uint32_t pl_elf_flags_at(const struct pl_elf_file *file, uint64_t address);

@@ -22,3 +22,7 @@ typedef PL_ARRAY(struct pl_location) pl_locations;
 
 /* In place of the name of a function that was not called directly. */
 #define PL_CALLBACK "(callback)"
+
+/* In place of a callee, to ask for the loops around an address as pl_find_loops gives them. */
+#define PL_LOOPS "(loops)"
+#define PL_LOOP_PREFIX "loop at "

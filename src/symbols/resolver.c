@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "symbols/loops.h"
 #include "symbols/tail_calls.h"
 
 struct file {
@@ -11,6 +12,7 @@ struct file {
     bool tried;
     struct pl_elf_file *elf;
     struct pl_debug_info *debug;
+    struct pl_loop_finder *loops;
 };
 
 struct pl_resolver {
@@ -26,7 +28,7 @@ enum pl_code_owner pl_code_owner_of(const char *path)
                    "libmpi.* libmpi_* libmpich* libmpifort* libmpicxx* libopen-pal* "
                    "libopen-rte* mca_* libmca_* libpmix* libucp.* libuct* libucs.* libfabric* "
                    "liboshmem* libsma.* libcaf_* libgomp* libomp.* libomp-* libiomp5* "
-                   "libparlens-record.*"))
+                   "libparlens-record* MPI.cpython* MPI.abi3.so"))
         return PL_CODE_RUNTIME;
     if (pl_matches(name,
                    "libc.* libc-* libm.* libm-* libmvec* ld-* libdl* librt.* librt-* libpthread* "
@@ -48,6 +50,7 @@ void pl_resolver_destroy(struct pl_resolver *resolver)
     if (!resolver)
         return;
     PL_EACH (file, resolver->files) {
+        pl_loop_finder_destroy(file->loops);
         pl_debug_close(file->debug);
         pl_elf_close(file->elf);
     }
@@ -94,7 +97,14 @@ static struct pl_debug_info *find_function(void *context, const char *symbol, Dw
 const char *pl_resolve(struct pl_resolver *resolver, uint32_t index, uint64_t address,
                        const char *callee, pl_locations *out)
 {
-    const struct file *file = open_file(resolver, index);
+    struct file *file = open_file(resolver, index);
+    if (callee && pl_equal(callee, PL_LOOPS)) {
+        if (file->elf && !file->loops)
+            file->loops = pl_loop_finder_create(file->elf, file->debug, resolver->names);
+        if (file->loops)
+            pl_find_loops(file->loops, address, out);
+        return file->problem;
+    }
     uint32_t flags = file->elf ? pl_elf_flags_at(file->elf, address) : 0;
     if (file->debug && !(flags & PL_IN_RUNTIME) && pl_debug_locate(file->debug, address, out)) {
         if (callee)

@@ -24,7 +24,7 @@ uint32_t pl_resolver_add_file(struct pl_resolver *resolver, const char *path, co
 
 /* Adds the functions at the address, outermost first. With a `callee`, the address is a call that
  * led there, and functions hidden by tail calls are added too. Returns NULL, or why the file is of
- * no use; then the one function added is named after the address. */
+ * no use; then the one function added is named after the address. See also PL_LOOPS. */
 const char *pl_resolve(struct pl_resolver *resolver, uint32_t file, uint64_t address,
                        const char *callee, pl_locations *out);
 

@@ -89,6 +89,35 @@ static void locate_last_jump(struct pl_debug_info *debug, Dwarf_Die *function, p
         PL_PUSH(*out, pl_debug_describe(debug, function));
 }
 
+/* clang does not describe a tail call that has a probe. The address of a jump to the callee, or 0.
+ */
+static uint64_t find_undescribed_jump(struct pl_debug_info *debug, Dwarf_Die *function,
+                                      const char *callee)
+{
+    enum {
+        JUMP = 0xe9,
+        JUMP_BYTES = 5
+    };
+    Dwarf_Addr start;
+    Dwarf_Addr end;
+    if (dwarf_lowpc(function, &start) != 0 || dwarf_highpc(function, &end) != 0)
+        return 0;
+    size_t size = pl_excess(end, start);
+    const uint8_t *code = pl_elf_bytes_at(pl_debug_file(debug), start, &size);
+    for (size_t at = 0; code && at + JUMP_BYTES <= size; at++) {
+        int32_t distance;
+        memcpy(&distance, code + at + 1, sizeof distance);
+        const char *symbol =
+            code[at] == JUMP ? pl_elf_callee(pl_debug_file(debug),
+                                             start + at + JUMP_BYTES + (uint64_t)distance, false)
+                             : NULL;
+        PL_AUTO_FREE char *name = symbol ? pl_source_name(symbol, true) : NULL;
+        if (name && pl_names_same_call(name, callee))
+            return start + at;
+    }
+    return 0;
+}
+
 /* Adds the target of the site and what it jumps through, and returns whether that reaches the
  * callee. The target of the first call is added even if no jump is known to: it did run. */
 static bool follow(struct search *search, struct pl_debug_info *debug, struct call_site *site,
@@ -123,6 +152,9 @@ static bool follow(struct search *search, struct pl_debug_info *debug, struct ca
         return true;
     out->count = start;
     if (!ways && !length && jumps == 1)
+        pl_debug_locate(debug, last_jump, out);
+    else if (!length && !jumps &&
+             (last_jump = find_undescribed_jump(debug, &function, search->callee)))
         pl_debug_locate(debug, last_jump, out);
     else if (!length && !jumps && search->is_directive)
         locate_last_jump(debug, &function, out);

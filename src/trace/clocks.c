@@ -54,9 +54,9 @@ struct pl_costs pl_costs_of(const struct pl_clock *clock, const struct pl_proces
     double period = (double)pl_process_figure(process, PL_FIGURE_SAMPLE_PERIOD_NS);
     double sampling = period > 0 ? PL_MIN(COST(PL_FIGURE_COST_OF_SAMPLE) / period, 0.9) : 0;
     double scale = cost_in_context(clock, process, period * (1 - sampling));
-    return (struct pl_costs){scale * COST(PL_FIGURE_COST_INSIDE_CALL),
-                             scale * COST(PL_FIGURE_COST_OUTSIDE_CALL),
-                             scale * COST(PL_FIGURE_COST_OF_POLL), sampling};
+    return (struct pl_costs){
+        scale * COST(PL_FIGURE_COST_INSIDE_CALL), scale * COST(PL_FIGURE_COST_OUTSIDE_CALL),
+        scale * COST(PL_FIGURE_COST_OF_POLL), sampling, scale * COST(PL_FIGURE_COST_OF_PROBE)};
 }
 
 struct readings {

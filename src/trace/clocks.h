@@ -66,7 +66,21 @@ struct pl_costs {
     double inside, outside; /* a call */
     double poll;
     double sampling; /* for each nanosecond on a processor */
+    double probe;
 };
+
+/* The cost of a call of this kind that falls into the gap before it, and into the call. */
+static inline double pl_cost_before(const struct pl_costs *costs, unsigned kind)
+{
+    return kind == PL_KIND_FUNCTION ? costs->probe
+           : pl_is_moment(kind)     ? costs->outside + costs->inside
+                                    : costs->outside;
+}
+
+static inline double pl_cost_inside(const struct pl_costs *costs, unsigned kind)
+{
+    return pl_is_moment(kind) ? 0 : costs->inside;
+}
 
 struct pl_costs pl_costs_of(const struct pl_clock *clock, const struct pl_process *process);
 

@@ -12,6 +12,7 @@ struct pl_path {
     const char *name;
     const char *file; /* the definition of a function; the user's call site of anything else */
     uint32_t line;
+    uint32_t last_line;    /* of a loop */
     const char *call_file; /* where its parent called it */
     uint32_t call_line;
     uint32_t
@@ -28,9 +29,18 @@ struct pl_place {
     uint32_t user_line;
 };
 
+/* What the calls of a site are to its path. */
+enum pl_counting {
+    PL_COUNTS,       /* its calls */
+    PL_ENDS_CALLS,   /* the ends of those */
+    PL_ONLY_MARKS,   /* nothing: they are moments in that function */
+    PL_SWITCHED_OFF, /* some of its calls, so that their number is not known */
+};
+
 struct pl_thread_places {
     struct pl_place *of_stack; /* filled only for stacks that were sampled */
     uint32_t *of_site;
+    uint8_t *counting; /* by site */
 };
 
 struct pl_paths {
@@ -38,10 +48,16 @@ struct pl_paths {
     PL_ARRAY(struct pl_path) nodes;
     PL_ARRAY(struct pl_thread_places) threads; /* in the run's order */
     struct pl_map index;
+    /* The same stacks in a tree that has loops too, but does not tell call sites of functions
+     * apart. NULL in that tree. */
+    struct pl_paths *structure;
 };
 
 /* Looks up every address of the run, and stores those that are new, if the run can be written. */
 void pl_paths_init(struct pl_paths *paths, struct pl_run *run);
+
+/* Stores only what could not be looked up later, and gives the run its notices. */
+void pl_store_symbols(struct pl_run *run);
 void pl_paths_deinit(struct pl_paths *paths);
 
 /* A child that stands for something other than code, such as time asleep. Adds it if need be. */
@@ -50,6 +66,9 @@ uint32_t pl_path_entry(struct pl_paths *paths, uint32_t parent, enum pl_kind kin
 
 /* The deepest path that holds both, or PL_NONE. */
 uint32_t pl_common_path(const struct pl_paths *paths, uint32_t a, uint32_t b);
+
+/* The nearest region of that name from `path` upwards, or PL_NONE. */
+uint32_t pl_enclosing_region(const struct pl_paths *paths, uint32_t path, const char *name);
 
 /* The deepest function that the thread must have been in throughout a gap between two sites. Any of
  * the last three may be PL_NONE; `any_sampled` is a path that was seen in the gap. */
@@ -63,4 +82,18 @@ static inline uint32_t pl_site_path(const struct pl_paths *paths,
                                     const struct pl_run_thread *thread, uint32_t site)
 {
     return paths->threads.at[thread->index].of_site[site];
+}
+
+static inline enum pl_counting pl_site_counting(const struct pl_paths *paths,
+                                                const struct pl_run_thread *thread, uint32_t site)
+{
+    return paths->threads.at[thread->index].counting[site];
+}
+
+/* `stack` may be PL_NONE. */
+static inline struct pl_place pl_stack_place(const struct pl_paths *paths,
+                                             const struct pl_run_thread *thread, uint32_t stack)
+{
+    return stack == PL_NONE ? (struct pl_place){.path = PL_NONE}
+                            : paths->threads.at[thread->index].of_stack[stack];
 }

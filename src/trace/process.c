@@ -233,12 +233,18 @@ static void add_up_cost(struct pl_process *process)
                   (double)pl_process_figure(process, PL_FIGURE_COST_OUTSIDE_CALL);
     double tally = (double)pl_process_figure(process, PL_FIGURE_COST_OF_TALLY);
     double poll = (double)pl_process_figure(process, PL_FIGURE_COST_OF_POLL);
-    PL_EACH (thread, process->threads)
-        PL_EACH (site, thread->state->fold.sites)
+    double probe = (double)pl_process_figure(process, PL_FIGURE_COST_OF_PROBE);
+    PL_EACH (thread, process->threads) {
+        for (size_t i = 0; i < thread->state->fold.sites.count; i++) {
+            const struct pl_site_totals *site = &thread->state->fold.sites.at[i];
+            double each =
+                thread->state->decoder.sites.at[i].kind == PL_KIND_FUNCTION ? probe : call;
             process->calibrated_cost +=
-                ((double)pl_excess(site->calls, site->failed_polls) * call +
+                ((double)pl_excess(site->calls, site->failed_polls) * each +
                  (double)site->failed_polls * poll + (double)site->tallied * tally) /
                 1000;
+        }
+    }
 }
 
 static bool has_holes(const struct pl_process_files *files)

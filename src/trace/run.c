@@ -116,9 +116,20 @@ static void note_process(struct pl_run *run, const struct pl_process *process)
         PL_EACH (site, thread->state->fold.sites) {
             pl_notice(&run->notices, "failed_calls", site->errors,
                       "# call(s) returned an error; such a call is timed, but counts no bytes");
-            pl_notice(
-                &run->notices, "abandoned_calls", site->abandoned,
-                "an exception or long jump left a call early; the rest of its time counts as work");
+            uint32_t kind =
+                thread->state->decoder.sites.at[site - thread->state->fold.sites.at].kind;
+            if (kind == PL_KIND_FUNCTION)
+                pl_notice(&run->notices, "abandoned_functions", site->abandoned,
+                          "# function call(s) ended by an exception or long jump; such a call is "
+                          "counted, and its time is shared by samples");
+            else if (kind == PL_KIND_REGION)
+                pl_notice(&run->notices, "unended_regions", site->abandoned,
+                          "# region(s) were not ended by the program; each lasts until the region "
+                          "around it ends, or its thread");
+            else
+                pl_notice(&run->notices, "abandoned_calls", site->abandoned,
+                          "an exception or long jump left a call early; the rest of its time "
+                          "counts as work");
         }
     }
 }

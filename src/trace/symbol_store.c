@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "format/block.h"
 #include "format/manifest.h"
+#include "symbols/flow.h"
 
 enum {
     MAX_COMPILERS = 4
@@ -19,7 +20,8 @@ enum {
 };
 
 struct file {
-    const char *path, *build_id, *problem;
+    const char *path, *build_id;
+    const char *problem, *problem_with_loops;
     enum pl_code_owner owner;
     pl_texts compilers;
 };
@@ -38,7 +40,7 @@ struct pl_symbol_store {
     PL_ARRAY(struct entry) entries;
     pl_locations locations;
     struct pl_map file_index, entry_index;
-    bool changed;
+    bool changed, puts_off_loops;
 };
 
 struct pl_names *pl_symbol_names(struct pl_symbol_store *store)
@@ -95,12 +97,19 @@ struct pl_location_span pl_symbol_lookup(struct pl_symbol_store *store, uint32_t
 {
     uint64_t key = callee ? pl_hash_text(0, callee) : NO_CALLEE;
     uint32_t index = pl_map_get(&store->entry_index, pl_hash(key, file), address);
-    if (index == PL_NONE)
+    bool wants_loops = callee && pl_equal(callee, PL_LOOPS);
+    if (index == PL_NONE) {
         index = pl_map_get(&store->entry_index, pl_hash(ANY_CALLEE, file), address);
+        if (wants_loops &&
+            (index != PL_NONE || !pl_can_read_code() ||
+             (store->puts_off_loops && pl_starts_with(store->files.at[file].path, "/usr/"))))
+            return (struct pl_location_span){0};
+    }
     if (index == PL_NONE) {
         struct entry entry = {address, key, file, .first = (uint32_t)store->locations.count};
         const char *problem = pl_resolve(store->resolver, file, address, callee, &store->locations);
-        store->files.at[file].problem = problem;
+        *(wants_loops ? &store->files.at[file].problem_with_loops
+                      : &store->files.at[file].problem) = problem;
         entry.lasting = !problem;
         index = add_entry(store, entry);
         add_compiler(&store->files.at[file], pl_resolve_compiler(store->resolver, file, address));
@@ -124,8 +133,17 @@ void pl_symbol_define(struct pl_symbol_store *store, uint32_t file, uint64_t add
     add_entry(store, (struct entry){address, ANY_CALLEE, file, first, .lasting = true});
 }
 
+void pl_symbol_store_put_off_loops(struct pl_symbol_store *store)
+{
+    store->puts_off_loops = true;
+}
+
 void pl_symbol_store_notices(const struct pl_symbol_store *store, pl_notices *out)
 {
+    PL_EACH (file, store->files)
+        pl_notice(out, "missing_loops", file->problem_with_loops && !file->problem,
+                  "%s, so its loops are not shown; run parlens analyze where that file is",
+                  file->problem_with_loops);
     PL_EACH (file, store->files)
         pl_notice(out, "missing_symbols", file->problem != NULL,
                   "%s, so its code is shown by address; run parlens analyze where that file is",

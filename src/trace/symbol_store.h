@@ -38,4 +38,7 @@ struct pl_location_span pl_symbol_lookup(struct pl_symbol_store *store, uint32_t
 void pl_symbol_define(struct pl_symbol_store *store, uint32_t file, uint64_t address,
                       struct pl_location_span locations);
 
+/* From now on, loops are not looked for in installed files, which nobody is about to rebuild. */
+void pl_symbol_store_put_off_loops(struct pl_symbol_store *store);
+
 void pl_symbol_store_notices(const struct pl_symbol_store *store, pl_notices *out);

@@ -85,7 +85,8 @@ static bool clip(struct clipper *clipper, struct pl_record record)
         return true;
     }
     if (record.type != PL_RECORD_SITE && record.type != PL_RECORD_OPS &&
-        record.type != PL_RECORD_POLLS && record.type != PL_RECORD_TALLY)
+        record.type != PL_RECORD_POLLS &&
+        (record.type < PL_RECORD_TALLY || record.type > PL_RECORD_COUNTS))
         place_pauses(clipper, record.time);
     bool before = record.time < clipper->from ||
                   (record.time == clipper->from && record.type == PL_RECORD_LEAVE);
@@ -100,6 +101,8 @@ static bool clip(struct clipper *clipper, struct pl_record record)
             fold(clipper, record);
         return true;
     case PL_RECORD_TALLY:
+    case PL_RECORD_BUFFERED:
+    case PL_RECORD_COUNTS:
         record.time = clipper->latest;
         if (record.time >= clipper->from && record.time <= clipper->to)
             fold(clipper, record);

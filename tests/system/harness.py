@@ -62,17 +62,19 @@ def parlens(*words, **options):
 
 
 @functools.cache
-def build(source, mpi=None, flags=("-O2", "-g"), compiler=None):
+def build(source, mpi=None, flags=("-O2", "-g"), compiler=None, probed=False):
     """Compiles a file of tests/programs, once for each set of arguments, and returns the result."""
     language = {".c": 0, ".cpp": 1, ".f": 2, ".f90": 2}[Path(source).suffix]
     if mpi:
         compiler = ("mpicc", "mpicxx", "mpifort")[language] + "." + mpi
     compiler = compiler or ("gcc", "g++", "gfortran")[language]
-    directory = BUILD / "test-programs" / "".join([compiler, *flags]).replace("/", "_")
+    directory = BUILD / "test-programs" / ("probed" * probed)
+    directory /= "".join([compiler, *flags]).replace("/", "_")[-200:]
     directory /= Path(source).parent.name
     directory.mkdir(parents=True, exist_ok=True)
     output = directory / Path(source).stem
-    execute([compiler, PROGRAMS / source, "-o", output, *flags, "-pthread", "-lm"], cwd=directory)
+    words = [compiler, PROGRAMS / source, "-o", output, *flags, "-pthread", "-lm"]
+    execute([PARLENS, "cc", "--functions", "--"] * probed + words, cwd=directory)
     return output
 
 

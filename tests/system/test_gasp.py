@@ -30,7 +30,7 @@ def path_at(run, mark):
 
 def test_forked_threads_are_ranks(events):
     assert events.tuples("SELECT rank, process FROM threads") == [(0, 0), (1, 0), (2, 0)]
-    assert notices(events) == {}
+    assert notices(events) == {"unended_regions": 3}
 
 
 def test_transfers_have_their_peers_and_positions(events):
@@ -118,4 +118,4 @@ def test_a_runtime_that_is_not_described_has_no_peers(tmp_path):
     assert path_at(run, "inside") == "main;regions;outer;inner;upc_fence"
     assert run.value("SELECT sum(bytes_sent) FROM profile WHERE name = 'upc_memput'") == 3 * 32
     assert run.rows("SELECT * FROM traffic") == []
-    assert list(notices(run)) == ["timed_only_calls"]
+    assert list(notices(run)) == ["timed_only_calls", "unended_regions"]

@@ -82,3 +82,16 @@ def test_a_serial_program_may_probe_for_mpi(tmp_path):
     run = measure(tmp_path, [build("mpi/weak_symbols.c")])
     assert run.stdout == "serial\n"
     assert run.tuples("SELECT ended, ranks, calls FROM run") == [("finished", 1, 0)]
+
+
+def test_a_wait_in_python_has_its_line_in_the_script(tmp_path):
+    script = "mpi/late_script.py"
+    command = launch("openmpi", 2, "/usr/bin/python3", PROGRAMS / script)
+    run = measure(tmp_path, command, "--no-report")
+    waits = "SELECT path, file, line FROM waits WHERE rank = 0 AND wait_s > 0.05 ORDER BY line"
+    assert run.tuples(waits) == [
+        (f"<module>;Solver.exchange;MPI_{name}", str(PROGRAMS / script), line_of(script, mark))
+        for name, mark in [("Barrier", "barrier"), ("Bcast", "bcast")]
+    ]
+    cause = "SELECT name, line FROM causes ORDER BY direct_s DESC LIMIT 1"
+    assert run.tuples(cause) == [("compute", line_of(script, "compute"))]

@@ -74,6 +74,13 @@ def test_the_recorder_needs_only_libc():
     assert re.findall(r"NEEDED.*\[(.*)\]", dynamic) == ["libc.so.6"]
 
 
+ON_FILES = re.compile(
+    r"(__|_IO_|__isoc\d\d_)?(p?(read|write)v?|open(at)?|creat|close(dir|from|_range)?|dup[23]"
+    r"|f(data)?sync|ftruncate|posix_fallocate|f(re)?open|[fp]close|fflush|fread|fwrite|f?(get|put)[cs]"
+    r"|putchar|getline|getdelim|v?f?printf|v?fscanf)(64)?(v?2|_2)?(_unlocked)?(_chk)?"
+)
+
+
 def test_the_recorder_exports_only_what_it_intercepts():
     exported = exported_by(RECORDER)
     for library, prefixes in PREFIXES.items():
@@ -81,7 +88,15 @@ def test_the_recorder_exports_only_what_it_intercepts():
         exported -= {name for name in theirs if name.startswith(prefixes)}
     stubs = {prefix + name for name in WRAPPED for prefix in ("MPI_", "PMPI_")}
     stubs |= {call.name for call in call_table("shmem")[0]}
+    # The calls on files are too many to list here, but each must be one of libc's.
+    in_libc = exported_by(execute(["gcc", "-print-file-name=libc.so.6"]).stdout.strip())
+    exported -= {name for name in in_libc if ON_FILES.fullmatch(name)}
     # GNU ld exports this one from a library that refers to the end of its own code.
     exported.discard("__etext")
     exported -= {"OMP_3.0", "VERSION"}  # the versions of OpenMP's locks
-    assert exported == stubs | {*INTERCEPTED_IN_LIBC.split(), *FOR_RUNTIMES_TO_CALL.split()}
+    assert exported == stubs | {
+        *INTERCEPTED_IN_LIBC.split(),
+        *FOR_RUNTIMES_TO_CALL.split(),
+        "__gmon_start__",
+        "parlens_tool_annotate",
+    }

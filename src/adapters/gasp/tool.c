@@ -173,7 +173,7 @@ static void notify_region(const struct notice *notice, const struct pl_region *r
     if (thread && notice->type != EVENT_END && notice->context->on)
         pl_begin_region(thread, region, notice->frame, notice->file, notice->line);
     if (thread && notice->type != EVENT_START)
-        pl_end_region(thread, region);
+        pl_end_region(thread, region, notice->frame, notice->file, notice->line);
 }
 
 static const struct pl_region *find_function(struct context *context, const char *signature)

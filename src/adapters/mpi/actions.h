@@ -13,6 +13,7 @@ PL_MPI_ACTION(new_comm) PL_PER_MPI(new_comm);
 PL_MPI_ACTION(free_comm) PL_PER_MPI(free_comm);
 PL_MPI_ACTION(open_object) PL_PER_MPI(open_object);
 PL_MPI_ACTION(meet_at_object) PL_PER_MPI(meet_at_object);
+PL_MPI_ACTION(use_file) PL_PER_MPI(use_file);
 
 /* A collective over the communicator, with no root and no data. */
 struct pl_op pl_mpi_collective_op(const struct pl_mpi_comm *comm, enum pl_shape shape,

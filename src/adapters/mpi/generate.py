@@ -29,6 +29,7 @@ ROLES: dict[str, tuple[str, tuple[str, ...]]] = {
     "comm": ("MPI_Comm", ("comm",)),
     "new_comm": ("MPI_Comm *", ("new_comm",)),
     "file": ("MPI_File", ("file",)),
+    "path": ("const char *", ("path",)),
     "file_at": ("MPI_File *", ("file_at",)),
     "window": ("MPI_Win", ("window",)),
     "window_at": ("MPI_Win *", ("window_at",)),

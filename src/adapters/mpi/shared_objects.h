@@ -12,7 +12,7 @@ struct pl_mpi_partners {
 struct pl_mpi_object {
     _Atomic uint64_t handle; /* 0 once closed */
     struct pl_mpi_comm *members;
-    uint32_t number;                             /* of a window, as an object of the run */
+    uint32_t number;                             /* as an object of the run */
     struct pl_mpi_partners accessed, exposed_to; /* in a window's open epochs */
     _Atomic uint8_t *locks;      /* by rank: how this process holds the window there */
     atomic_bool has_put_off_all; /* all were locked, and have not been flushed since */

@@ -19,6 +19,7 @@ struct pl_mpi_args {
     struct pl_mpi_side sent, received;
     MPI_Comm comm, *new_comm;
     MPI_File file, *file_at;
+    const char *path;
     MPI_Win window, *window_at;
     MPI_Group group;
     MPI_Op op;
@@ -43,6 +44,7 @@ enum pl_mpi_variant {
     PL_MPI_SYNCHRONOUS,
     PL_MPI_BUFFERED,
     PL_MPI_POLL,
+    PL_MPI_WITH_STATUS, /* a read of a file, whose status says how much it got */
     /* How many of the requests. */
     PL_MPI_ONE,
     PL_MPI_ALL,

@@ -1,0 +1,59 @@
+#include "adapters/io/file_call.h"
+
+#include "base/text.h"
+
+struct pl_file_call pl_begin_file_call(const struct pl_call_type *type, const void *frame,
+                                       uint32_t file)
+{
+    struct pl_file_call call = {.file = file};
+    if (file && pl_call_begin(&call.call, type, frame))
+        pl_call_enter(&call.call, NULL, 0);
+    return call;
+}
+
+static void leave(struct pl_file_call *call, int64_t read, int64_t written)
+{
+    const struct pl_op op = {.code = PL_OP_FILE,
+                             .tag = (int32_t)call->file,
+                             .bytes = (uint64_t)PL_MAX(read, 0),
+                             .extra = (uint64_t)PL_MAX(written, 0)};
+    pl_call_leave(&call->call, &op, call->file != 0);
+}
+
+void pl_end_file_call(struct pl_file_call *call, int64_t read, int64_t written)
+{
+    if (!call->call.thread)
+        return;
+    pl_call_stop(&call->call);
+    leave(call, read, written);
+}
+
+/* A bad pointer is for the real call to refuse. */
+static bool is_of_the_kernel(const char *path)
+{
+    PL_KEEP_ERRNO;
+    return !pl_is_readable((uintptr_t)path) || pl_starts_with(path, "/proc/") ||
+           pl_starts_with(path, "/sys/") ||
+           (pl_starts_with(path, "/dev/") && !pl_starts_with(path, "/dev/shm/"));
+}
+
+struct pl_file_call pl_begin_opening(const struct pl_call_type *type, const void *frame,
+                                     const char *path)
+{
+    return pl_begin_file_call(type, frame, pl_thread_at_work() && !is_of_the_kernel(path));
+}
+
+void pl_end_opening(struct pl_file_call *call, int descriptor)
+{
+    pl_forget_descriptor(descriptor);
+    if (!call->call.thread)
+        return;
+    pl_call_stop(&call->call);
+    call->file = descriptor < 0 ? pl_file_named("(not opened)") : pl_file_behind(descriptor);
+    leave(call, 0, 0);
+}
+
+void pl_forget_descriptor(int descriptor)
+{
+    pl_forget_descriptors((unsigned)descriptor, (unsigned)descriptor);
+}

@@ -1,0 +1,17 @@
+/* How libparlens reaches the recorder. Programs have this built in, so it never changes. */
+#pragma once
+
+#include <stddef.h>
+
+enum pl_annotation {
+    PL_BEGIN_REGION,
+    PL_END_REGION,
+    PL_BEGIN_PHASE,
+    PL_ADD_TO_COUNTER,
+    PL_SET_COUNTER
+};
+
+/* The name, `text`, ends at a zero byte or after `length`, and may be NULL. Unknown annotations are
+ * ignored. */
+void parlens_tool_annotate(const char *text, size_t length, enum pl_annotation annotation,
+                           double value);

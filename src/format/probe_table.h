@@ -1,0 +1,19 @@
+/* What the prober leaves in a program that gcc has compiled, and the recorder reads there.
+ *
+ * A probe is `test $imm32, %eax`, which changes only the flags, and those are dead at a function's
+ * entry and exits. It has the length of a call, and one byte turns it into one. */
+#pragma once
+
+#include <stdint.h>
+
+#define PL_PROBE_SECTION "parlens_probes"
+#define PL_XRAY_SECTION "xray_instr_map" /* clang's table, in its place */
+
+enum {
+    PL_LATENT_OPCODE = 0xa9
+};
+
+/* Each field is an offset from itself. The entry's probe is its own `entry`. */
+struct pl_probe_row {
+    int32_t probe, entry;
+};

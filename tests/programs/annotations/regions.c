@@ -1,0 +1,110 @@
+/* Regions, phases and counters, used well and badly. */
+#include <parlens.h>
+#include <pthread.h>
+#include <setjmp.h>
+
+#include "../functions/common.h"
+
+static NAMED void work(double seconds)
+{
+    spin(seconds);
+}
+
+static NAMED void start_timer(const char *name)
+{
+    parlens_region_begin(name);
+    sink++;
+}
+
+static NAMED void stop_timer(const char *name)
+{
+    parlens_region_end(name);
+    sink++;
+}
+
+static NAMED void nested(void)
+{
+    for (int step = 0; step < 5; step++) {
+        parlens_region_begin("step"); /* @step */
+        spin(0.01);
+        start_timer("solve");
+        work(0.02);
+        stop_timer("solve");
+        parlens_region_begin("brief");
+        spin(0.0001);
+        parlens_region_end("brief");
+        parlens_region_end("step");
+    }
+    sink++;
+}
+
+static jmp_buf target;
+
+static NAMED void escapes(void)
+{
+    parlens_region_begin("left");
+    work(0.02);
+    longjmp(target, 1);
+}
+
+static NAMED void unbalanced(void)
+{
+    parlens_region_end("never begun");
+    parlens_region_begin("outer");
+    parlens_region_begin("forgotten");
+    work(0.02);
+    parlens_region_end("outer");
+    parlens_region_end("forgotten");
+    parlens_region_begin("guarded");
+    if (!setjmp(target))
+        escapes();
+    parlens_region_end("guarded");
+    work(0.05);
+    parlens_region_begin(NULL);
+    parlens_region_end("");
+    parlens_region_begin("to the end");
+    work(0.02);
+}
+
+static NAMED void runaway(void)
+{
+    char name[32];
+    for (int i = 0; i < 10000; i++) {
+        snprintf(name, sizeof name, "step %d", i);
+        parlens_region_begin(name);
+        parlens_region_end(name);
+    }
+    for (int i = 0; i < 10000; i++)
+        parlens_region_begin("deeper");
+}
+
+static NAMED void count_cells(double cells)
+{
+    parlens_counter_add("cells", cells);
+    sink++;
+}
+
+static NAMED void phases(void)
+{
+    parlens_phase("set-up");
+    work(0.05);
+    count_cells(1.5);
+    parlens_phase("it's \"solving\", 100%");
+    for (int step = 1; step <= 4; step++) {
+        count_cells(10);
+        parlens_counter_set("residual \"r\"", 1.0 / step);
+        work(0.025);
+    }
+}
+
+int main(int argc, char **argv)
+{
+    if (argc != 2)
+        return 2;
+    PLAY(nested);
+    PLAY(unbalanced);
+    PLAY(runaway);
+    PLAY(phases);
+    puts("done");
+    return 0;
+}
