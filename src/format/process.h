@@ -43,8 +43,10 @@ struct pl_pulse {
     uint32_t trace_cut;   /* 1 past the trace limit */
     uint32_t stop_errno;  /* why measuring stopped early, or 0 */
     uint32_t own_samples; /* perf samples that fell into the recorder's code for calls */
+    /* Processor time that perf sampled, and that of threads which it had left to their timers. */
+    uint64_t perf_sampled_ns, timer_sampled_ns;
 };
-_Static_assert(sizeof(struct pl_pulse) == 184, "part of the run format");
+_Static_assert(sizeof(struct pl_pulse) == 200, "part of the run format");
 
 /* What a thread has done that is not yet a record. */
 struct pl_thread_mark {

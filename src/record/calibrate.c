@@ -1,5 +1,6 @@
 #include "record/calibrate.h"
 
+#include "format/settings.h"
 #include "record/define.h"
 #include "record/poll.h"
 #include "record/tally.h"
@@ -9,6 +10,9 @@ enum {
     CALLS = 200,
     THOUSANDTHS = 1000
 };
+
+/* Of a thread's time, for the interrupts of its samples. */
+static const double DEAR_SHARE = 0.008;
 
 static const struct pl_call_type PRETEND = {"calibration", PL_KIND_SEND};
 
@@ -76,7 +80,14 @@ void pl_calibrate_sampling(void)
     if (!thread || !thread->sampler.perf_page)
         return;
     uint64_t start = pl_now();
-    ticks = ticks ? ticks : pl_sampler_time_interrupt();
+    if (!ticks) {
+        int64_t start_ns = pl_clock_ns(CLOCK_MONOTONIC);
+        ticks = pl_sampler_time_interrupt();
+        double each_ns = (double)ticks * (double)(pl_clock_ns(CLOCK_MONOTONIC) - start_ns) /
+                         (double)(pl_excess(pl_now(), start) + 1);
+        pl_recorder.are_samples_dear = !*pl_setting_text(PL_SETTING_SAMPLE_RATE) &&
+                                       each_ns > DEAR_SHARE * (double)pl_recorder.sample_period_ns;
+    }
     pl_define_figure(PL_FIGURE_COST_OF_SAMPLE, ticks * THOUSANDTHS);
     pl_note_pause(thread, PL_PAUSE_MEASURING, pl_excess(pl_now(), start));
 }

@@ -10,6 +10,7 @@ struct pl_recorder {
     atomic_bool measuring;
     struct pl_live_header *live;
     uint64_t sample_period_ns; /* 0 for no sampling */
+    bool are_samples_dear;     /* perf's, at a rate that the user did not ask for */
     uint64_t tally_cost;       /* in thousandths of a tick */
     atomic_bool has_threads;   /* a second thread is, or was, measured */
     uint64_t work_began;       /* the process's start, and later the end of its runtime's */

@@ -13,6 +13,7 @@ enum {
     SHORTEST_TIMER_NS = 4000000,
     SAMPLES_WATCHED = 16,
     MOST_SWITCHES_A_SAMPLE = 2,
+    MOST_DEAR_SAMPLES = 256,
 };
 
 /* Its address marks the signals of our timers. */
@@ -26,7 +27,7 @@ bool pl_is_sample_signal(const siginfo_t *info)
 }
 
 /* With a period of 0, it takes no samples. */
-static void start_perf(struct pl_sampler *sampler, pid_t thread, uint64_t period_ns)
+static int open_task_clock(uint64_t period_ns)
 {
     struct perf_event_attr event = {.type = PERF_TYPE_SOFTWARE,
                                     .size = sizeof event,
@@ -35,7 +36,12 @@ static void start_perf(struct pl_sampler *sampler, pid_t thread, uint64_t period
                                     .wakeup_events = 1,
                                     .exclude_kernel = 1,
                                     .exclude_hv = 1};
-    int descriptor = (int)syscall(SYS_perf_event_open, &event, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+    return (int)syscall(SYS_perf_event_open, &event, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+}
+
+static void start_perf(struct pl_sampler *sampler, pid_t thread, uint64_t period_ns)
+{
+    int descriptor = open_task_clock(period_ns);
     if (descriptor < 0)
         return;
     /* The mapping keeps the event and its signals alive without the descriptor. */
@@ -45,7 +51,7 @@ static void start_perf(struct pl_sampler *sampler, pid_t thread, uint64_t period
         fcntl(descriptor, F_SETSIG, PL_SAMPLE_SIGNAL) == 0 &&
         fcntl(descriptor, F_SETFL, O_ASYNC) == 0) {
         sampler->perf_page = page;
-        sampler->perf_samples = period_ns > 0;
+        sampler->perf_samples = true;
         sampler->switch_counter = &page->lock;
     } else if (page != MAP_FAILED) {
         munmap(page, PL_PAGE);
@@ -165,38 +171,50 @@ static int64_t weigh_sample(struct pl_sampler *sampler, const siginfo_t *info,
 {
     if (info->si_code == POLL_IN) {
         sampler->perf_signals++;
+        if (pl_recorder.measuring)
+            __atomic_fetch_add(&pl_recorder.live->pulse.perf_sampled_ns,
+                               pl_recorder.sample_period_ns, __ATOMIC_RELAXED);
         return (int64_t)pl_recorder.sample_period_ns;
     }
     int64_t since_timer = pl_clock_ns(CLOCK_THREAD_CPUTIME_ID) - sampler->cpu_ns;
     int64_t weight =
         sampler->perf_samples ? time_in_kernel(sampler, info, context, since_timer) : since_timer;
+    if (!sampler->perf_samples && pl_recorder.measuring)
+        __atomic_fetch_add(&pl_recorder.live->pulse.timer_sampled_ns, since_timer,
+                           __ATOMIC_RELAXED);
     sampler->cpu_ns += since_timer;
     sampler->perf_signals = 0;
     return weight;
 }
 
-/* A perf event that samples sets a hardware timer at every switch of its thread, which takes some
- * microseconds in a virtual machine. A thread that switches very often is left to its CPU timer. */
-static void spare_switching_thread(struct pl_thread *thread)
+/* In a virtual machine, a perf sample may take tens of microseconds, and so may each switch of a
+ * thread that perf samples. The first samples are worth that, since a short run has no others. */
+static bool costs_too_much(struct pl_sampler *sampler)
 {
     enum {
         STEPS_A_SWITCH = 2
     };
-    struct pl_sampler *sampler = &thread->sampler;
-    if (!sampler->perf_samples || !sampler->has_timer ||
-        ++sampler->samples_watched < SAMPLES_WATCHED)
-        return;
+    if (!sampler->perf_samples || !sampler->has_timer || ++sampler->samples % SAMPLES_WATCHED)
+        return false;
     uint32_t switches = (*sampler->switch_counter - sampler->switches_then) / STEPS_A_SWITCH;
     sampler->switches_then = *sampler->switch_counter;
-    sampler->samples_watched = 0;
-    if (switches <= MOST_SWITCHES_A_SAMPLE * SAMPLES_WATCHED)
+    return switches > MOST_SWITCHES_A_SAMPLE * SAMPLES_WATCHED ||
+           (pl_recorder.are_samples_dear && sampler->samples >= MOST_DEAR_SAMPLES);
+}
+
+/* An event that only counts switches takes the other's page: the code that this signal interrupted
+ * may hold its address. */
+static void leave_to_timer(struct pl_sampler *sampler)
+{
+    int descriptor = open_task_clock(0);
+    if (descriptor < 0)
         return;
-    void *sampling = sampler->perf_page;
-    start_perf(sampler, (pid_t)syscall(SYS_gettid), 0);
-    if (sampler->perf_samples)
-        return;
-    thread->cpu.switch_counter = sampler->switch_counter;
-    pl_pages_put(sampling, PL_PAGE);
+    void *page = sampler->perf_page;
+    if (mmap(page, PL_PAGE, PROT_READ, MAP_SHARED | MAP_FIXED, descriptor, 0) == MAP_FAILED)
+        (void)mmap(page, PL_PAGE, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+    pl_raw_close(descriptor);
+    sampler->perf_samples = false;
+    sampler->cpu_ns = pl_clock_ns(CLOCK_THREAD_CPUTIME_ID);
     set_timer(sampler);
 }
 
@@ -208,6 +226,8 @@ void pl_take_sample(const siginfo_t *info, const ucontext_t *context)
     PL_KEEP_ERRNO;
     PL_BUSY;
     int64_t weight = weigh_sample(&thread->sampler, info, context);
+    if (info->si_code == POLL_IN && costs_too_much(&thread->sampler))
+        leave_to_timer(&thread->sampler);
     if (pl_recorder.at_sample)
         pl_recorder.at_sample();
     /* A probe lies on the border between two gaps. */
@@ -238,6 +258,4 @@ void pl_take_sample(const siginfo_t *info, const ucontext_t *context)
                                                pl_ticks_in(weight, thread->cpu.wall_ns, now) + 1));
     pl_note_pause(thread, PL_PAUSE_MEASURING, pl_excess(pl_now(), now));
     pl_note_counts(thread, true);
-    if (info->si_code == POLL_IN)
-        spare_switching_thread(thread);
 }

@@ -17,7 +17,7 @@ struct pl_sampler {
     int timer;
     bool has_timer;
     bool perf_samples; /* else its event, if there is one, only counts switches */
-    uint32_t samples_watched, switches_then;
+    uint32_t samples, switches_then;
     int64_t cpu_ns;       /* at the timer's last signal */
     int64_t perf_signals; /* since then */
 };

@@ -52,6 +52,10 @@ struct pl_costs pl_costs_of(const struct pl_clock *clock, const struct pl_proces
 {
 #define COST(figure) ((double)pl_process_figure(process, figure) * clock->ns_per_tick / 1000)
     double period = (double)pl_process_figure(process, PL_FIGURE_SAMPLE_PERIOD_NS);
+    const struct pl_pulse *pulse = &process->pulse;
+    /* The timer's samples ride on the kernel's tick, and cost no interrupt. */
+    if (pulse->perf_sampled_ns)
+        period *= 1 + (double)pulse->timer_sampled_ns / (double)pulse->perf_sampled_ns;
     double sampling = period > 0 ? PL_MIN(COST(PL_FIGURE_COST_OF_SAMPLE) / period, 0.9) : 0;
     double scale = cost_in_context(clock, process, period * (1 - sampling));
     return (struct pl_costs){

@@ -30,7 +30,8 @@ def calls(run, name):
 
 
 def time_in(run, name):
-    return run.value(f"SELECT total(total_s) FROM profile WHERE name = '{name}'")
+    """As measured: at a high rate, samples may take most of the time that a program waits out."""
+    return run.value(f"SELECT total(raw_s) FROM profile WHERE name = '{name}'")
 
 
 def notices(run):

@@ -108,7 +108,7 @@ def test_a_thread_with_a_small_stack(tmp_path):
 
 def test_makecontext_stacks(tmp_path):
     run = play(tmp_path, program("process.c"), "coroutines")
-    sql = "SELECT total(total_s) FROM profile WHERE path LIKE '%run_coroutine;compute'"
+    sql = "SELECT total(raw_s) FROM profile WHERE path LIKE '%run_coroutine;compute'"
     assert run.value(sql) > 0.05
 
 

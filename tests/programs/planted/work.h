@@ -13,7 +13,12 @@
 #include <string.h>
 #include <time.h>
 
+/* gcc would merge functions that do the same. */
+#if __has_attribute(no_icf)
+#define NAMED __attribute__((noinline, no_icf))
+#else
 #define NAMED __attribute__((noinline))
+#endif
 
 static int fixed, steps;
 static _Thread_local volatile double sink;
