@@ -30,11 +30,17 @@ static bool has_sleds(Elf *elf)
 
 static void flatten_section(int descriptor, const GElf_Shdr *header)
 {
-    PL_AUTO_FREE uint8_t *code = pl_alloc(header->sh_size, 1);
+    PL_AUTO_FREE uint8_t *code = pl_alloc(header->sh_size + 2, 1);
     size_t size = pl_read_at(descriptor, code, header->sh_size, header->sh_offset);
-    for (uint8_t *at = code; (at = memmem(at, size - (size_t)(at - code), SLED, sizeof SLED));)
-        at = mempcpy(at, FLAT, sizeof FLAT);
-    if (lseek(descriptor, (off_t)header->sh_offset, SEEK_SET) >= 0)
+    bool is_changed = false;
+    for (uint8_t *at = code; (at = memmem(at, size - (size_t)(at - code), SLED, sizeof SLED));
+         at += sizeof SLED) {
+        if (pl_is_conditional_jump(at + sizeof SLED))
+            continue;
+        memcpy(at, FLAT, sizeof FLAT);
+        is_changed = true;
+    }
+    if (is_changed && lseek(descriptor, (off_t)header->sh_offset, SEEK_SET) >= 0)
         pl_write_all(descriptor, code, size);
 }
 
@@ -59,7 +65,10 @@ void pl_flatten_sleds(char *const *command)
     const char *output = NULL;
     bool links = true;
     for (char *const *word = command + 1; *word; word++) {
-        links &= !pl_matches(*word, "-c -S -E -M -MM -fsyntax-only");
+        /* Writing to an older object would tell make that it is up to date. */
+        if (pl_matches(*word, "-S -E -M -MM -fsyntax-only"))
+            return;
+        links &= !pl_equal(*word, "-c");
         if (pl_starts_with(*word, "-o"))
             output = (*word)[2] ? *word + 2 : word[1];
     }

@@ -4,6 +4,7 @@
  * entry and exits. It has the length of a call, and one byte turns it into one. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #define PL_PROBE_SECTION "parlens_probes"
@@ -17,3 +18,10 @@ enum {
 struct pl_probe_row {
     int32_t probe, entry;
 };
+
+/* With -Os, clang makes conditional tail calls, and puts a sled between the comparison and the
+ * jump. The flags are live there. This reads two bytes. */
+static inline bool pl_is_conditional_jump(const uint8_t *code)
+{
+    return code[0] >> 4 == 0x7 || (code[0] == 0x0f && code[1] >> 4 == 0x8);
+}

@@ -1,5 +1,7 @@
 """Functions with probes: exact counts and trees, and a program that behaves as before."""
 
+import os
+
 import pytest
 from harness import PROGRAMS, build, each_mpi, execute, launch, measure, parlens
 
@@ -82,6 +84,17 @@ def test_tail_calls_are_counted_under_their_callers(tmp_path, compiler):
     assert calls_by("path", run)["main;tail_calls;middle;last"] == 20
     calls = calls_by("name", run)
     assert (calls["middle"], calls["is_even"], calls["is_odd"]) == (20, 501, 500)
+    assert run.notices() == {}
+
+
+@each_compiler
+def test_conditional_tail_calls_go_the_same_way(tmp_path, compiler):
+    flags, scenario = ("-Os", *FLAGS[1:]), "conditional_tail_calls"
+    run = play(tmp_path, compiler, scenario, flags=flags)
+    latent = execute([build(CONTROL, None, flags, compiler, probed=True), scenario])
+    assert latent.stdout == run.stdout
+    calls = calls_by("name", run)
+    assert (calls["chooses"], calls["tripled"], calls["last"]) == (10, 3, 7)
     assert run.notices() == {}
 
 
@@ -230,6 +243,17 @@ def test_the_object_file_is_linked_as_any_other(tmp_path, compiler):
     run = measure(tmp_path, [tmp_path / "control", "stages"], "--no-report")
     assert calls_by("name", run)["leaf"] == 8
     assert "spin" in parlens(*probed, "-E", PROGRAMS / CONTROL).stdout
+
+
+@each_compiler
+@pytest.mark.parametrize("mode", ["-MM", "-E", "-S", "-fsyntax-only"])
+def test_an_old_object_stays_old(tmp_path, compiler, mode):
+    """Else make would take it to be up to date."""
+    probed = ["cc", "--functions", "--", compiler, PROGRAMS / "functions/plugin.c"]
+    parlens(*probed, "-c", cwd=tmp_path)
+    os.utime(tmp_path / "plugin.o", (1, 1))
+    parlens(*probed, mode, cwd=tmp_path)
+    assert (tmp_path / "plugin.o").stat().st_mtime == 1
 
 
 @each_compiler

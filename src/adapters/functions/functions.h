@@ -4,9 +4,10 @@
 #include "record/guest.h"
 
 enum pl_probe_form {
-    PL_PROBE_TEST,      /* the prober's, or a jump sled that parlens cc has flattened */
-    PL_PROBE_JUMP_SLED, /* XRay's at an entry or tail call: a jump over nine bytes */
-    PL_PROBE_EXIT_SLED, /* XRay's at a return: that, and ten bytes */
+    PL_PROBE_TEST,        /* the prober's, or a jump sled that parlens cc has flattened */
+    PL_PROBE_JUMP_SLED,   /* XRay's at an entry or tail call: a jump over nine bytes */
+    PL_PROBE_EXIT_SLED,   /* XRay's at a return: that, and ten bytes */
+    PL_PROBE_BRANCH_SLED, /* a jump sled before a conditional tail call */
 };
 
 struct pl_probe {

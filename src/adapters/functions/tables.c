@@ -7,7 +7,8 @@
 #include "format/probe_table.h"
 
 enum {
-    LONGEST_PROBE = 11
+    SLED_BYTES = 11,
+    LONGEST_PROBE = SLED_BYTES + 2 /* with the opcode that follows it */
 };
 
 /* In version 2, which clang has written since 11, addresses are offsets from their own fields. */
@@ -64,6 +65,8 @@ static void add_probe(struct reader *reader, struct pl_probe probe)
         return;
     if (probe.code[0] == PL_LATENT_OPCODE)
         probe.form = PL_PROBE_TEST;
+    if (probe.form == PL_PROBE_JUMP_SLED && pl_is_conditional_jump(probe.code + SLED_BYTES))
+        probe.form = PL_PROBE_BRANCH_SLED;
     if (pl_is_latent(&probe))
         reader->probes[reader->count++] = probe;
 }

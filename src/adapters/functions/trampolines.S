@@ -18,7 +18,7 @@
     .size \name, . - \name
 .endm
 
-.macro TRAMPOLINE name, hot, slow
+.macro TRAMPOLINE name, hot, slow, keeps_flags=0
 FUNCTION \name
     endbr64
     push %rbp
@@ -26,6 +26,9 @@ FUNCTION \name
     .cfi_offset %rbp, -16
     mov %rsp, %rbp
     .cfi_def_cfa_register %rbp
+    .rept 2 * \keeps_flags /* twice, for the stack's alignment */
+    pushf
+    .endr
     .irp register, rax, rcx, rdx, rsi, rdi, r8, r9, r10, r11
     push %\register
     .endr
@@ -36,6 +39,9 @@ FUNCTION \name
 1:
     .irp register, r11, r10, r9, r8, rdi, rsi, rdx, rcx, rax
     pop %\register
+    .endr
+    .rept 2 * \keeps_flags
+    popf
     .endr
     pop %rbp
     .cfi_remember_state
@@ -55,6 +61,7 @@ END \name
 
 TRAMPOLINE pl_entry_trampoline, pl_enter_function, pl_enter_function_slowly
 TRAMPOLINE pl_exit_trampoline, pl_exit_function, pl_exit_function_slowly
+TRAMPOLINE pl_branch_trampoline, pl_exit_function, pl_exit_function_slowly, 1
 
 /* Calls the function in %rsi, with the argument in %rdi. */
 FUNCTION keep_vectors

@@ -8,6 +8,7 @@
 
 void pl_entry_trampoline(void);
 void pl_exit_trampoline(void);
+void pl_branch_trampoline(void); /* an exit that keeps the flags too */
 
 bool pl_enter_function(const uintptr_t *frame);
 bool pl_exit_function(const uintptr_t *frame);

@@ -84,6 +84,24 @@ static NAMED void tail_calls(void)
     printf("%ld\n", is_even(sink * 0 + 1000));
 }
 
+/* For size, clang makes these tail calls with conditional jumps. */
+NAMED long tripled(long number)
+{
+    sink++;
+    return 3 * number;
+}
+
+NAMED long chooses(long number)
+{
+    return number > 6 ? tripled(number) : last(number);
+}
+
+static NAMED void conditional_tail_calls(void)
+{
+    for (volatile long i = 0; i < 10; i++)
+        printf("%ld\n", chooses(i));
+}
+
 static NAMED long fibonacci(int number)
 {
     if (number < 2) {
@@ -310,6 +328,7 @@ int main(int argc, char **argv)
     PLAY(uneven);
     PLAY(long_jumps);
     PLAY(tail_calls);
+    PLAY(conditional_tail_calls);
     PLAY(shallow_recursion);
     PLAY(wild_recursion);
     PLAY(callbacks);
