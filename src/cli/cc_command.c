@@ -5,7 +5,6 @@
 #include "cli/command.h"
 #include "cli/program.h"
 #include "cli/sleds.h"
-#include "cli/terminal.h"
 
 enum {
     OPTION_FUNCTIONS
@@ -45,7 +44,7 @@ static struct pl_error *ask_version(char *const *command, pl_buffer *out)
     return error;
 }
 
-static struct pl_error *add_gcc_options(char *const *command, char *prober, word_list *words)
+static struct pl_error *add_gcc_options(char *prober, word_list *words)
 {
     PL_PUSH(*words, "-wrapper");
     PL_PUSH(*words, prober);
@@ -54,21 +53,15 @@ static struct pl_error *add_gcc_options(char *const *command, char *prober, word
                          prober);
     if (strchr(prober, ','))
         return pl_errorf("gcc cannot start %s, as it has a ','; install Parlens elsewhere", prober);
-    /* Such code is made by the linker's own gcc, which would not start the prober. */
-    for (char *const *word = command; *word; word++) {
-        if (pl_matches(*word, "-flto -flto=*")) {
-            pl_say("gcc's link-time optimisation leaves no room for probes, so %s is ignored",
-                   *word);
-            PL_PUSH(*words, "-fno-lto");
-            break;
-        }
-    }
     return NULL;
 }
 
-/* XRay's sleds, without its runtime library. */
+/* XRay's sleds, without its runtime library. It refuses 32-bit code. */
 static void add_clang_options(word_list *words)
 {
+    PL_EACH (word, *words)
+        if (pl_matches(*word, "-m32 -mx32 -m16"))
+            return;
     PL_PUSH(*words, "-Xclang");
     PL_PUSH(*words, "-fxray-instrument");
     PL_PUSH(*words, "-Xclang");
@@ -94,7 +87,7 @@ static struct pl_error *run_cc(const struct pl_arguments *arguments, int *status
     if (is_clang)
         add_clang_options(&words);
     else if (strstr(version, "Free Software Foundation"))
-        error = add_gcc_options(command, prober, &words);
+        error = add_gcc_options(prober, &words);
     else
         error = pl_errorf("%s is neither gcc, gfortran nor clang, nor wraps one; it says '%.*s'",
                           command[count_compiler_words(command) - 1], (int)strcspn(version, "\n"),

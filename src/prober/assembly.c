@@ -22,19 +22,23 @@ static bool deserves_probes(const struct rewriter *rewriter, const char *symbol)
            !(rewriter->is_fortran && pl_equal(symbol, "main"));
 }
 
-/* The table's row goes with the function, whether the linker keeps or drops that. */
+/* The table's row goes with the function, whether the linker keeps or drops that. gold ignores the
+ * section's link to the function, and keeps only what a relocation leads to. */
 static void add_probe(struct rewriter *rewriter)
 {
     unsigned label = ++rewriter->count;
     rewriter->entry = rewriter->awaits_entry ? label : rewriter->entry;
     rewriter->awaits_entry = false;
-    pl_buffer_printf(
-        rewriter->out,
-        ".Lparlens%u:\n\t%s\n"
-        "\t.pushsection " PL_PROBE_SECTION ",\"ao?\",@progbits,.Lparlens%u\n"
-        "\t.balign 4\n\t.long .Lparlens%u - .\n\t.long .Lparlens%u - .\n\t.popsection\n",
-        label, rewriter->is_intel ? "test eax, 0x7fffffff" : "testl $0x7fffffff, %eax",
-        rewriter->entry, label, rewriter->entry);
+    pl_buffer_printf(rewriter->out,
+                     ".Lparlens%u:\n\t%s\n"
+                     "\t.pushsection " PL_PROBE_SECTION ",\"ao?\",@progbits,.Lparlens%u\n"
+                     "\t.balign 4\n.Lparlens_row%u:\n"
+                     "\t.long .Lparlens%u - .\n\t.long .Lparlens%u - .\n\t.popsection\n",
+                     label, rewriter->is_intel ? "test eax, 0x7fffffff" : "testl $0x7fffffff, %eax",
+                     rewriter->entry, label, label, rewriter->entry);
+    if (label == rewriter->entry)
+        pl_buffer_printf(rewriter->out, "\t.reloc .Lparlens%u, R_X86_64_NONE, .Lparlens_row%u\n",
+                         label, label);
 }
 
 static void read_directive(struct rewriter *rewriter, const char *directive)

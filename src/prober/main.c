@@ -26,6 +26,14 @@ static const char *output_of(char *const *step)
     return output && stat(output, &status) == 0 && !S_ISREG(status.st_mode) ? NULL : output;
 }
 
+static bool defers_to_linker(char *const *step)
+{
+    bool defers = false;
+    for (char *const *word = step + 1; *word; word++)
+        defers = pl_matches(*word, "-flto -flto=*") || (defers && !pl_equal(*word, "-fno-lto"));
+    return defers && !pl_equal(pl_base_name(step[0]), "lto1");
+}
+
 static struct pl_error *compile(char *const *step, const char *output, int *status)
 {
     bool is_piped = pl_equal(output, "-");
@@ -33,6 +41,14 @@ static struct pl_error *compile(char *const *step, const char *output, int *stat
     for (char *const *word = step; *word; word++)
         PL_PUSH(words, *word);
     PL_PUSH(words, "-dp");
+    /* The linker's own gcc would make the code, without the prober. The link keeps its -flto, which
+     * objects from elsewhere may need. */
+    if (defers_to_linker(step)) {
+        fputs("parlens cc: gcc's link-time optimisation leaves no room for probes, so this file is "
+              "compiled without -flto\n",
+              stderr);
+        PL_PUSH(words, "-fno-lto");
+    }
     PL_PUSH(words, NULL);
     PL_AUTO_BUFFER plain = {0};
     PL_AUTO_BUFFER probed = {0};

@@ -225,6 +225,7 @@ def test_functions_around_mpi_and_inside_openmp(tmp_path, mpi):
         ("gcc", "-pipe -fcf-protection"),
         ("gcc", "-masm=intel -no-pie -fno-pie"),
         ("gcc", "-ffunction-sections -Wl,--gc-sections -s"),
+        ("gcc", "-ffunction-sections -Wl,--gc-sections -fuse-ld=gold"),
         ("gcc", "-flto"),
         ("gcc", "-fsanitize=address"),
         ("clang", "-Werror -fcf-protection -ffunction-sections -Wl,--gc-sections"),
@@ -243,6 +244,23 @@ def test_the_object_file_is_linked_as_any_other(tmp_path, compiler):
     run = measure(tmp_path, [tmp_path / "control", "stages"], "--no-report")
     assert calls_by("name", run)["leaf"] == 8
     assert "spin" in parlens(*probed, "-E", PROGRAMS / CONTROL).stdout
+
+
+def test_link_time_optimisation_is_kept_for_other_objects(tmp_path):
+    (tmp_path / "other.c").write_text("int other(void) { return 0; }\n")
+    (tmp_path / "main.c").write_text("int other(void);\nint main(void) { return other(); }\n")
+    (tmp_path / "options").write_text("-flto main.c other.o -o main\n")
+    execute(["gcc", "-flto", "-c", "other.c"], cwd=tmp_path)
+    for words in (["-flto", "main.c", "other.o", "-o", "main"], ["@options"]):
+        result = parlens("cc", "--functions", "--", "gcc", *words, cwd=tmp_path)
+        assert "without -flto" in result.stderr
+    assert calls_by("name", measure(tmp_path, ["./main"], "--no-report"))["main"] == 1
+
+
+@each_compiler
+def test_code_of_32_bits_is_compiled_without_probes(tmp_path, compiler):
+    (tmp_path / "small.c").write_text("int small(void) { return 0; }\n")
+    parlens("cc", "--functions", "--", compiler, "-m32", "-c", "small.c", cwd=tmp_path)
 
 
 @each_compiler
