@@ -13,12 +13,14 @@ module parlens
       character(len=*), intent(in) :: name
     end subroutine
     subroutine parlens_counter_add(name, amount)
+      use, intrinsic :: iso_c_binding, only: c_double
       character(len=*), intent(in) :: name
-      double precision, intent(in) :: amount
+      real(c_double), intent(in) :: amount
     end subroutine
     subroutine parlens_counter_set(name, value)
+      use, intrinsic :: iso_c_binding, only: c_double
       character(len=*), intent(in) :: name
-      double precision, intent(in) :: value
+      real(c_double), intent(in) :: value
     end subroutine
   end interface
 end module

@@ -14,8 +14,8 @@ extern "C" {
 void parlens_region_begin(const char *name);
 void parlens_region_end(const char *name);
 
-/* A phase is a region that lasts until the next, or until the thread ends. NULL or "" begins none.
- */
+/* A phase is a region that lasts until the next, or until the region around it or its thread ends.
+ * NULL or "" begins none. */
 void parlens_phase(const char *name);
 
 /* A counter is kept for each call path: the sum of what was added, or the value last set. */
@@ -40,10 +40,10 @@ class region
     {
         parlens_region_end(name_);
     }
-    region(const region &) = delete;
-    region &operator=(const region &) = delete;
 
   private:
+    region(const region &); /* not defined, in a way that C++98 knows */
+    region &operator=(const region &);
     const char *name_;
 };
 

@@ -13,7 +13,7 @@ SOLVING = 'it\'s "solving", 100%'
 def flags():
     env = {"PKG_CONFIG_PATH": str(BUILD / "lib" / "pkgconfig")}
     words = execute(["pkg-config", "--cflags", "--libs", "parlens"], env=env).stdout
-    return ("-O2", "-g", *shlex.split(words))
+    return ("-O2", "-g", "-D_GNU_SOURCE", *shlex.split(words))
 
 
 def play(directory, scenario, probed=False):
@@ -59,6 +59,34 @@ def test_endless_names_and_nesting_stay_bounded(tmp_path):
     run = play(tmp_path, "runaway")
     assert run.value("SELECT sum(calls) FROM profile WHERE name = '(further names)'") > 5000
     assert run.value("SELECT max(depth) FROM paths") < 50
+
+
+def test_a_name_stays_one_part_of_a_path(tmp_path):
+    names = ["a,b", "two lines", "%s%n", "\u00e9" * 127]
+    assert set(regions(play(tmp_path, "odd_names"))) == {f"main;odd_names;{n}" for n in names}
+
+
+def test_each_thread_has_its_own_regions(tmp_path):
+    run = play(tmp_path, "across_threads")
+    assert {path.split(";")[-1] for path in regions(run)} == {"here", "there"}
+    assert run.notices() == {"unmatched_region_ends": 2, "unended_regions": 1}
+
+
+def test_errno_and_the_floating_point_state_are_kept(tmp_path):
+    assert play(tmp_path, "traps").value("SELECT sum(value) FROM counters") == 400_000
+
+
+@pytest.mark.parametrize("compiler, standard", [("gcc", "c89"), ("g++", "c++98")])
+def test_the_header_suits_old_standards(compiler, standard):
+    language = ["-x", standard[:-2], f"-std={standard}", "-pedantic-errors"]
+    execute([compiler, *language, "-fsyntax-only", BUILD / "include" / "parlens.h"])
+
+
+def test_the_module_suits_a_program_with_wider_reals(tmp_path):
+    (tmp_path / "wide.f90").write_text("use parlens\ncall parlens_counter_add('n', 2.5)\nend\n")
+    sources = [BUILD / "include" / "parlens.f90", "wide.f90", f"-L{BUILD / 'lib'}", "-lparlens"]
+    execute(["gfortran", "-fdefault-real-8", *sources], cwd=tmp_path)
+    assert measure(tmp_path, ["./a.out"], "--no-report").value("SELECT value FROM counters") == 2.5
 
 
 def test_phases_and_counters(tmp_path):

@@ -1,4 +1,7 @@
 /* The recorder's side of parlens.h. */
+#include <pthread.h>
+#include <xmmintrin.h>
+
 #include "format/annotation.h"
 #include "record/calibrate.h"
 #include "record/held.h"
@@ -7,7 +10,8 @@
 enum {
     BUCKETS = 1024,
     LONGEST_NAME = 255,
-    MOST_NAMES = 4000, /* a name for each step of a program must not use up its memory */
+    NO_STATE = 1 << 16, /* of MXCSR */
+    MOST_NAMES = 4000,  /* a name for each step of a program must not use up its memory */
 };
 
 struct name {
@@ -15,7 +19,7 @@ struct name {
     struct pl_call_type counter;
     size_t length;
     struct name *next;
-    char text[];
+    char text[]; /* as given, and then as shown; each ends in a zero byte */
 };
 
 static struct {
@@ -32,20 +36,26 @@ static const struct name *search(const struct name *name, const char *text, size
     return name;
 }
 
+/* A call path is one line of names with ';' between them. */
+static char as_shown(char given)
+{
+    return (char)(given == ';' ? ',' : (uint8_t)given < ' ' ? ' ' : given);
+}
+
 /* The lock must be held. */
 static const struct name *add(struct name *_Atomic *bucket, const char *text, size_t length)
 {
-    struct name *name = pl_arena_get(&names.memory, sizeof *name + length + 1);
+    struct name *name = pl_arena_get(&names.memory, sizeof *name + 2 * (length + 1));
     if (!name)
         return NULL;
-    *name = (struct name){PL_REGION(name->text),
-                          PL_REGION(name->text),
-                          {name->text, PL_KIND_COUNTER, PL_LOCAL},
-                          length,
-                          *bucket};
+    char *shown = name->text + length + 1;
+    *name = (struct name){
+        PL_REGION(shown), PL_REGION(shown), {shown, PL_KIND_COUNTER, PL_LOCAL}, length, *bucket};
     name->phase.begins.traits |= PL_PHASE;
     name->phase.ends.traits |= PL_PHASE;
     memcpy(name->text, text, length);
+    for (size_t i = 0; i < length; i++)
+        shown[i] = as_shown(text[i]);
     names.count++;
     return *bucket = name;
 }
@@ -71,12 +81,44 @@ static const struct name *find_name(const char *text, size_t length)
     return name;
 }
 
+static void free_lock_in_child(void)
+{
+    pl_unlock(&names.lock);
+}
+
+__attribute__((constructor)) static void prepare_for_forks(void)
+{
+    pthread_atfork(NULL, NULL, free_lock_in_child);
+}
+
+/* A long name is cut between two characters of UTF-8. */
 static size_t length_of(const char *text, size_t most)
 {
-    size_t length = text ? strnlen(text, PL_MIN(most, LONGEST_NAME)) : 0;
+    size_t length = text ? strnlen(text, PL_MIN(most, LONGEST_NAME + 1)) : 0;
+    if (length > LONGEST_NAME)
+        for (length = LONGEST_NAME; length > LONGEST_NAME - 3 && (text[length] & 0xc0) == 0x80;)
+            length--;
     while (length && text[length - 1] == ' ')
         length--;
     return length;
+}
+
+/* The recorder's arithmetic rounds. That is unseen only if the program's has rounded already, and
+ * does not trap on it, as is usual. Otherwise this returns the state to restore. */
+static unsigned hide_rounding(void)
+{
+    const unsigned unseen = _MM_EXCEPT_INEXACT | _MM_MASK_INEXACT;
+    unsigned state = _mm_getcsr();
+    if (PL_LIKELY((state & unseen) == unseen))
+        return NO_STATE;
+    _mm_setcsr(state | _MM_MASK_MASK);
+    return state;
+}
+
+static void restore_rounding(const unsigned *state)
+{
+    if (PL_UNLIKELY(*state != NO_STATE))
+        _mm_setcsr(*state);
 }
 
 PL_EXPORT void parlens_tool_annotate(const char *text, size_t length, enum pl_annotation annotation,
@@ -85,6 +127,7 @@ PL_EXPORT void parlens_tool_annotate(const char *text, size_t length, enum pl_an
     struct pl_thread *thread = pl_thread_at_work();
     if (!thread)
         return;
+    const unsigned state PL_CLEANUP(restore_rounding) __attribute__((unused)) = hide_rounding();
     if (PL_UNLIKELY(!pl_recorder.tally_cost))
         pl_calibrate();
     if (annotation == PL_BEGIN_PHASE)

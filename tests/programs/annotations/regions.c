@@ -1,4 +1,6 @@
 /* Regions, phases and counters, used well and badly. */
+#include <errno.h>
+#include <fenv.h>
 #include <parlens.h>
 #include <pthread.h>
 #include <setjmp.h>
@@ -97,6 +99,52 @@ static NAMED void phases(void)
     }
 }
 
+static NAMED void odd_names(void)
+{
+    char accents[401] = "";
+    for (size_t i = 0; i < 400; i += 2)
+        memcpy(accents + i, "\xc3\xa9", 3);
+    const char *names[] = {"a;b", "two\nlines", "%s%n", accents};
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
+        parlens_region_begin(names[i]);
+        parlens_region_end(names[i]);
+    }
+}
+
+static NAMED void *other_thread(void *unused)
+{
+    parlens_region_end("here");
+    parlens_region_begin("there");
+    return unused;
+}
+
+static NAMED void across_threads(void)
+{
+    pthread_t thread;
+    parlens_region_begin("here");
+    pthread_create(&thread, NULL, other_thread, NULL);
+    pthread_join(thread, NULL);
+    parlens_region_end("there");
+    parlens_region_end("here");
+    sink++;
+}
+
+static NAMED void traps(void)
+{
+    feclearexcept(FE_ALL_EXCEPT);
+    feenableexcept(FE_ALL_EXCEPT);
+    errno = EDOM;
+    for (int i = 0; i < 20; i++) {
+        parlens_region_begin("step");
+        for (int cell = 0; cell < 20000; cell++)
+            parlens_counter_add("cells", 1);
+        parlens_region_end("step");
+    }
+    if (errno != EDOM || fetestexcept(FE_ALL_EXCEPT))
+        abort();
+    fedisableexcept(FE_ALL_EXCEPT);
+}
+
 int main(int argc, char **argv)
 {
     if (argc != 2)
@@ -105,6 +153,9 @@ int main(int argc, char **argv)
     PLAY(unbalanced);
     PLAY(runaway);
     PLAY(phases);
+    PLAY(odd_names);
+    PLAY(across_threads);
+    PLAY(traps);
     puts("done");
     return 0;
 }
