@@ -157,6 +157,21 @@ def test_counts_stay_exact_when_control_goes_elsewhere(tmp_path, compiler, scena
 
 
 @each_compiler
+def test_counting_goes_on_after_a_handler_jumps_out_of_a_probe(tmp_path, compiler):
+    options = ("--include", "tiny", "--include", "leaf")
+    assert calls_by("name", play(tmp_path, compiler, "jumps_from_handlers", *options))["leaf"] == 10
+
+
+def test_probes_raise_no_floating_point_exception(tmp_path):
+    assert calls_by("name", play(tmp_path, "gcc", "traps"))["leaf"] == 20000
+
+
+def test_a_root_that_does_not_return_still_ends(tmp_path):
+    run = play(tmp_path, "gcc", "lost_roots", "--functions-within", "root_*")
+    assert calls_by("name", run) == {"root_exits": 1, "root_jumps": 1, "root_forks": 1, "leaf": 3}
+
+
+@each_compiler
 def test_a_library_that_comes_and_goes(tmp_path, compiler):
     plugin = build("functions/plugin.c", None, (*FLAGS, "-fPIC", "-shared"), compiler, probed=True)
     calls = calls_by("path", play(tmp_path, "gcc", "plugins", env={"PLUGIN": str(plugin)}))
@@ -240,7 +255,7 @@ def test_other_flags(tmp_path, compiler, flags):
 def test_the_object_file_is_linked_as_any_other(tmp_path, compiler):
     probed = ["cc", "--functions", "--", compiler, *FLAGS]
     parlens(*probed, "-c", PROGRAMS / CONTROL, "-o", tmp_path / "control.o")
-    execute([compiler, tmp_path / "control.o", "-o", tmp_path / "control", "-pthread"])
+    execute([compiler, tmp_path / "control.o", "-o", tmp_path / "control", "-pthread", "-lm"])
     run = measure(tmp_path, [tmp_path / "control", "stages"], "--no-report")
     assert calls_by("name", run)["leaf"] == 8
     assert "spin" in parlens(*probed, "-E", PROGRAMS / CONTROL).stdout

@@ -40,11 +40,13 @@ struct pl_activation {
 struct pl_activations {
     /* The first stands for no call, and lies above all. */
     struct pl_activation *first, *top, *last;
+    const uintptr_t *latest_probe; /* its frame */
     int64_t calls_to_review;
     struct pl_function_path *recent;
     uint64_t reviewed_at; /* in ticks */
     double credit;        /* the calls that the thread can still afford */
     uint32_t recursive_paths;
+    void (*at_end)(struct pl_thread *thread); /* what the thread had before */
 };
 
 enum {

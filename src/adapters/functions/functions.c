@@ -113,10 +113,14 @@ static void watch_time(void)
     pl_unlock(&all.lock);
 }
 
-static void free_lock_in_child(void)
+/* A child has no open calls, so it would not see a root end. */
+static void reset_in_child(void)
 {
+    PL_KEEP_ERRNO;
+    PL_BUSY;
     pl_unlock(&all.lock);
-    all.roots_running = 0;
+    if (all.roots_running)
+        pl_count_roots(-all.roots_running);
 }
 
 static void configure(void)
@@ -134,7 +138,7 @@ static void configure(void)
     all.is_time = is_time_now();
     pl_read_choice();
     pl_recorder.is_probe_code = is_probe_code;
-    pthread_atfork(NULL, NULL, free_lock_in_child);
+    pthread_atfork(NULL, NULL, reset_in_child);
 }
 
 static bool is_configured(void)

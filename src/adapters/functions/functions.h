@@ -42,5 +42,5 @@ struct pl_function *pl_function_at(uintptr_t return_address);
 /* For good. False if it was already. The callers of these two must be busy. */
 bool pl_switch_off(struct pl_function *function);
 
-/* A thread has entered a root, or left one. */
+/* A thread has entered a root, or left some. */
 void pl_count_roots(int change);

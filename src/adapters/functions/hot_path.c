@@ -45,13 +45,21 @@ PL_HOT bool leave(struct pl_thread *thread, const uintptr_t *frame)
     return true;
 }
 
+/* A signal has interrupted a probe. Its handler is running, or has left by a long jump. */
+static bool was_interrupted(const struct pl_thread *thread)
+{
+    return thread && thread->activations && thread->wrapper && !thread->open_site &&
+           thread->wrapper == thread->activations->latest_probe;
+}
+
 PL_HOT bool run_probe(bool (*step)(struct pl_thread *, const uintptr_t *), const uintptr_t *frame)
 {
     struct pl_thread *thread = pl_thread_at_work();
     if (PL_UNLIKELY(!thread))
-        return true;
+        return !was_interrupted(pl_this_thread);
     if (PL_UNLIKELY(!thread->activations || pl_recorder.tick_source != PL_TICKS_CYCLES))
         return false;
+    thread->activations->latest_probe = frame;
     pl_set_wrapper(thread, frame);
     bool is_done = step(thread, frame);
     pl_set_wrapper(thread, NULL);

@@ -124,11 +124,11 @@ static void switch_probe(const struct pl_probe *probe, bool on)
 void pl_switch_probes(struct pl_function *function, bool on)
 {
     /* No entry is seen whose exit will not be. */
+    function->is_on = on;
     for (uint32_t i = 0; i < function->probe_count; i++) {
         uint32_t place = on ? function->probe_count - 1 - i : i;
         if (on)
             prepare_probe(&function->probes[place], function->file->stubs);
         switch_probe(&function->probes[place], on);
     }
-    function->is_on = on;
 }

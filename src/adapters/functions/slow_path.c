@@ -12,6 +12,18 @@ enum {
 
 uint64_t pl_vector_state_size, pl_cost_of_probe;
 
+/* A thread may end inside roots, by pthread_exit or cancellation. */
+static void end_thread(struct pl_thread *thread)
+{
+    const struct pl_activations *open = thread->activations;
+    if (open->at_end)
+        open->at_end(thread);
+    PL_BUSY;
+    for (const struct pl_activation *call = open->top; call > open->first; call--)
+        if (call->path->function->is_root)
+            pl_count_roots(-1);
+}
+
 static bool make_room(struct pl_thread *thread)
 {
     struct pl_arena *memory = &thread->sites.site_memory;
@@ -28,6 +40,8 @@ static bool make_room(struct pl_thread *thread)
     } else {
         stack[depth++].place = (const uintptr_t *)UINTPTR_MAX;
         pl_start_reviews(open);
+        open->at_end = thread->at_end;
+        thread->at_end = end_thread;
     }
     open->first = stack;
     open->top = stack + depth - 1;
@@ -56,11 +70,18 @@ static void leave_top(struct pl_thread *thread, bool is_seen)
     count_root(thread, path->function, -1);
 }
 
+/* NULL in a signal handler that has interrupted a probe. */
+static struct pl_thread *thread_outside_probes(const uintptr_t *frame)
+{
+    struct pl_thread *thread = pl_this_thread;
+    return thread && thread->wrapper ? pl_thread_for_call(frame) : thread;
+}
+
 void pl_enter_function_slowly(const uintptr_t *frame)
 {
-    static struct pl_function own = {.is_named = true};
-    struct pl_thread *thread = pl_this_thread;
+    static struct pl_function own = {.is_named = true, .is_on = true};
     PL_KEEP_ERRNO;
+    struct pl_thread *thread = thread_outside_probes(frame);
     PL_BUSY;
     struct pl_function *function = pl_is_own_code(frame[1]) ? &own : pl_function_at(frame[1]);
     if (!thread || !function || !make_room(thread))
@@ -74,7 +95,7 @@ void pl_enter_function_slowly(const uintptr_t *frame)
         pl_note_pause(thread, PL_PAUSE_MEASURING, pl_excess(pl_now(), start));
     }
     struct pl_probe_link link;
-    if (function->is_switched_off || !pl_find_link(thread, function, frame, &link))
+    if (!function->is_on || !pl_find_link(thread, function, frame, &link))
         return;
     count_root(thread, function, 1);
     pl_mark(thread, link.path->entry, NULL, 0);
@@ -83,8 +104,8 @@ void pl_enter_function_slowly(const uintptr_t *frame)
 
 void pl_exit_function_slowly(const uintptr_t *frame)
 {
-    struct pl_thread *thread = pl_this_thread;
     PL_KEEP_ERRNO;
+    struct pl_thread *thread = thread_outside_probes(frame);
     PL_BUSY;
     if (!thread || !make_room(thread))
         return;

@@ -3,6 +3,7 @@
 /* x87, SSE, AVX and AVX-512. */
 #define VECTOR_STATE 0xe7
 #define XSAVE_HEADER 512
+#define DEFAULT_MXCSR 0x1f80
 
 .macro FUNCTION name
     .p2align 4
@@ -63,7 +64,8 @@ TRAMPOLINE pl_entry_trampoline, pl_enter_function, pl_enter_function_slowly
 TRAMPOLINE pl_exit_trampoline, pl_exit_function, pl_exit_function_slowly
 TRAMPOLINE pl_branch_trampoline, pl_exit_function, pl_exit_function_slowly, 1
 
-/* Calls the function in %rsi, with the argument in %rdi. */
+/* Calls the function in %rsi, with the argument in %rdi, and without the program's traps on
+ * floating-point exceptions. */
 FUNCTION keep_vectors
     push %rbp
     .cfi_def_cfa_offset 16
@@ -81,6 +83,7 @@ FUNCTION keep_vectors
     .endr
     mov $VECTOR_STATE, %eax
     xsave64 (%rsp)
+    ldmxcsr default_mxcsr(%rip)
     call *%rsi
     xor %edx, %edx
     mov $VECTOR_STATE, %eax
@@ -90,6 +93,7 @@ FUNCTION keep_vectors
     sub $XSAVE_HEADER, %rsp
     and $-16, %rsp
     fxsave64 (%rsp)
+    ldmxcsr default_mxcsr(%rip)
     call *%rsi
     fxrstor64 (%rsp)
 2:
@@ -107,5 +111,10 @@ END pl_probed_nothing
 FUNCTION pl_plain_nothing
     ret
 END pl_plain_nothing
+
+    .section .rodata
+    .p2align 2
+default_mxcsr:
+    .long DEFAULT_MXCSR
 
     .section .note.GNU-stack, "", @progbits

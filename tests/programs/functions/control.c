@@ -2,11 +2,13 @@
 #include <complex.h>
 #include <dlfcn.h>
 #include <errno.h>
+#include <fenv.h>
 #include <immintrin.h>
 #include <pthread.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <stdarg.h>
+#include <stdint.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 #include <ucontext.h>
@@ -253,6 +255,45 @@ static NAMED void signals(void)
     setitimer(ITIMER_REAL, &(struct itimerval){0}, NULL);
 }
 
+static sigjmp_buf way_out;
+static const char *loop_frame;
+
+/* It leaves only the program's code and a probe's fast path, which use little stack. */
+static void jumps_out(int number, siginfo_t *info, void *context)
+{
+    (void)info;
+    if ((uintptr_t)loop_frame - (uintptr_t)((ucontext_t *)context)->uc_mcontext.gregs[REG_RSP] <
+        400)
+        siglongjmp(way_out, number);
+}
+
+static NAMED void jumps_from_handlers(void)
+{
+    loop_frame = __builtin_frame_address(0);
+    sigaction(SIGALRM, &(struct sigaction){.sa_sigaction = jumps_out, .sa_flags = SA_SIGINFO},
+              NULL);
+    for (volatile int round = 0; round < 20; round++) {
+        if (!sigsetjmp(way_out, 1)) {
+            setitimer(ITIMER_REAL, &(struct itimerval){{0, 2000}, {0, 2000}}, NULL);
+            for (;;)
+                tiny();
+        }
+        setitimer(ITIMER_REAL, &(struct itimerval){0}, NULL);
+    }
+    for (int i = 0; i < 10; i++)
+        leaf();
+}
+
+static NAMED void traps(void)
+{
+    feclearexcept(FE_ALL_EXCEPT);
+    feenableexcept(FE_ALL_EXCEPT);
+    for (int i = 0; i < 20000; i++)
+        leaf();
+    printf("%d\n", fetestexcept(FE_ALL_EXCEPT));
+    fedisableexcept(FE_ALL_EXCEPT);
+}
+
 static ucontext_t contexts[2];
 
 static NAMED void coroutine(void)
@@ -314,6 +355,41 @@ static NAMED void stages(void)
     sink++;
 }
 
+static NAMED void *root_exits(void *unused)
+{
+    leaf();
+    pthread_exit(unused);
+}
+
+static NAMED void root_jumps(void)
+{
+    leaf();
+    longjmp(target, 1);
+}
+
+static NAMED pid_t root_forks(void)
+{
+    leaf();
+    volatile pid_t child = fork();
+    return child;
+}
+
+static NAMED void lost_roots(void)
+{
+    pthread_t thread;
+    pthread_create(&thread, NULL, root_exits, NULL);
+    pthread_join(thread, NULL);
+    tiny();
+    if (!setjmp(target))
+        root_jumps();
+    tiny();
+    pid_t child = root_forks();
+    tiny();
+    if (!child)
+        exit(0);
+    wait(NULL);
+}
+
 static NAMED void steady(void)
 {
     for (int i = 0; i < 60; i++)
@@ -341,5 +417,8 @@ int main(int argc, char **argv)
     PLAY(plugins);
     PLAY(stages);
     PLAY(steady);
+    PLAY(jumps_from_handlers);
+    PLAY(traps);
+    PLAY(lost_roots);
     return 0;
 }
