@@ -113,6 +113,11 @@ def test_recursion_with_too_many_paths_is_folded_and_counted(tmp_path, compiler)
     assert "folded_recursion" in run.notices()
 
 
+def test_a_call_with_more_stacks_than_are_remembered_keeps_its_paths(tmp_path):
+    calls = calls_by("path", play(tmp_path, "gcc", "many_stacks", "--include", "leaf"))
+    assert calls == {f"main;many_stacks{';branches' * (n + 1)};leaf": 2**n for n in range(13)}
+
+
 @each_compiler
 def test_callbacks_have_the_frames_in_between(tmp_path, compiler):
     run = play(tmp_path, compiler, "callbacks")

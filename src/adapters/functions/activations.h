@@ -107,6 +107,9 @@ bool pl_find_link(struct pl_thread *thread, struct pl_function *function, const 
 void pl_review_calls(struct pl_activations *open);
 void pl_start_reviews(struct pl_activations *open);
 
+/* For a call that took this much longer than its probes usually do. */
+void pl_spend_credit(struct pl_activations *open, uint64_t ticks);
+
 /* Times a probe, once. The caller must be busy. */
 void pl_calibrate_probes(void);
 

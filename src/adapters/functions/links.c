@@ -9,6 +9,8 @@ enum {
     MOST_RECURSIVE_PATHS = 2000,
     DEEPEST_RECURSION = 100,
     FRAMES_SEARCHED = 1000,
+    /* Frames without probes, recursive or of varying size, can give one call endless links. */
+    MOST_LINKS_IN_BUCKET = 32,
 };
 
 static const struct pl_call_type ENTRY = {"", PL_KIND_FUNCTION, PL_LOCAL};
@@ -98,6 +100,17 @@ static bool needs_checks(struct pl_unwinder *walk, const struct pl_activation *p
     return true;
 }
 
+/* Drops the oldest link of a bucket that is too full, and returns whether it was. */
+static bool trim_bucket(struct pl_probe_link *link)
+{
+    for (unsigned count = 1; link && count < MOST_LINKS_IN_BUCKET; count++)
+        link = link->next;
+    if (!link || !link->next)
+        return false;
+    link->next = NULL;
+    return true;
+}
+
 static void remember(struct pl_thread *thread, struct pl_probe_link *link, const uintptr_t *frame)
 {
     struct pl_sites *sites = &thread->sites;
@@ -173,6 +186,11 @@ bool pl_find_link(struct pl_thread *thread, struct pl_function *function, const 
     }
     uint64_t start = pl_now();
     bool is_made = make_link(thread, function, frame, out);
-    pl_note_pause(thread, PL_PAUSE_MEASURING, pl_excess(pl_now(), start));
+    uint64_t ticks = pl_excess(pl_now(), start);
+    pl_note_pause(thread, PL_PAUSE_MEASURING, ticks);
+    /* Such a walk is not made once, but again and again. */
+    if (thread->sites.links &&
+        trim_bucket(*pl_link_bucket(thread->sites.links, out->parent, frame)))
+        pl_spend_credit(thread->activations, ticks);
     return is_made;
 }

@@ -18,6 +18,16 @@ void pl_start_reviews(struct pl_activations *open)
     open->credit = FREE_CALLS;
 }
 
+static double ticks_of_call(void)
+{
+    return 2 * (double)PL_MAX(pl_cost_of_probe, 1000) / 1000;
+}
+
+void pl_spend_credit(struct pl_activations *open, uint64_t ticks)
+{
+    open->credit -= (double)ticks / ticks_of_call();
+}
+
 static bool may_go(const struct pl_function *function)
 {
     return !function->is_named && !function->is_root && !function->is_switched_off &&
@@ -50,8 +60,7 @@ static void switch_off_frequent(const struct pl_function_path *recent)
 void pl_review_calls(struct pl_activations *open)
 {
     uint64_t now = pl_now();
-    double cost_of_call = 2 * (double)PL_MAX(pl_cost_of_probe, 1000) / 1000;
-    open->credit += AFFORDABLE_SHARE * (double)pl_excess(now, open->reviewed_at) / cost_of_call -
+    open->credit += AFFORDABLE_SHARE * (double)pl_excess(now, open->reviewed_at) / ticks_of_call() -
                     PL_CALLS_BETWEEN_REVIEWS;
     for (const struct pl_function_path *path = open->recent; path; path = path->next_recent)
         path->function->calls += path->recent_calls;

@@ -132,6 +132,22 @@ static NAMED void wild_recursion(void)
     printf("%ld %ld\n", fibonacci(zero + 20), descend(zero + 20000));
 }
 
+static NAMED void branches(int depth)
+{
+    for (volatile int side = 0; depth && side < 1; side++) {
+        branches(depth - 1);
+        branches(depth - 1);
+    }
+    leaf();
+    sink++;
+}
+
+static NAMED void many_stacks(void)
+{
+    branches((int)sink + 12);
+    sink++;
+}
+
 static NAMED int compare(const void *a, const void *b)
 {
     sink++;
@@ -407,6 +423,7 @@ int main(int argc, char **argv)
     PLAY(conditional_tail_calls);
     PLAY(shallow_recursion);
     PLAY(wild_recursion);
+    PLAY(many_stacks);
     PLAY(callbacks);
     PLAY(registers);
     PLAY(frequent);
