@@ -43,17 +43,22 @@ static void note_patterns(struct pl_run *run, const struct pl_definitions *defin
                           uint64_t matched, bool has_probes)
 {
     static const char *const options[] = {"include", "exclude", "functions-within"};
+    PL_AUTO_BUFFER unmatched = {0};
     unsigned bit = 0;
+    unsigned count = 0;
     for (size_t i = 0; i < PL_COUNT(options); i++) {
         for (const char *next = pl_find_property(definitions, options[i]); next; bit++) {
             int length = (int)strcspn(next, PL_PATTERN_SEPARATOR);
-            pl_notice(&run->notices, "unmatched_patterns", bit < 64 && !(matched >> bit & 1),
-                      "--%s '%.*s' matches no function with probes; %s", options[i], length, next,
-                      has_probes ? "an inlined one has none, and a stripped program has no names"
-                                 : "build the program with parlens cc --functions");
+            if (bit < 64 && !(matched >> bit & 1))
+                pl_buffer_printf(&unmatched, "%s--%s '%.*s'", count++ ? ", " : "", options[i],
+                                 length, next);
             next = next[length] ? next + length + 1 : NULL;
         }
     }
+    pl_notice(&run->notices, "unmatched_patterns", count, "%s %s no function with probes; %s",
+              pl_buffer_text(&unmatched), count == 1 ? "matches" : "match",
+              has_probes ? "an inlined one has none, and a stripped program has no names"
+                         : "build the program with parlens cc --functions");
 }
 
 void pl_note_probes(struct pl_run *run, const struct pl_paths *paths)

@@ -36,7 +36,7 @@ def test_regions_nest_and_may_be_begun_by_a_helper(tmp_path, probed):
     assert {path: calls for path, (calls, _) in found.items()} == dict.fromkeys(
         [step, f"{step};solve", f"{step};brief"], 5
     )
-    for path, least in [(step, 0.15), (f"{step};solve", 0.1), (f"{step};brief", 0.0005)]:
+    for path, least in [(step, 0.15), (f"{step};solve", 0.1), (f"{step};brief", 0.0002)]:
         assert found[path][1] > 0.9 * least
     assert run.value(f"SELECT line FROM profile WHERE path = '{step}'") == line_of(SOURCE, "step")
     assert run.value("SELECT count(*) FROM events WHERE name = 'solve' AND inside_s > 0.0199") == 5

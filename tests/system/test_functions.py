@@ -205,6 +205,23 @@ def test_patterns_know_the_names_of_cpp(tmp_path, pattern):
     assert calls_by("name", run) == {"physics::cell<double>::energy": 9}
 
 
+def test_patterns_know_fortrans_internal_procedures(tmp_path):
+    program = build("functions/internal.f90", None, ("-O0", "-g"), probed=True)
+    run = measure(tmp_path, [program], "--no-report", "--include", "inner", "--include", "MAIN__")
+    assert calls_by("name", run) == {"host": 1, "inner": 2}
+
+
+@pytest.mark.parametrize("compiler", ["g++", "clang++"])
+def test_a_thunk_is_no_call(tmp_path, compiler):
+    program = build("functions/thunks.cpp", None, FLAGS, compiler, probed=True)
+    assert calls_by("name", measure(tmp_path, [program], "--no-report"))["both::two"] == 5
+
+
+def test_every_pattern_that_matches_nothing_is_named(tmp_path):
+    run = play(tmp_path, "gcc", "stages", "--include", "x", "--include", "leaf", "--exclude", "y")
+    assert "--include 'x', --exclude 'y' match no function" in run.stderr
+
+
 def test_an_included_function_is_never_switched_off(tmp_path):
     run = play(tmp_path, "gcc", "threads", "--include", "tiny", "--trace-limit", "1M")
     assert calls_by("name", run) == {"tiny": 9_000_000}

@@ -94,6 +94,14 @@ static unsigned lists_with_cpp(char *name)
     return lists | lists_with(name) | (scope ? lists_with(scope + 1) : 0);
 }
 
+/* gcc numbers nested functions and Fortran's internal procedures, as in "inner.0". */
+static void drop_nesting_number(char *name)
+{
+    char *dot = strrchr(name, '.');
+    if (dot && dot[1] && !dot[1 + strspn(dot + 1, "0123456789")])
+        *dot = '\0';
+}
+
 typedef char *demangler(const char *, char *, size_t *, int *);
 
 static unsigned lists_with_symbol(const char *symbol, demangler *demangle)
@@ -102,6 +110,7 @@ static unsigned lists_with_symbol(const char *symbol, demangler *demangle)
     pl_drop_clone_suffixes(choice.name);
     if (!pl_starts_with(choice.name, "_Z")) {
         unsigned lists = lists_with(choice.name);
+        drop_nesting_number(choice.name);
         return lists | lists_with(pl_undecorate_fortran(choice.name, true));
     }
     int status;
@@ -121,20 +130,31 @@ static demangler *find_demangler(void)
     return (demangler *)found;
 }
 
+/* clang gives these probes too. They have their target's name, and would count its calls twice. */
+static bool is_thunk(const char *symbol)
+{
+    return pl_starts_with(symbol, "_ZTh") || pl_starts_with(symbol, "_ZTv") ||
+           pl_starts_with(symbol, "_ZTc");
+}
+
 void pl_choose_functions(const struct pl_elf_image *image, struct pl_probed_file *file)
 {
-    if (!choice.lists[INCLUDE].count && !choice.lists[EXCLUDE].count && !pl_has_roots())
-        return;
+    bool has_patterns =
+        choice.lists[INCLUDE].count || choice.lists[EXCLUDE].count || pl_has_roots();
     struct pl_symbol_table table = pl_elf_image_symbols(image);
-    demangler *demangle = find_demangler();
+    demangler *demangle = has_patterns ? find_demangler() : NULL;
     for (const Elf64_Sym *symbol = table.symbols; symbol != table.symbols_end; symbol++) {
+        if (ELF64_ST_TYPE(symbol->st_info) != STT_FUNC || symbol->st_name >= table.names_size)
+            continue;
+        const char *name = table.names + symbol->st_name;
+        if (!has_patterns && !is_thunk(name))
+            continue;
         uintptr_t start = file->bias + symbol->st_value;
         struct pl_function *function =
             pl_function_before(file, start + PL_MIN(symbol->st_size, MOST_BEFORE_PROBE));
-        if (ELF64_ST_TYPE(symbol->st_info) != STT_FUNC || symbol->st_name >= table.names_size ||
-            !function || (uintptr_t)function->probes->code < start)
+        if (!function || (uintptr_t)function->probes->code < start)
             continue;
-        unsigned lists = lists_with_symbol(table.names + symbol->st_name, demangle);
+        unsigned lists = is_thunk(name) ? 1 << EXCLUDE : lists_with_symbol(name, demangle);
         function->is_named |= lists >> INCLUDE & 1;
         function->is_left_out |= lists >> EXCLUDE & 1;
         function->is_root |= lists >> WITHIN & 1;
