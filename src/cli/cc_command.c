@@ -81,7 +81,8 @@ static struct pl_error *run_cc(const struct pl_arguments *arguments, int *status
     char *version = pl_buffer_text(&answer);
     word_list words PL_CLEANUP(release_words) = {0};
     PL_AUTO_FREE char *prober = pl_recorder_file(PL_PROBER_PROGRAM);
-    for (char *const *word = command; *word; word++)
+    PL_PUSH(words, command[0]);
+    for (char *const *word = command + 1; *word; word++)
         PL_PUSH(words, *word);
     bool is_clang = strstr(version, "clang version");
     if (is_clang)

@@ -38,7 +38,8 @@ static struct pl_error *compile(char *const *step, const char *output, int *stat
 {
     bool is_piped = pl_equal(output, "-");
     PL_ARRAY(char *) words = {0};
-    for (char *const *word = step; *word; word++)
+    PL_PUSH(words, step[0]);
+    for (char *const *word = step + 1; *word; word++)
         PL_PUSH(words, *word);
     PL_PUSH(words, "-dp");
     /* The linker's own gcc would make the code, without the prober. The link keeps its -flto, which

@@ -57,7 +57,8 @@ static const struct name *add(struct name *_Atomic *bucket, const char *text, si
     for (size_t i = 0; i < length; i++)
         shown[i] = as_shown(text[i]);
     names.count++;
-    return *bucket = name;
+    *bucket = name;
+    return name;
 }
 
 static const struct name *find_name(const char *text, size_t length)

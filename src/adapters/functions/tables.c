@@ -42,8 +42,10 @@ static size_t row_size(const struct pl_elf_image *image, const Elf64_Shdr *secti
 static size_t count_rows(const struct pl_elf_image *image)
 {
     size_t count = 0;
-    for (const Elf64_Shdr *section = image->sections; section != image->sections_end; section++)
-        count += row_size(image, section) ? section->sh_size / row_size(image, section) : 0;
+    for (const Elf64_Shdr *section = image->sections; section != image->sections_end; section++) {
+        size_t size = row_size(image, section);
+        count += size ? section->sh_size / size : 0;
+    }
     return count;
 }
 
