@@ -156,7 +156,6 @@ __attribute__((constructor)) static void configure_on_load(void)
 
 static void add_file(const struct pl_elf_image *image, struct pl_probed_file found)
 {
-    PL_BUSY;
     uint64_t start = pl_now();
     pl_lock(&all.lock);
     struct pl_probed_file *file = pl_arena_get(&all.memory, sizeof *file);
@@ -215,6 +214,7 @@ PL_EXPORT void __gmon_start__(void);
 PL_EXPORT void __gmon_start__(void)
 {
     PL_KEEP_ERRNO;
+    PL_BUSY; /* the caller has no unwind table, so a sample here would have no call path */
     struct search search = {(uintptr_t)__builtin_return_address(0)};
     struct pl_elf_image image PL_CLEANUP(pl_elf_image_close) = {0};
     const struct pl_thread *thread = pl_this_thread;
