@@ -37,7 +37,14 @@ static const char SCRIPT[] =
     "r0 104..105 Fork\n r0 105..106 Task id=1\n r0 106..110 Close\n r0 110..112 Join\n"
     "r0.2 101..101 Start\n r0.2 103..103 Signal id=2\n r0.2 103..105 Rest + claim\n"
     "r0.2 105..107 Close + unmet + run id=1 + needs id=5\n"
-    "r0.2 109..110 Close + resume + finish id=7 + frees id=5\n r0.2 111..111 Exit\n";
+    "r0.2 109..110 Close + resume + finish id=7 + frees id=5\n r0.2 111..111 Exit\n"
+    "r0 112 counters cycles;instructions;\n r0 112 object 2 /data\n r0 112 Enter @main:8>h:1\n"
+    "r0 113 Open name=a phase @main:8>h:2\n r0 114 sample counts=5,9 @main:8>h:3>[a]>s:4py\n"
+    "r0 115..116 File object=2 read=8 counts=1,2\n r0 116 File tally=7 object=2 written=70\n"
+    "r0 117 Add name=n value=1.5\n r0 117 Set name=m value=2\n r0 118 work counts=3,4\n"
+    "r0 118 Shut name=a phase @main:8>h:4>[a]\n r0 119 Leave @main:8>h:1\n"
+    "r0 119 Malloc allocated=4,400,1,100\n r0 119 heap_peak\n r0 119 switch_off @g:1\n"
+    "r0 119 resident bytes=4096 peak=8192\n";
 
 static int64_t skewed(uint32_t process, int64_t time)
 {
@@ -120,7 +127,13 @@ static void outcome_deinit(struct outcome *outcome)
 static struct outcome read_outcome(void)
 {
     struct outcome outcome;
-    outcome.profile = pl_copy_text(answer("SELECT rank, path, calls FROM profile WHERE calls"));
+    outcome.profile =
+        pl_copy_text(answer("SELECT rank, path, calls FROM profile WHERE calls UNION ALL "
+                            "SELECT rank, counter, value FROM counters UNION ALL "
+                            "SELECT rank, filename, bytes_read + bytes_written FROM io UNION ALL "
+                            "SELECT rank, path, peak_bytes FROM allocations UNION ALL "
+                            "SELECT rank, name, count FROM phases UNION ALL "
+                            "SELECT rank, resident_bytes, peak_bytes FROM memory"));
     outcome.events = pl_copy_text(answer("SELECT rank, path, calls, peer, bytes FROM events"));
     outcome.notices = pl_copy_text(answer("SELECT * FROM notices"));
     return outcome;
@@ -156,7 +169,7 @@ static void try_damage(const struct target *target, damage *spoil, bool is_detec
         struct pl_fill_options options = {.window = PL_WHOLE_RUN};
         options.raw = !pl_equal(target->file, PL_TABLE_FILE); /* so stored tables are not used */
         if (!is_detectable && options.raw && trial % 3 == 0)
-            options.window = (struct pl_window){5000, 108000};
+            options.window = (struct pl_window){5000, 117000};
         struct pl_error *error = try_to_open(options);
         if (error) {
             assert_error_says(error, run_path());

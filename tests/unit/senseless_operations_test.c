@@ -11,6 +11,10 @@ static void assert_analysis_ends(void)
     assert_answer("SELECT count(*) FROM run", "1");
     assert_answer("SELECT count(*) >= 0 FROM events", "1");
     assert_answer("SELECT name FROM efficiency WHERE value IS NULL", "");
+    assert_answer("SELECT count(*) >= 0 FROM structure, (SELECT count(*) FROM counter_ratios), "
+                  "(SELECT count(*) FROM io), (SELECT count(*) FROM allocations)",
+                  "1");
+    assert_answer("SELECT path FROM structure WHERE total_s IS NULL", "");
     double time;
     pl_error_destroy(try_to_predict((struct changes){.balance = "main", .latency = 5}, &time));
 }

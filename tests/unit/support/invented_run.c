@@ -77,6 +77,9 @@ static struct pl_error *write_process(const char *directory, const struct script
         return error;
     error = pl_log_records(log, PL_DEFINITION_STREAM, definitions.at, definitions.count, false);
     const struct script_process *process = &script->processes.at[index];
+    if (!error && process->observed.count)
+        error = pl_log_records(log, PL_KEEPER_STREAM, process->observed.at, process->observed.count,
+                               false);
     for (uint32_t i = 0; i < process->threads.count && !error; i++) {
         const pl_buffer *records = &process->threads.at[i].bytes;
         error = plan->fate == RUN_IN_RINGS && !i

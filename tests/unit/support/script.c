@@ -21,24 +21,55 @@ uint64_t script_ticks(const struct script *script, uint32_t process, int64_t tim
     return (uint64_t)(BOOT_NS + (script->clock ? script->clock(process, time) : time));
 }
 
+static struct script_process *process_of(const struct line *line)
+{
+    return &line->script->processes.at[line->process];
+}
+
+static uint32_t find_module(const struct line *line, const char *path, const char *sort)
+{
+    struct script_process *process = process_of(line);
+    uint64_t key = pl_hash_text(0, path);
+    for (uint32_t i = 0; i < process->modules.count; i++)
+        if (process->modules.at[i] == key)
+            return i + 2;
+    PL_PUSH(process->modules, key);
+    uint32_t number = (uint32_t)process->modules.count + 1;
+    ADD_RECORD(&process->definitions, pl_put_module(out, number, path, sort));
+    return number;
+}
+
+/* Cuts up the text. */
+static uint64_t read_frame(const struct line *line, char *text)
+{
+    if (*text == '[')
+        return pl_frame(find_module(line, strsep(&text, "]") + 1, PL_REGION_MODULE), 0);
+    uint64_t frame = pl_frame(1, pl_hash_text(0, text));
+    const char *function = strsep(&text, ":");
+    if (!text)
+        reject(function);
+    struct pl_location location = {function, "app.c", "app.c", (uint32_t)strtoul(text, &text, 10),
+                                   1};
+    if (pl_equal(text, "py")) {
+        PL_AUTO_FREE char *path = pl_format("1:%s:app.py", function);
+        return pl_frame(find_module(line, path, PL_SCRIPT_MODULE), location.line);
+    }
+    struct pl_symbol_store *symbols = line->script->symbols;
+    if (symbols)
+        pl_symbol_define(symbols, pl_symbol_file(symbols, SCRIPT_MODULE, ""),
+                         pl_frame_address(frame), (struct pl_location_span){&location, 1});
+    return frame;
+}
+
 static void add_stack(struct line *line, const char *text)
 {
     PL_AUTO_FREE char *copy = pl_copy_text(text);
-    struct pl_symbol_store *symbols = line->script->symbols;
     uint64_t frames[MOST_FRAMES];
     size_t first = MOST_FRAMES;
     for (char *rest = copy, *frame; (frame = strsep(&rest, ">"));) {
-        char *colon = strchr(frame, ':');
-        if (!colon || !first)
+        if (!first)
             reject(text);
-        frames[--first] = pl_frame(1, pl_hash_text(0, frame));
-        *colon = '\0';
-        struct pl_location location = {frame, "app.c", "app.c",
-                                       (uint32_t)strtoul(colon + 1, NULL, 10), 1};
-        if (symbols)
-            pl_symbol_define(symbols, pl_symbol_file(symbols, SCRIPT_MODULE, ""),
-                             pl_frame_address(frames[first]),
-                             (struct pl_location_span){&location, 1});
+        frames[--first] = read_frame(line, frame);
     }
     ADD_RECORD(&line->thread->bytes,
                pl_put_stack(out, frames + first, MOST_FRAMES - first, line->thread->stack));
@@ -53,12 +84,14 @@ static const char *stack_of(const struct line *line)
 static uint32_t find_site(struct line *line)
 {
     struct script_thread *thread = line->thread;
-    const char *name = line->words.at[0];
-    uint64_t key = pl_hash_text(pl_hash_text(0, name), stack_of(line));
+    const char *verb = line->words.at[0];
+    const char *name = find(line->words, "name=") ? find(line->words, "name=") : verb;
+    unsigned kind = script_kind_of(verb) | (find(line->words, "phase") ? PL_PHASE : 0);
+    uint64_t key = pl_hash_text(pl_hash_text(pl_hash_text(0, verb), name), stack_of(line));
     for (uint32_t i = 0; i < thread->sites.count; i++)
         if (thread->sites.at[i].key == key)
             return i;
-    ADD_RECORD(&thread->bytes, pl_put_site(out, script_kind_of(name), name));
+    ADD_RECORD(&thread->bytes, pl_put_site(out, kind, name));
     add_stack(line, stack_of(line));
     PL_PUSH(thread->sites, (struct script_site){.key = key});
     return (uint32_t)thread->sites.count - 1;
@@ -87,6 +120,23 @@ static void add_event(struct line *line, uint32_t id, bool leaving)
     thread->in_call = !leaving;
 }
 
+/* Reads numbers between commas, and returns how many there were. */
+static size_t read_list(const char *text, uint64_t *out, size_t room)
+{
+    size_t count = 0;
+    for (char *end; text && count < room; text = *end == ',' ? end + 1 : NULL)
+        out[count++] = strtoull(text, &end, 10);
+    return count;
+}
+
+static void add_counts(struct line *line, bool at_stack)
+{
+    uint64_t values[PL_MAX_COUNTERS];
+    size_t count = read_list(find(line->words, "counts="), values, PL_COUNT(values));
+    if (count)
+        ADD_RECORD(&line->thread->bytes, pl_put_counts(out, at_stack, values, count));
+}
+
 static void add_pauses(struct line *line)
 {
     static const char *const keys[PL_PAUSE_COUNT] = {"asleep=", "switched_out=", "measuring="};
@@ -94,12 +144,15 @@ static void add_pauses(struct line *line)
         if (find(line->words, keys[cause]))
             ADD_RECORD(&line->thread->bytes,
                        pl_put_pause(out, cause, duration(line->words, keys[cause])));
+    add_counts(line, false);
 }
 
 static void add_call(struct line *line)
 {
     uint32_t site = find_site(line);
     script_add_ops(line);
+    if (pl_is_moment(script_kind_of(line->words.at[0]) & ~(unsigned)PL_TRAITS))
+        line->end = line->start;
     add_event(line, site, false);
     add_pauses(line);
     if (line->end)
@@ -119,14 +172,33 @@ static void add_polls(struct line *line)
 static void add_tally(struct line *line)
 {
     uint32_t site = find_site(line);
-    ADD_RECORD(&line->thread->bytes,
-               pl_put_tally(out, site, (uint64_t)number(line->words, "tally=", 0)));
+    uint64_t count = (uint64_t)number(line->words, "tally=", 0);
+    script_add_ops(line);
+    const struct pl_op *op = line->ops[1];
+    ADD_RECORD(&line->thread->bytes, op->code == PL_OP_FILE ? pl_put_buffered(out, site, count, op)
+                                                            : pl_put_tally(out, site, count));
+}
+
+static void add_allocations(struct line *line)
+{
+    struct script_process *process = process_of(line);
+    uint64_t values[4] = {0};
+    read_list(find(line->words, "allocated="), values, PL_COUNT(values));
+    uint32_t stream = (uint32_t)(line->thread - process->threads.at) + 1;
+    struct pl_allocations totals = {(uint32_t)number(line->words, "stream=", stream),
+                                    (uint32_t)number(line->words, "site=", find_site(line)),
+                                    .calls = values[0],
+                                    .bytes = values[1],
+                                    .blocks_at_peak = values[2],
+                                    .bytes_at_peak = values[3]};
+    ADD_RECORD(&process->definitions, pl_put_allocations(out, &totals));
 }
 
 static void add_sample(struct line *line, enum pl_record_type type, uint64_t at, uint64_t ticks)
 {
     ADD_RECORD(&line->thread->bytes, pl_put_sample(out, type, at - line->thread->ticks, ticks));
     add_stack(line, stack_of(line));
+    add_counts(line, true);
 }
 
 static void add_object(struct line *line)
@@ -134,8 +206,38 @@ static void add_object(struct line *line)
     if (line->words.count != 3)
         reject("object");
     struct pl_object_facts facts = {(uint32_t)strtoul(line->words.at[1], NULL, 10)};
-    ADD_RECORD(&line->script->processes.at[line->process].definitions,
-               pl_put_object(out, &facts, line->words.at[2]));
+    ADD_RECORD(&process_of(line)->definitions, pl_put_object(out, &facts, line->words.at[2]));
+}
+
+/* False if the line is none. */
+static bool add_definition(struct line *line)
+{
+    struct script_process *process = process_of(line);
+    struct words words = line->words;
+    if (pl_equal(words.at[0], "object")) {
+        add_object(line);
+    } else if (find(words, "allocated=")) {
+        add_allocations(line);
+    } else if (pl_equal(words.at[0], "counters")) {
+        ADD_RECORD(
+            &process->definitions,
+            pl_put_property(out, PL_COUNTER_NAMES, strlen(PL_COUNTER_NAMES), PL_LAST(words)));
+    } else if (pl_equal(words.at[0], "heap_peak")) {
+        ADD_RECORD(&process->definitions,
+                   pl_put_figure(out, PL_FIGURE_HEAP_PEAK_TICKS, line->start));
+    } else if (pl_equal(words.at[0], "resident")) {
+        struct pl_residence seen = {line->start, (uint64_t)number(words, "bytes=", 0),
+                                    (uint64_t)number(words, "peak=", 0)};
+        ADD_RECORD(&process->observed, pl_put_residence(out, &seen));
+    } else if (pl_equal(words.at[0], "switch_off")) {
+        const char *innermost = strrchr(stack_of(line), '>');
+        PL_AUTO_FREE char *text = pl_copy_text(innermost ? innermost + 1 : stack_of(line));
+        uint64_t frame = read_frame(line, text);
+        ADD_RECORD(&process->definitions, pl_put_switched_off(out, frame));
+    } else {
+        return false;
+    }
+    return true;
 }
 
 static void end_thread(struct script_thread *thread, uint64_t ticks)
@@ -181,7 +283,7 @@ static void read_thread_line(struct script *script, struct words words)
     begin_thread(line.thread, pl_matches(words.at[2], "begin Start")
                                   ? line.start
                                   : script_ticks(script, line.process, 0));
-    if (pl_equal(words.at[2], "begin"))
+    if (pl_equal(words.at[2], "begin") || add_definition(&line))
         return;
     if (pl_equal(words.at[2], "sample"))
         add_sample(&line, PL_RECORD_SAMPLE, line.start, SAMPLE_WEIGHT);
@@ -189,8 +291,6 @@ static void read_thread_line(struct script *script, struct words words)
         add_sample(&line, PL_RECORD_SLEEP, line.end, line.end - line.start);
     else if (pl_equal(words.at[2], "work"))
         add_pauses(&line);
-    else if (pl_equal(words.at[2], "object"))
-        add_object(&line);
     else if (pl_equal(words.at[2], "end"))
         end_thread(line.thread, line.start);
     else if (find(line.words, "polls="))
@@ -271,6 +371,8 @@ void script_deinit(struct script *script)
         }
         PL_RELEASE(process->threads);
         PL_RELEASE(process->definitions);
+        PL_RELEASE(process->observed);
+        PL_RELEASE(process->modules);
     }
     PL_RELEASE(script->processes);
 }

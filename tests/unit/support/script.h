@@ -13,10 +13,22 @@
  *     r1 0      object 1 grid                               names the memory of `object=1`
  *     r1 95     sample @main:3
  *     r1 99     end                                         else it lasts as long as the run
+ *     r0 1      Enter @main:2>f:1                           a probed function; also Leave
+ *     r0 1      Open name=solve phase @main:3               a region, here a phase
+ *     r0 9      Shut name=solve phase @main:5>[solve]       its end, with the region's own frame
+ *     r0 2      Add name=cells value=3                      the program's counter; also Set
+ *     r0 3..4   File object=1 read=8 written=0              with `tally=`, served by a buffer
+ *     r0 0      counters cycles;instructions;               names the values of `counts=`
+ *     r0 5      work counts=10,20                           also in a call, sample or sleep
+ *     r0 6      Malloc allocated=4,400,1,100                calls, bytes, and both at the peak
+ *     r0 6      heap_peak
+ *     r0 7      resident bytes=4096 peak=8192
+ *     r0 8      switch_off @main:2>f:1                      the probes of the innermost function
  *     group 2 0,1 2,3                                       the members of one side, or of two
  *
  * script_verbs.c lists the verbs. Group 1 holds all ranks. A stack is "main:1" unless given,
- * and "main:1b" is another address on the same line. A mistake in a script aborts. */
+ * "main:1b" is another address on the same line, and "main:1py" is a line of a Python script. A
+ * mistake in a script aborts. */
 #pragma once
 
 #include "base/buffer.h"
@@ -45,7 +57,9 @@ struct script_thread {
 
 struct script_process {
     PL_ARRAY(struct script_thread) threads;
-    pl_buffer definitions; /* of groups and objects */
+    pl_buffer definitions;
+    pl_buffer observed;         /* those of the keeper */
+    PL_ARRAY(uint64_t) modules; /* hashes of the regions and Python functions, from number 2 */
 };
 
 struct script {

@@ -3,7 +3,7 @@
 
 /* The operation is written when the call ends. */
 enum {
-    AT_EXIT = 1 << 8
+    AT_EXIT = 1 << 15
 };
 
 struct verb {
@@ -53,6 +53,15 @@ static const struct verb VERBS[] = {
     {"Startup", PL_KIND_STARTUP},
     {"Finalize", PL_KIND_SHUTDOWN, COLLECTIVE(BARRIER, 0)},
     {"Write", PL_KIND_IO},
+    {"File", LOCAL(IO) | AT_EXIT, OP(FILE)},
+    {"Malloc", LOCAL(MEMORY)},
+    /* These have no length. */
+    {"Enter", LOCAL(FUNCTION)},
+    {"Leave", LOCAL(FUNCTION) | PL_ENDS_SCOPE},
+    {"Open", LOCAL(REGION)},
+    {"Shut", LOCAL(REGION) | PL_ENDS_SCOPE},
+    {"Add", LOCAL(COUNTER), OP(ADD)},
+    {"Set", LOCAL(COUNTER), OP(SET)},
     /* One-sided. `at=` is a symmetric address, and `object=` a number. */
     {"Put", PL_KIND_PUT, OP(PUT)},
     {"Get", PL_KIND_GET, OP(GET)},
@@ -139,8 +148,10 @@ static struct pl_op op_of(const struct verb *verb, struct words words)
     op.group = (uint32_t)number(words, "group=", !(verb->kind & PL_LOCAL));
     op.peer = (int32_t)number(words, "peer=", number(words, "root=", op.peer));
     op.tag = (int32_t)number(words, "tag=", number(words, "object=", op.tag));
-    op.bytes = (uint64_t)number(words, "bytes=", 0);
-    op.extra = (uint64_t)number(words, "id=", number(words, "at=", 0));
+    op.bytes = (uint64_t)number(words, "bytes=", number(words, "read=", 0));
+    op.extra = (uint64_t)number(words, "id=", number(words, "at=", number(words, "written=", 0)));
+    if (find(words, "value="))
+        op.bytes = (union pl_amount){strtod(find(words, "value="), NULL)}.bits;
     return op;
 }
 
@@ -199,8 +210,9 @@ void script_add_ops(struct line *line)
             first = i + 1;
         }
     }
-    if (find(line->words, "failed")) {
-        line->ops[1][0] = (struct pl_op){.code = PL_OP_FAILED};
+    if (find(line->words, "failed") || find(line->words, "abandoned")) {
+        line->ops[1][0] =
+            (struct pl_op){.code = find(line->words, "failed") ? PL_OP_FAILED : PL_OP_ABANDONED};
         line->counts[1] = 1;
     }
 }

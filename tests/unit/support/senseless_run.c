@@ -20,8 +20,8 @@ static uint64_t random_field(uint64_t *seed, uint32_t usual)
 static void write_operation(uint64_t *seed, pl_buffer *script)
 {
     uint32_t code = random_below(seed, 4)
-                        ? PL_OP_PUT + random_below(seed, PL_OP_CLAIM + 2 - PL_OP_PUT)
-                        : 1 + random_below(seed, PL_OP_CLAIM);
+                        ? PL_OP_PUT + random_below(seed, PL_OP_SET + 2 - PL_OP_PUT)
+                        : 1 + random_below(seed, PL_OP_SET);
     pl_buffer_printf(script, " + raw %u %u", random_below(seed, 2), code);
     pl_buffer_printf(script, " %u", random_below(seed, 4) ? 0 : random_below(seed, 256));
     /* The detail, group, peer, tag, bytes and extra. */
@@ -30,14 +30,54 @@ static void write_operation(uint64_t *seed, pl_buffer *script)
         pl_buffer_printf(script, " %lu", random_field(seed, usual[i]));
 }
 
+/* Scopes that do not nest, counts without names, and allocations of no site. */
+static void write_annotation(uint64_t *seed, pl_buffer *script)
+{
+    static const char *const starts[] = {"Enter",
+                                         "Leave",
+                                         "Leave abandoned",
+                                         "Open name=a",
+                                         "Shut name=a",
+                                         "Open name=b phase",
+                                         "Shut name=b phase",
+                                         "Add name=a",
+                                         "Set name=a",
+                                         "File tally=9 object=2",
+                                         "sample",
+                                         "work",
+                                         "switch_off",
+                                         "heap_peak",
+                                         "resident bytes=-1"};
+    static const char *const stacks[] = {"main:1", "main:1>f:1", "main:2>[a]", "[b]>[a]",
+                                         "f:3py>[b]>f:1"};
+    if (!random_below(seed, 8)) {
+        pl_buffer_printf(script, "Malloc allocated=1,%lu,1,1", random_field(seed, 9));
+        pl_buffer_printf(script, " stream=%lu", random_field(seed, THREADS + 2));
+        pl_buffer_printf(script, " site=%lu\n", random_field(seed, CALLS));
+        return;
+    }
+    const char *start = starts[random_below(seed, PL_COUNT(starts))];
+    pl_buffer_printf(script, "%s @%s", start, stacks[random_below(seed, PL_COUNT(stacks))]);
+    pl_buffer_printf(script, " counts=1,%lu,3", random_field(seed, 9));
+    if (*start < 'a' && !random_below(seed, 3))
+        write_operation(seed, script);
+    pl_buffer_printf(script, "\n");
+}
+
 static void write_thread(uint64_t *seed, uint32_t rank, uint32_t thread, pl_buffer *script)
 {
-    static const char *const verbs[] = {"Write",  "Startup", "Put",   "Get",     "Lock",
-                                        "Unlock", "Join",    "Meet",  "Fork",    "Rest",
-                                        "Task",   "Watch",   "Fence", "Finalize"};
+    static const char *const verbs[] = {"Write",  "Startup", "Put",   "Get",      "Lock",
+                                        "Unlock", "Join",    "Meet",  "Fork",     "Rest",
+                                        "Task",   "Watch",   "Fence", "Finalize", "File"};
     uint32_t now = random_below(seed, 3) * 20;
     pl_buffer_printf(script, "r%u.%u %u begin\n", rank, thread, now);
+    if (!thread && rank)
+        pl_buffer_printf(script, "r%u %u counters cycles;instructions;\n", rank, now);
     for (int left = CALLS; left--;) {
+        for (uint32_t notes = random_below(seed, 3); notes; notes--) {
+            pl_buffer_printf(script, "r%u.%u %u ", rank, thread, now);
+            write_annotation(seed, script);
+        }
         now += random_below(seed, 3) * 10;
         pl_buffer_printf(script, "r%u.%u %u..", rank, thread, now);
         now += random_below(seed, 3) * 20;
