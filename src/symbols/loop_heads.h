@@ -1,5 +1,5 @@
-/* A vectoriser gives the jumps of its loops the lines of their bodies. Where the source is at hand,
- * it tells which line such a loop starts on. */
+/* Vectorisers and OpenMP give the jumps of their loops the lines of their bodies. Where the source
+ * is at hand, it tells which line such a loop starts on. */
 #pragma once
 
 #include <time.h>
@@ -15,8 +15,13 @@ struct pl_source_text {
 
 void pl_source_text_deinit(struct pl_source_text *text);
 
-/* The line after `outer_line` that opens the loop which `line` is indented in; or `line` itself, if
- * that has a loop or none is found. `file` is told by its address, and not used if it was changed
- * after `built`. */
-uint32_t pl_find_loop_head(struct pl_source_text *text, const char *file, time_t built,
-                           uint32_t line, uint32_t outer_line);
+/* Makes `file` the one that the functions below look into. It is told by its address, and taken for
+ * empty if it was changed after `built`. */
+void pl_source_text_load(struct pl_source_text *text, const char *file, time_t built);
+
+/* The line after `outer_line` that opens the loop which `line` is a part of; or `line` itself, if
+ * none is found. 0 for a directive that stands before no loop. */
+uint32_t pl_find_loop_head(const struct pl_source_text *text, uint32_t line, uint32_t outer_line);
+
+/* The nearest loop on or around `line`, from `first_line` on, that OpenMP shares out; or 0. */
+uint32_t pl_find_shared_loop(const struct pl_source_text *text, uint32_t line, uint32_t first_line);

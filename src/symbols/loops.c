@@ -9,7 +9,8 @@
 #include "symbols/nesting.h"
 
 enum {
-    MOST_BLOCKS_LOCATED = 64 /* of a loop, to find its last line */
+    MOST_BLOCKS_LOCATED = 64, /* of a loop, to find its last line */
+    BYTES_LOCATED = 32,       /* to see which function has most of its code */
 };
 
 struct source_loop {
@@ -21,6 +22,7 @@ struct function {
     pl_flow flow;
     struct pl_nesting nesting;
     struct source_loop *loops;
+    uint64_t entry;
 };
 
 struct pl_loop_finder {
@@ -114,10 +116,12 @@ static struct function *function_at(struct pl_loop_finder *finder, uint64_t addr
             add_part(finder, start, end, &parts);
     else if (pl_elf_function_bounds(finder->file, address, &start, &end))
         add_part(finder, start, end, &parts);
+    uint64_t first = parts.count ? parts.at[0].address : 0;
     PL_SORT(parts, by_address);
     struct function *function =
         PL_FIND_OR_ADD(finder->functions, finder->index, parts.count ? parts.at[0].address : 0, 0);
     if (!function->loops) {
+        function->entry = first;
         pl_read_flow(parts.at, parts.count,
                      (struct pl_surroundings){never_returns, bytes_at, finder}, &function->flow);
         pl_nesting_init(&function->nesting, &function->flow);
@@ -138,7 +142,7 @@ static bool locate(const struct pl_loop_finder *finder, uint64_t address, pl_loc
 static size_t shared_depth(const pl_locations *a, const pl_locations *b)
 {
     size_t depth = 0;
-    while (depth < PL_MIN(a->count, b->count) && a->at[depth].function == b->at[depth].function &&
+    while (depth < a->count && depth < b->count && a->at[depth].function == b->at[depth].function &&
            (!depth || a->at[depth - 1].line == b->at[depth - 1].line))
         depth++;
     return depth;
@@ -160,9 +164,40 @@ static void find_scope(const struct pl_loop_finder *finder, const pl_indices *ju
     PL_RELEASE(here);
 }
 
-/* The first and last line, in the loop's function, of the ends of some of these blocks. */
+/* A vectoriser may give its jump the place of an inlined size() or operator!=, which has little of
+ * the loop's code. */
+static void widen_scope(const struct pl_loop_finder *finder, const pl_indices *blocks,
+                        const pl_flow *flow, pl_locations *scope)
+{
+    if (scope->count < 2)
+        return;
+    PL_AUTO_FREE int *votes = pl_alloc(scope->count + 1, sizeof *votes); /* by depth */
+    uint64_t size = 0;
+    PL_EACH (block, *blocks)
+        size += flow->at[*block].end - flow->at[*block].start;
+    pl_locations here = {0};
+    int located = 0;
+    uint64_t offset = 0;
+    PL_EACH (index, *blocks) {
+        const struct pl_flow_block *block = &flow->at[*index];
+        for (; offset < block->end - block->start; offset += size / BYTES_LOCATED + 1) {
+            if (locate(finder, block->start + offset, &here)) {
+                votes[shared_depth(scope, &here)]++;
+                located++;
+            }
+        }
+        offset -= block->end - block->start;
+    }
+    for (int within = votes[scope->count]; scope->count > 1 && 2 * within < located;)
+        within += votes[--scope->count];
+    PL_RELEASE(here);
+}
+
+/* The first and last line, in the loop's function, of the ends of some of these blocks. A first
+ * line is sought only after line `after`. */
 static void find_lines(const struct pl_loop_finder *finder, const pl_indices *blocks,
-                       const pl_flow *flow, const pl_locations *scope, struct pl_location *out)
+                       const pl_flow *flow, const pl_locations *scope, uint32_t after,
+                       struct pl_location *out)
 {
     pl_locations here = {0};
     for (size_t i = 0; i < blocks->count; i += blocks->count / MOST_BLOCKS_LOCATED + 1) {
@@ -173,7 +208,7 @@ static void find_lines(const struct pl_loop_finder *finder, const pl_indices *bl
             if (!locate(finder, addresses[j], &here) || shared_depth(scope, &here) < scope->count)
                 continue;
             const struct pl_location *own = &here.at[scope->count - 1];
-            if (!wants_body && own->line && (!out->line || own->line < out->line)) {
+            if (!wants_body && own->line > after && (!out->line || own->line < out->line)) {
                 out->file = own->file;
                 out->line = own->line;
             }
@@ -184,11 +219,21 @@ static void find_lines(const struct pl_loop_finder *finder, const pl_indices *bl
     PL_RELEASE(here);
 }
 
-/* A loop starts at the earliest line among the jumps that repeat or end it. */
-static void describe(struct pl_loop_finder *finder, const struct function *function, uint32_t index)
+/* Where the outer loop starts, if it is in the same function; or else that function. */
+static uint32_t line_outside(const struct source_loop *outer, const struct source_loop *loop)
+{
+    bool is_alongside = outer && outer->location.file == loop->location.file &&
+                        outer->location.line <= loop->location.line &&
+                        outer->scope.count == loop->scope.count;
+    return is_alongside ? outer->location.line : PL_LAST(loop->scope).defined_line;
+}
+
+/* A loop starts at the earliest line among the jumps that repeat or end it, or at the head of the
+ * loop which the source has that line in. */
+static void find_start(struct pl_loop_finder *finder, const struct function *function,
+                       uint32_t index, const struct source_loop *outer, struct source_loop *out)
 {
     const struct pl_flow_loop *loop = &function->nesting.loops.at[index];
-    struct source_loop *out = &function->loops[index];
     pl_indices jumps = {0};
     PL_EACH (block, loop->tests)
         if (function->flow.at[*block].decides)
@@ -203,18 +248,71 @@ static void describe(struct pl_loop_finder *finder, const struct function *funct
         if (function->flow.at[loop->blocks.at[i]].decides)
             PL_PUSH(deciding, loop->blocks.at[i]);
     find_scope(finder, &deciding, &function->flow, &out->scope);
-    if (out->scope.count)
-        find_lines(finder, tests, &function->flow, &out->scope, &out->location);
-    if (out->location.file) {
-        const struct pl_location *outer =
-            loop->parent == PL_NONE ? NULL : &function->loops[loop->parent].location;
-        bool is_alongside = outer && outer->file == out->location.file &&
-                            outer->line <= out->location.line &&
-                            function->loops[loop->parent].scope.count == out->scope.count;
-        out->location.line = pl_find_loop_head(
-            &finder->source, out->location.file, pl_elf_modified(finder->file), out->location.line,
-            is_alongside ? outer->line : PL_LAST(out->scope).defined_line);
+    widen_scope(finder, &loop->blocks, &function->flow, &out->scope);
+    pl_locations entry = {0};
+    /* The body of a region has no line of definition, but starts on that of its directive. */
+    if (out->scope.count == 1 && !out->scope.at[0].defined_line &&
+        locate(finder, function->entry, &entry))
+        out->scope.at[0].defined_line = entry.at[0].line;
+    PL_RELEASE(entry);
+    /* The line of a parallel region says nothing, and the body is asked instead. */
+    for (uint32_t after = 0; out->scope.count && !out->location.line; tests = &loop->blocks) {
+        out->location = (struct pl_location){0};
+        find_lines(finder, tests, &function->flow, &out->scope, after, &out->location);
+        if (!out->location.file) {
+            out->location =
+                (struct pl_location){.file = after ? finder->source.file : NULL, .line = after};
+            break;
+        }
+        after = out->location.line;
+        pl_source_text_load(&finder->source, out->location.file, pl_elf_modified(finder->file));
+        out->location.line = pl_find_loop_head(&finder->source, after, line_outside(outer, out));
     }
+    PL_RELEASE(jumps);
+    PL_RELEASE(deciding);
+}
+
+static bool starts_no_earlier_than_inner(struct pl_loop_finder *finder,
+                                         const struct function *function, uint32_t index)
+{
+    const struct source_loop *own = &function->loops[index];
+    bool found = false;
+    for (uint32_t i = index + 1; !found && i < function->nesting.loops.count; i++) {
+        if (function->nesting.loops.at[i].parent != index)
+            continue;
+        struct source_loop inner = {0};
+        find_start(finder, function, i, NULL, &inner);
+        found = inner.location.file == own->location.file &&
+                inner.scope.count == own->scope.count && inner.location.line <= own->location.line;
+        PL_RELEASE(inner.scope);
+    }
+    return found;
+}
+
+/* gcc gives the loops over a thread's share and its chunks the last line of their body, which may
+ * lie in an inner loop. */
+static uint32_t prefer_shared_loop(struct pl_loop_finder *finder, const struct function *function,
+                                   uint32_t index, const struct source_loop *outer)
+{
+    const struct source_loop *own = &function->loops[index];
+    uint32_t outside = line_outside(outer, own);
+    pl_source_text_load(&finder->source, own->location.file, pl_elf_modified(finder->file));
+    uint32_t shared =
+        outside ? pl_find_shared_loop(&finder->source, own->location.line, outside) : 0;
+    return shared && (shared > outside || starts_no_earlier_than_inner(finder, function, index))
+               ? shared
+               : own->location.line;
+}
+
+static void describe(struct pl_loop_finder *finder, const struct function *function, uint32_t index)
+{
+    const struct pl_flow_loop *loop = &function->nesting.loops.at[index];
+    const struct source_loop *outer =
+        loop->parent == PL_NONE ? NULL : &function->loops[loop->parent];
+    struct source_loop *out = &function->loops[index];
+    find_start(finder, function, index, outer, out);
+    if (out->location.file)
+        out->location.line = prefer_shared_loop(finder, function, index, outer);
     uint64_t start = UINT64_MAX;
     PL_EACH (block, loop->blocks)
         start = PL_MIN(start, function->flow.at[*block].start);
@@ -224,9 +322,7 @@ static void describe(struct pl_loop_finder *finder, const struct function *funct
                                   : pl_format(PL_LOOP_PREFIX "0x%" PRIx64, start);
     out->location.function = pl_names_intern(finder->names, name);
     if (out->location.line)
-        find_lines(finder, &loop->blocks, &function->flow, &out->scope, &out->location);
-    PL_RELEASE(jumps);
-    PL_RELEASE(deciding);
+        find_lines(finder, &loop->blocks, &function->flow, &out->scope, 0, &out->location);
 }
 
 static void add_loops(struct pl_loop_finder *finder, const struct function *function,

@@ -68,3 +68,24 @@ def test_without_lines_a_loop_is_named_by_its_address(tmp_path):
         "SELECT name, file, total_s FROM structure WHERE kind = 'loop' ORDER BY 3 DESC LIMIT 1"
     )
     assert name.startswith("loop at 0x") and file is None and seconds > 0.5
+
+
+def nests(run):
+    """The loops of each path, outermost first."""
+    paths = run.tuples("SELECT DISTINCT path FROM structure WHERE kind = 'loop' AND self_s > 0")
+    return {
+        tuple(name for name in path.split(";") if name.startswith("loop at nests"))
+        for (path,) in paths
+    }
+
+
+@pytest.mark.parametrize("level", ["-O0", "-O3"])
+@pytest.mark.parametrize("compiler", ["g++", "clang++"])
+def test_loops_are_named_by_their_heads_wherever_their_jumps_are(tmp_path, compiler, level):
+    source = "resources/nests.cpp"
+    program = build(source, None, (level, "-g", "-fopenmp"), compiler)
+    run = measure(tmp_path, [program], "--no-report", env={"OMP_NUM_THREADS": "1"})
+    hot = ["sized", "do", "rows columns", "steps shared inner"]
+    expected = {tuple(loop(mark, source) for mark in ["repeat", *nest.split()]) for nest in hot}
+    assert expected <= nests(run)
+    assert nests(run) <= {nest[:length] for nest in expected for length in range(5)}
