@@ -10,6 +10,7 @@
 /* Weak, and so bound only in a process that starts with the interpreter in it. */
 #define FROM_PYTHON __attribute__((weak, visibility("default")))
 FROM_PYTHON const char *Py_GetVersion(void);
+FROM_PYTHON int Py_IsInitialized(void);
 FROM_PYTHON void *PyGILState_GetThisThreadState(void);
 FROM_PYTHON int PyCode_Addr2Line(const void *code, int offset);
 extern FROM_PYTHON const char PyCode_Type[], PyUnicode_Type[], PyBytes_Type[];
@@ -83,7 +84,7 @@ static int find_interpreter(struct dl_phdr_info *module, size_t size, void *unus
 
 void pl_scripts_configure(void)
 {
-    if (!Py_GetVersion || !PyGILState_GetThisThreadState || !PyCode_Addr2Line)
+    if (!Py_GetVersion || !Py_IsInitialized || !PyGILState_GetThisThreadState || !PyCode_Addr2Line)
         return;
     const char *version = Py_GetVersion();
     bool is_usual = strncmp(version, "3.", 2) == 0 && !strstr(version, "free-threading");
@@ -233,8 +234,9 @@ static uint64_t describe(struct reader *reader, struct script_frame frame)
 static size_t walk(uint64_t *frames, size_t room, uintptr_t *key)
 {
     struct reader reader = {.is_checked = frames};
-    uintptr_t frame =
-        pointer(&reader, (uintptr_t)PyGILState_GetThisThreadState(), layout->thread.frame);
+    /* As it shuts down, the interpreter frees the state of threads that still run. */
+    uintptr_t state = Py_IsInitialized() ? (uintptr_t)PyGILState_GetThisThreadState() : 0;
+    uintptr_t frame = pointer(&reader, state, layout->thread.frame);
     if (layout->thread.is_indirect)
         frame = pointer(&reader, frame, layout->thread.in_c_frame);
     uint64_t hash = 0;

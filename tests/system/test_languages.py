@@ -1,5 +1,6 @@
 """C++, Fortran and Python programs are measured, as are those with their own ideas about MPI."""
 
+import os
 import pickle
 import sys
 
@@ -8,6 +9,9 @@ from harness import PROGRAMS, build, each_mpi, execute, launch, line_of, measure
 from mpi_jobs import RING, calls, moved, traffic
 
 each_level = pytest.mark.parametrize("level", ["-O0", "-O2"])
+# Further interpreters may be named, between colons.
+PYTHONS = [sys.executable, *filter(None, os.environ.get("TEST_PYTHONS", "").split(":"))]
+each_python = pytest.mark.parametrize("python", PYTHONS)
 
 
 def assert_sites(run, source, paths):
@@ -95,3 +99,35 @@ def test_a_wait_in_python_has_its_line_in_the_script(tmp_path):
     ]
     cause = "SELECT name, line FROM causes ORDER BY direct_s DESC LIMIT 1"
     assert run.tuples(cause) == [("compute", line_of(script, "compute"))]
+
+
+@each_python
+def test_python_paths_go_through_generators_threads_and_imports(tmp_path, python):
+    script = "resources/frames.py"
+    run = measure(tmp_path, [python, "-B", PROGRAMS / script], "--no-report")
+    writes = run.tuples("SELECT filename, process, thread, path FROM io WHERE name = 'write'")
+    found = {
+        file.split("/")[-1]: (process, thread, [name.split(".")[-1] for name in path.split(";")])
+        for file, process, thread, path in writes
+    }
+    start = ["_bootstrap", "_bootstrap_inner", "run"]
+    assert found == {
+        name: (process, thread, [*callers, "mark", "write"])
+        for name, process, thread, callers in [
+            ("generator", 0, 0, ["<module>", "outer", "inner"]),
+            ("method", 0, 0, ["<module>", "größe"]),
+            ("callback", 0, 0, ["<module>", "<lambda>"]),
+            ("import", 0, 0, ["<module>", "import_module", "<module>"]),
+            ("thread", 0, 1, start),
+            ("child", 1, 0, ["<module>"]),
+        ]
+    }
+    places = run.tuples("SELECT DISTINCT file, line FROM io WHERE name = 'write'")
+    assert places == [(str(PROGRAMS / script), line_of(script, "write"))]
+
+
+@each_python
+def test_a_daemon_thread_may_outlast_the_interpreter(tmp_path, python):
+    library = build("resources/endless.c", None, ("-shared", "-fPIC"))
+    run = measure(tmp_path, [python, PROGRAMS / "resources/daemon.py", library], "--no-report")
+    assert run.value("SELECT ended FROM run") == "finished"
