@@ -82,7 +82,7 @@ uint32_t pl_file_named(const char *name)
 }
 
 /* The lock must be held. NULL for a file that holds no data of the program's. */
-static const char *name_behind(int descriptor)
+static const char *name_behind(int descriptor, bool is_unlinked)
 {
     static const char deleted[] = " (deleted)";
     char link[40] = "/proc/thread-self/fd/";
@@ -95,7 +95,7 @@ static const char *name_behind(int descriptor)
     if (length <= 0)
         return "(unknown file)";
     files.name[length] = '\0';
-    if (pl_ends_with(files.name, deleted))
+    if (is_unlinked && pl_ends_with(files.name, deleted))
         files.name[(size_t)length - strlen(deleted)] = '\0';
     return pl_matches(files.name, "/proc/* /sys/* /memfd:*") ? NULL : files.name;
 }
@@ -108,8 +108,9 @@ uint32_t pl_file_behind(int descriptor)
     if (descriptor < 0 || fstat(descriptor, &status) != 0 || pl_is_unmeasured_child())
         return 0;
     pl_lock(&files.lock);
-    const char *name =
-        S_ISREG(status.st_mode) || S_ISBLK(status.st_mode) ? name_behind(descriptor) : NULL;
+    const char *name = S_ISREG(status.st_mode) || S_ISBLK(status.st_mode)
+                           ? name_behind(descriptor, !status.st_nlink)
+                           : NULL;
     uint32_t number = name ? number_of(name) : 0;
     if (descriptor < PL_KNOWN_DESCRIPTORS) {
         files.end_of_known = PL_MAX(files.end_of_known, (unsigned)descriptor + 1);

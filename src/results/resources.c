@@ -18,6 +18,9 @@ void pl_write_io(struct pl_writer *writer, const struct pl_run *run, const struc
 {
     const struct pl_clock *clock = pl_clock_of(run, thread);
     double cost = pl_costs_of(clock, thread->process).inside / 1e9;
+    PL_AUTO_FREE double *in_files = pl_alloc(fold->sites.count, sizeof *in_files);
+    PL_EACH (row, fold->files)
+        in_files[row->site] += (double)row->ticks;
     PL_EACH (row, fold->files) {
         const struct pl_object *file =
             pl_find_object(&thread->process->state.definitions, row->file);
@@ -28,6 +31,9 @@ void pl_write_io(struct pl_writer *writer, const struct pl_run *run, const struc
         double kept = site->ticks
                           ? fmax(1 - measuring / pl_ticks_to_seconds(clock, (double)site->ticks), 0)
                           : 0;
+        /* A call that copies is one of both its files. */
+        if (in_files[row->site] > (double)site->ticks)
+            kept *= (double)site->ticks / in_files[row->site];
         PL_INSERT(writer, "stored_io", PL_THREAD_COLUMNS(thread),
                   pl_integer(pl_site_path(paths, thread, row->site)),
                   pl_text(file ? file->name : NULL), pl_integer(row->calls),

@@ -28,11 +28,30 @@ void pl_end_file_call(struct pl_file_call *call, int64_t read, int64_t written)
     leave(call, read, written);
 }
 
+void pl_end_copying(struct pl_file_call *call, uint32_t from, uint32_t to, int64_t bytes)
+{
+    if (!call->call.thread)
+        return;
+    pl_call_stop(&call->call);
+    uint64_t moved = (uint64_t)PL_MAX(bytes, 0);
+    const struct pl_op ops[] = {{.code = PL_OP_FILE, .tag = (int32_t)from, .bytes = moved},
+                                {.code = PL_OP_FILE, .tag = (int32_t)to, .extra = moved}};
+    pl_call_leave(&call->call, ops + !from, (size_t)(from != 0) + (to != 0));
+}
+
+/* Whether the text's first bytes, up to its end, can be read. */
+static bool can_read_start(const char *text, size_t length)
+{
+    size_t in_page = PL_PAGE - (uintptr_t)text % PL_PAGE;
+    return pl_is_readable((uintptr_t)text) && (in_page >= length || memchr(text, '\0', in_page) ||
+                                               pl_is_readable((uintptr_t)text + in_page));
+}
+
 /* A bad pointer is for the real call to refuse. */
 static bool is_of_the_kernel(const char *path)
 {
     PL_KEEP_ERRNO;
-    return !pl_is_readable((uintptr_t)path) || pl_starts_with(path, "/proc/") ||
+    return !can_read_start(path, sizeof "/dev/shm/") || pl_starts_with(path, "/proc/") ||
            pl_starts_with(path, "/sys/") ||
            (pl_starts_with(path, "/dev/") && !pl_starts_with(path, "/dev/shm/"));
 }

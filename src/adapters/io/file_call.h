@@ -39,7 +39,10 @@ struct pl_file_call pl_begin_file_call(const struct pl_call_type *type, const vo
                                        uint32_t file);
 void pl_end_file_call(struct pl_file_call *call, int64_t read, int64_t written);
 
-/* The same for a call that opens a file, and gives a descriptor or -1. */
+/* For a call in which the kernel moves the bytes. One of the two files may be 0. */
+void pl_end_copying(struct pl_file_call *call, uint32_t from, uint32_t to, int64_t bytes);
+
+/* For a call that opens a file, and gives a descriptor or -1. */
 struct pl_file_call pl_begin_opening(const struct pl_call_type *type, const void *frame,
                                      const char *path);
 void pl_end_opening(struct pl_file_call *call, int descriptor);

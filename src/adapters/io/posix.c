@@ -49,6 +49,26 @@ MOVES_NOTHING(ftruncate, "ftruncate")
 MOVES_NOTHING(ftruncate64, "ftruncate")
 MOVES_NOTHING(posix_fallocate, "posix_fallocate")
 MOVES_NOTHING(posix_fallocate64, "posix_fallocate")
+MOVES_NOTHING(fallocate, "fallocate")
+MOVES_NOTHING(fallocate64, "fallocate")
+
+#define COPIES(symbol, name, source, target)                                             \
+    PL_FILE_WRAPPER(ssize_t, symbol, uintptr_t a, uintptr_t b, uintptr_t c, uintptr_t d, \
+                    uintptr_t e, uintptr_t f)                                            \
+    {                                                                                    \
+        PL_FILE_CALL_TYPE(name);                                                         \
+        uint32_t from = pl_file_in_use((int)(source));                                   \
+        uint32_t to = pl_file_in_use((int)(target));                                     \
+        struct pl_file_call call = pl_begin_file_call(&type, PL_FRAME, from | to);       \
+        ssize_t result = real_##symbol()(a, b, c, d, e, f);                              \
+        pl_end_copying(&call, from, to, result);                                         \
+        return result;                                                                   \
+    }
+
+COPIES(sendfile, "sendfile", b, a)
+COPIES(sendfile64, "sendfile", b, a)
+COPIES(copy_file_range, "copy_file_range", a, c)
+COPIES(splice, "splice", a, c)
 
 #define OPENS(symbol, name, path, flags)                                                     \
     PL_FILE_WRAPPER(int, symbol, uintptr_t a, uintptr_t b, uintptr_t c, uintptr_t d)         \

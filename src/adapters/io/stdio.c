@@ -40,20 +40,38 @@ PL_HOT void tally(const struct pl_call_type *type, const void *frame, uint32_t f
     pl_tally(thread, site);
 }
 
+/* Bytes that ungetc has put back, and that were counted before. C++'s cin does that all the time.
+ */
+static PL_TLS struct {
+    uint32_t file, count;
+} put_back;
+
+PL_HOT int64_t newly_read(uint32_t file, int64_t read)
+{
+    if (PL_LIKELY(read <= 0 || put_back.file != file))
+        return read;
+    uint32_t again = (uint32_t)PL_MIN(read, (int64_t)put_back.count);
+    put_back.count -= again;
+    return read - again;
+}
+
 /* `read` and `written` are expressions in `result`. */
-#define USE_STREAM(name, stream, is_buffered, real_call, read, written)    \
-    PL_FILE_CALL_TYPE(name);                                               \
-    uint32_t file = file_of(stream);                                       \
-    if (!file)                                                             \
-        return real_call;                                                  \
-    struct pl_file_call call = {0};                                        \
-    if (!(is_buffered))                                                    \
-        call = pl_begin_file_call(&type, PL_FRAME, file);                  \
-    __auto_type result = real_call;                                        \
-    if (call.file)                                                         \
-        pl_end_file_call(&call, (int64_t)(read), (int64_t)(written));      \
-    else                                                                   \
-        tally(&type, PL_FRAME, file, (int64_t)(read), (int64_t)(written)); \
+#define USE_STREAM(name, stream, is_buffered, real_call, read, written) \
+    USE_FILE(name, file_of(stream), is_buffered, real_call, read, written)
+
+#define USE_FILE(name, number, is_buffered, real_call, read, written)                        \
+    PL_FILE_CALL_TYPE(name);                                                                 \
+    uint32_t file = number;                                                                  \
+    if (!file)                                                                               \
+        return real_call;                                                                    \
+    struct pl_file_call call = {0};                                                          \
+    if (!(is_buffered))                                                                      \
+        call = pl_begin_file_call(&type, PL_FRAME, file);                                    \
+    __auto_type result = real_call;                                                          \
+    if (call.file)                                                                           \
+        pl_end_file_call(&call, newly_read(file, (int64_t)(read)), (int64_t)(written));      \
+    else                                                                                     \
+        tally(&type, PL_FRAME, file, newly_read(file, (int64_t)(read)), (int64_t)(written)); \
     return result
 
 #define FREAD(symbol)                                                                           \
@@ -138,6 +156,10 @@ FPUTS(fputs_unlocked)
 GETC(fgetc, "fgetc")
 GETC(getc, "getc")
 GETC(_IO_getc, "getc")
+GETC(fgetc_unlocked, "fgetc")
+GETC(getc_unlocked, "getc")
+PUTC(fputc_unlocked, "fputc")
+PUTC(putc_unlocked, "putc")
 PUTC(fputc, "fputc")
 PUTC(putc, "putc")
 PUTC(_IO_putc, "putc")
@@ -163,8 +185,25 @@ PL_FILE_WRAPPER(int, putchar, int letter)
     USE_STREAM("putchar", stdout, room(stdout), real_putchar()(letter), 0, result != EOF);
 }
 
+PL_FILE_WRAPPER(int, getchar, void)
+{
+    USE_STREAM("getchar", stdin, unread(stdin), real_getchar()(), result != EOF, 0);
+}
+
+PL_FILE_WRAPPER(int, ungetc, int letter, FILE *stream)
+{
+    int result = real_ungetc()(letter, stream);
+    uint32_t file = result == EOF ? 0 : file_of(stream);
+    if (file) {
+        put_back.count = put_back.file == file ? put_back.count + 1 : 1;
+        put_back.file = file;
+    }
+    return result;
+}
+
 /* Formatting takes long enough to be timed. */
 
+/* NOLINTBEGIN(clang-analyzer-valist.Unterminated): the cleanup ends them */
 static void end_arguments(va_list *arguments)
 {
     va_end(*arguments);
@@ -174,62 +213,108 @@ static void end_arguments(va_list *arguments)
     va_list arguments PL_CLEANUP(end_arguments); \
     va_start(arguments, format)
 
-PL_FILE_WRAPPER(int, vfprintf, FILE *stream, const char *format, va_list arguments)
-{
-    USE_STREAM("vfprintf", stream, false, real_vfprintf()(stream, format, arguments), 0, result);
-}
+#define VPRINTF(symbol, name, number, arguments_, ...)                        \
+    PL_FILE_WRAPPER(int, symbol, __VA_ARGS__, va_list arguments)              \
+    {                                                                         \
+        USE_FILE(name, number, false, real_##symbol() arguments_, 0, result); \
+    }
 
-PL_FILE_WRAPPER(int, __vfprintf_chk, FILE *stream, int flag, const char *format, va_list arguments)
-{
-    USE_STREAM("vfprintf", stream, false, real___vfprintf_chk()(stream, flag, format, arguments), 0,
-               result);
-}
+VPRINTF(vfprintf, "vfprintf", file_of(stream), (stream, format, arguments), FILE *stream,
+        const char *format)
+VPRINTF(vprintf, "vprintf", file_of(stdout), (format, arguments), const char *format)
+VPRINTF(vdprintf, "vdprintf", pl_file_in_use(to), (to, format, arguments), int to,
+        const char *format)
+VPRINTF(__vfprintf_chk, "vfprintf", file_of(stream), (stream, flag, format, arguments),
+        FILE *stream, int flag, const char *format)
+VPRINTF(__vprintf_chk, "vprintf", file_of(stdout), (flag, format, arguments), int flag,
+        const char *format)
+VPRINTF(__vdprintf_chk, "vdprintf", pl_file_in_use(to), (to, flag, format, arguments), int to,
+        int flag, const char *format)
 
-#define PRINTF(symbol, name, stream, real_call, ...)                \
+#define PRINTF(symbol, name, number, real_call, ...)                \
     PL_EXPORT int wrap_##symbol(__VA_ARGS__, ...) __asm__(#symbol); \
     PL_EXPORT int wrap_##symbol(__VA_ARGS__, ...)                   \
     {                                                               \
         FURTHER_ARGUMENTS;                                          \
-        USE_STREAM(name, stream, false, real_call, 0, result);      \
+        USE_FILE(name, number, false, real_call, 0, result);        \
     }
 
-PRINTF(fprintf, "fprintf", stream, real_vfprintf()(stream, format, arguments), FILE *stream,
+PRINTF(fprintf, "fprintf", file_of(stream), real_vfprintf()(stream, format, arguments),
+       FILE *stream, const char *format)
+PRINTF(printf, "printf", file_of(stdout), real_vfprintf()(stdout, format, arguments),
        const char *format)
-PRINTF(printf, "printf", stdout, real_vfprintf()(stdout, format, arguments), const char *format)
-PRINTF(__fprintf_chk, "fprintf", stream, real___vfprintf_chk()(stream, flag, format, arguments),
-       FILE *stream, int flag, const char *format)
-PRINTF(__printf_chk, "printf", stdout, real___vfprintf_chk()(stdout, flag, format, arguments),
-       int flag, const char *format)
+PRINTF(dprintf, "dprintf", pl_file_in_use(to), real_vdprintf()(to, format, arguments), int to,
+       const char *format)
+PRINTF(__fprintf_chk, "fprintf", file_of(stream),
+       real___vfprintf_chk()(stream, flag, format, arguments), FILE *stream, int flag,
+       const char *format)
+PRINTF(__printf_chk, "printf", file_of(stdout),
+       real___vfprintf_chk()(stdout, flag, format, arguments), int flag, const char *format)
+PRINTF(__dprintf_chk, "dprintf", pl_file_in_use(to),
+       real___vdprintf_chk()(to, flag, format, arguments), int to, int flag, const char *format)
 
-/* A scan does not say how much it took. */
+/* A scan does not say how much it took, and asking for the position is a system call. So a scan for
+ * numbers, which are shorter than a buffer, is followed by the buffer's pointers. */
+struct scan {
+    const char *next, *end; /* NULL if it is followed by the position */
+    int64_t position;
+};
+
 static int64_t position_of(FILE *stream)
 {
     PL_KEEP_ERRNO;
     return ftello(stream);
 }
 
-#define FSCANF(prefix)                                                                            \
-    PL_FILE_WRAPPER(int, prefix##vfscanf, FILE *stream, const char *format, va_list arguments)    \
-    {                                                                                             \
-        int64_t before = file_of(stream) ? position_of(stream) : 0;                               \
-        USE_STREAM("vfscanf", stream, false, real_##prefix##vfscanf()(stream, format, arguments), \
-                   position_of(stream) - before, 0);                                              \
-    }                                                                                             \
-    PL_EXPORT int wrap_##prefix##fscanf(FILE *stream, const char *format,                         \
-                                        ...) __asm__(#prefix "fscanf");                           \
-    PL_EXPORT int wrap_##prefix##fscanf(FILE *stream, const char *format, ...)                    \
-    {                                                                                             \
-        FURTHER_ARGUMENTS;                                                                        \
-        int64_t before = file_of(stream) ? position_of(stream) : 0;                               \
-        USE_STREAM("fscanf", stream, false, real_##prefix##vfscanf()(stream, format, arguments),  \
-                   position_of(stream) - before, 0);                                              \
+static struct scan begin_scan(FILE *stream, const char *format)
+{
+    enum {
+        AMPLE = 64
+    };
+    if (!file_of(stream))
+        return (struct scan){0};
+    return unread(stream) >= AMPLE && format && !strpbrk(format, "sScC[")
+               ? (struct scan){stream->_IO_read_ptr, stream->_IO_read_end}
+               : (struct scan){.position = position_of(stream)};
+}
+
+static int64_t bytes_scanned(FILE *stream, struct scan scan)
+{
+    if (!scan.next)
+        return position_of(stream) - scan.position;
+    const char *next = stream->_IO_read_ptr;
+    bool was_refilled = next < scan.next || stream->_IO_read_end != scan.end;
+    return was_refilled ? (scan.end - scan.next) + (next - stream->_IO_read_base)
+                        : next - scan.next;
+}
+
+#define SCAN(name, prefix, stream)                                                       \
+    struct scan scan = begin_scan(stream, format);                                       \
+    USE_STREAM(name, stream, false, real_##prefix##vfscanf()(stream, format, arguments), \
+               bytes_scanned(stream, scan), 0)
+
+#define SCANF(prefix, name, stream, ...)                                        \
+    PL_EXPORT int wrap_##prefix##name(__VA_ARGS__, ...) __asm__(#prefix #name); \
+    PL_EXPORT int wrap_##prefix##name(__VA_ARGS__, ...)                         \
+    {                                                                           \
+        FURTHER_ARGUMENTS;                                                      \
+        SCAN(#name, prefix, stream);                                            \
     }
+
+#define FSCANF(prefix)                                                                         \
+    PL_FILE_WRAPPER(int, prefix##vfscanf, FILE *stream, const char *format, va_list arguments) \
+    {                                                                                          \
+        SCAN("vfscanf", prefix, stream);                                                       \
+    }                                                                                          \
+    SCANF(prefix, fscanf, stream, FILE *stream, const char *format)                            \
+    SCANF(prefix, scanf, stdin, const char *format)
 
 FSCANF()
 FSCANF(__isoc99_)
 #if __GLIBC_PREREQ(2, 38)
 FSCANF(__isoc23_)
 #endif
+/* NOLINTEND(clang-analyzer-valist.Unterminated) */
 
 #define FOPEN(symbol)                                                       \
     PL_FILE_WRAPPER(FILE *, symbol, const char *path, const char *mode)     \
