@@ -12,6 +12,7 @@ static struct {
     __typeof__(posix_memalign) *posix_memalign;
     __typeof__(aligned_alloc) *aligned_alloc;
     __typeof__(memalign) *memalign;
+    __typeof__(pvalloc) *pvalloc;
     __typeof__(valloc) *valloc;
 } real;
 
@@ -50,6 +51,7 @@ PL_HOT bool has_real(void)
     LOOK_UP(posix_memalign);
     LOOK_UP(aligned_alloc);
     LOOK_UP(memalign);
+    LOOK_UP(pvalloc);
     LOOK_UP(valloc);
     return true;
 }
@@ -83,12 +85,11 @@ PL_EXPORT void *realloc(void *old, size_t size)
         size_t left = (size_t)(early.bytes + sizeof early.bytes - (char *)old);
         return block && old ? memmove(block, old, PL_MIN(size, left)) : block;
     }
-    size_t old_size = pl_thread_is_busy ? 0 : pl_note_release(old);
+    struct pl_heap_block held = pl_note_release(pl_thread_is_busy ? NULL : old);
     void *block = real.realloc(old, size);
-    /* One that fails leaves the old block. */
-    bool has_failed = !block && size;
-    NOTE("realloc", has_failed && old_size ? old : block, has_failed ? old_size : size);
-    return block;
+    if (!block && size)
+        pl_undo_release(held);
+    return NOTE("realloc", block, size);
 }
 
 PL_EXPORT void free(void *block)
@@ -120,5 +121,10 @@ PL_EXPORT void *memalign(size_t alignment, size_t size)
 PL_EXPORT void *valloc(size_t size)
 {
     return has_real() ? NOTE("valloc", real.valloc(size), size) : NULL;
+}
+
+PL_EXPORT void *pvalloc(size_t size)
+{
+    return has_real() ? NOTE("pvalloc", real.pvalloc(size), size) : NULL;
 }
 /* NOLINTEND(readability-inconsistent-declaration-parameter-name) */

@@ -1,6 +1,7 @@
 #include "adapters/heap/ledger.h"
 
 #include <pthread.h>
+#include <unistd.h>
 
 #include "record/define.h"
 #include "record/held.h"
@@ -17,31 +18,25 @@ enum {
     COST_IN_TALLIES = 3,
 };
 
-struct account {
+struct pl_heap_account {
     struct pl_allocations totals;
     uint64_t blocks, bytes; /* held now */
     uint64_t peak_number;   /* if that is the ledger's, the totals have what it held at the peak */
     bool is_told;
-    struct account *next_in_bucket, *next;
-};
-
-struct block {
-    uintptr_t address; /* 0 marks a free place */
-    size_t size;
-    struct account *account;
+    struct pl_heap_account *next_in_bucket, *next;
 };
 
 static struct {
     struct pl_lock lock;
     struct pl_arena memory;
-    struct account *buckets[ACCOUNT_BUCKETS], *accounts;
-    struct block *blocks;
+    struct pl_heap_account *buckets[ACCOUNT_BUCKETS], *accounts;
+    struct pl_heap_block *blocks;
     size_t places, block_count;
     uint64_t bytes, peak, told_peak, peak_number, peak_ticks;
 } ledger;
 
 /* A peak is noted by its number alone. An account catches up before it next changes. */
-static void catch_up(struct account *account)
+static void catch_up(struct pl_heap_account *account)
 {
     if (account->peak_number == ledger.peak_number)
         return;
@@ -53,7 +48,7 @@ static void catch_up(struct account *account)
 
 static void tell_run(void)
 {
-    for (struct account *account = ledger.accounts; account; account = account->next) {
+    for (struct pl_heap_account *account = ledger.accounts; account; account = account->next) {
         catch_up(account);
         if (!account->is_told)
             pl_define_allocations(&account->totals);
@@ -71,27 +66,47 @@ static void tell_run_at_exit(void)
     pl_unlock(&ledger.lock);
 }
 
+/* The handlers of libraries that were set up earlier run first in a child. The ledger is then still
+ * the parent's, and its lock may be held by a thread that the child lacks. */
+static PL_TLS pid_t forking_process;
+
+static bool is_kept(void)
+{
+    return pl_recorder.measuring && (PL_LIKELY(!forking_process) || forking_process == getpid());
+}
+
+static void before_fork(void)
+{
+    forking_process = getpid();
+}
+
+static void after_fork(void)
+{
+    forking_process = 0;
+}
+
 /* What the child has from its parent is not its own doing. */
 static void start_afresh(void)
 {
     memset(&ledger, 0, sizeof ledger);
+    after_fork();
 }
 
 __attribute__((constructor)) static void watch_process(void)
 {
     pl_recorder.at_exit = tell_run_at_exit;
-    pthread_atfork(NULL, NULL, start_afresh);
+    pthread_atfork(before_fork, after_fork, start_afresh);
 }
 
-static struct account *account_of(uint32_t stream, uint32_t site)
+static struct pl_heap_account *account_of(uint32_t stream, uint32_t site)
 {
-    struct account **bucket = &ledger.buckets[(site + stream * 977) % ACCOUNT_BUCKETS];
-    struct account *account = *bucket;
+    struct pl_heap_account **bucket = &ledger.buckets[(site + stream * 977) % ACCOUNT_BUCKETS];
+    struct pl_heap_account *account = *bucket;
     while (account && (account->totals.stream != stream || account->totals.site != site))
         account = account->next_in_bucket;
     if (!account && (account = pl_arena_get(&ledger.memory, sizeof *account))) {
-        *account =
-            (struct account){{stream, site}, .next_in_bucket = *bucket, .next = ledger.accounts};
+        *account = (struct pl_heap_account){
+            {stream, site}, .next_in_bucket = *bucket, .next = ledger.accounts};
         *bucket = ledger.accounts = account;
     }
     return account;
@@ -103,7 +118,7 @@ static size_t home_of(uintptr_t address)
 }
 
 /* The block's place, or the free one where it would go. */
-static struct block *place_of(uintptr_t address)
+static struct pl_heap_block *place_of(uintptr_t address)
 {
     size_t place = home_of(address);
     while (ledger.blocks[place].address && ledger.blocks[place].address != address)
@@ -116,9 +131,10 @@ static bool has_room(void)
     if (4 * ledger.block_count < 3 * ledger.places)
         return true;
     PL_KEEP_ERRNO;
-    struct block *old = ledger.blocks;
+    struct pl_heap_block *old = ledger.blocks;
     size_t old_places = ledger.places;
-    struct block *fresh = pl_pages_get(PL_MAX(2 * old_places, FIRST_PLACES) * sizeof *fresh);
+    struct pl_heap_block *fresh =
+        pl_pages_get(PL_MAX(2 * old_places, FIRST_PLACES) * sizeof *fresh);
     if (!fresh)
         return false;
     ledger.blocks = fresh;
@@ -130,7 +146,7 @@ static bool has_room(void)
     return true;
 }
 
-static void remove_block(struct block *block)
+static void remove_block(struct pl_heap_block *block)
 {
     catch_up(block->account);
     block->account->blocks--;
@@ -149,17 +165,15 @@ static void remove_block(struct block *block)
     ledger.blocks[hole].address = 0;
 }
 
-static void add_block(struct block block)
+static void add_block(struct pl_heap_block block)
 {
-    struct account *account = block.account;
+    struct pl_heap_account *account = block.account;
     if (place_of(block.address)->address)
         remove_block(place_of(block.address));
     *place_of(block.address) = block;
     catch_up(account);
     account->blocks++;
     account->bytes += block.size;
-    account->totals.calls++;
-    account->totals.bytes += block.size;
     account->is_told = false;
     ledger.block_count++;
     if ((ledger.bytes += block.size) <= ledger.peak)
@@ -189,29 +203,46 @@ static const struct pl_site *site_of(const struct pl_call_type *type, const void
 void pl_note_allocation(const struct pl_call_type *type, const void *frame, const void *block,
                         size_t size)
 {
-    if (!block || !pl_recorder.measuring)
+    if (!block || !is_kept())
         return;
     const struct pl_site *site = site_of(type, frame, size);
     PL_KEEP_ERRNO;
     PL_BUSY;
     pl_lock(&ledger.lock);
-    struct account *account =
+    struct pl_heap_account *account =
         site && pl_this_thread ? account_of(pl_this_thread->stream, site->id) : account_of(0, 0);
-    if (account && has_room())
-        add_block((struct block){(uintptr_t)block, size, account});
+    if (account && has_room()) {
+        account->totals.calls++;
+        account->totals.bytes += size;
+        add_block((struct pl_heap_block){(uintptr_t)block, size, account});
+    }
     pl_unlock(&ledger.lock);
 }
 
-size_t pl_note_release(const void *block)
+struct pl_heap_block pl_note_release(const void *block)
 {
-    if (!block || !pl_recorder.measuring)
-        return 0;
+    struct pl_heap_block held = {0};
+    if (!block || !is_kept())
+        return held;
     PL_BUSY;
     pl_lock(&ledger.lock);
-    struct block *known = ledger.places ? place_of((uintptr_t)block) : NULL;
-    size_t size = known && known->address ? known->size : 0;
-    if (known && known->address)
+    struct pl_heap_block *known = ledger.places ? place_of((uintptr_t)block) : NULL;
+    if (known && known->address) {
+        held = *known;
         remove_block(known);
+    }
     pl_unlock(&ledger.lock);
-    return size;
+    return held;
+}
+
+void pl_undo_release(struct pl_heap_block block)
+{
+    if (!block.address)
+        return;
+    PL_KEEP_ERRNO;
+    PL_BUSY;
+    pl_lock(&ledger.lock);
+    if (has_room())
+        add_block(block);
+    pl_unlock(&ledger.lock);
 }

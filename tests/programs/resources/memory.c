@@ -1,7 +1,9 @@
 /* Memory comes and goes, and its pages are touched. */
+#include <malloc.h>
 #include <pthread.h>
 #include <signal.h>
 #include <sys/mman.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "../functions/common.h"
@@ -58,6 +60,24 @@ static NAMED void killed(void)
     build();
     usleep(100000);
     raise(SIGKILL);
+}
+
+static NAMED void refused(void)
+{
+    kept[0] = malloc(MIB); /* @kept */
+    kept[1] = realloc(kept[0], MIB << 40);
+    kept[2] = pvalloc(2 * MIB); /* @paged */
+}
+
+static NAMED void forked(void)
+{
+    kept[0] = malloc(MIB); /* @parent */
+    if (fork() == 0) {
+        free(kept[0]);
+        kept[0] = malloc(2 * MIB); /* @child */
+        spin(0.05);
+    }
+    wait(NULL);
 }
 
 static NAMED void fault(size_t pages)
@@ -118,6 +138,8 @@ int main(int argc, char **argv)
         return 2;
     PLAY(peak);
     PLAY(killed);
+    PLAY(refused);
+    PLAY(forked);
     PLAY(counted);
     PLAY(closes_all);
     return 0;
