@@ -104,14 +104,15 @@ static bool find_code(const struct named_counter *counter, struct pl_counter_cod
 char *pl_list_counters(bool *has_hardware)
 {
     pl_buffer list = {0};
-    const char *last = "";
+    const struct named_counter *last = NULL;
     *has_hardware = false;
     for (const struct named_counter *each = COUNTERS; each < COUNTERS + PL_COUNT(COUNTERS);
          each++) {
         struct pl_counter_code code;
-        if (pl_equal(each->name, last) || !find_code(each, &code))
+        if ((last && pl_equal(each->name, last->name)) || !find_code(each, &code))
             continue;
-        pl_buffer_printf(&list, "%s%s", list.count ? ", " : "", last = each->name);
+        pl_buffer_printf(&list, "%s%s", list.count ? ", " : "", each->name);
+        last = each;
         *has_hardware |= code.type != PERF_TYPE_SOFTWARE;
     }
     struct pl_counter_code unused;

@@ -128,6 +128,9 @@ static struct pl_error *list_counter_columns(struct pl_report *report, pl_buffer
 
 struct pl_error *pl_print_counters(struct pl_report *report, const struct pl_view *view)
 {
+    if (!has_rows(report, "stored_counters") &&
+        has_rows(report, "(SELECT rank FROM environment WHERE key = 'counters')"))
+        return say(report, "All counters stayed at 0.");
     if (!has_rows(report, "stored_counters"))
         return say(report, "The run has no counts. Ask for some with parlens run --counters "
                            "NAME,...; parlens doctor lists those of this machine.");
@@ -163,15 +166,18 @@ struct pl_error *pl_print_memory(struct pl_report *report, const struct pl_view 
                   MOMENTS_SHOWN);
     if (error || (error = print_further(report, view, "The largest rank over time.", course)))
         return error;
-    if (!has_rows(report, "stored_allocations"))
-        return say(report, "\nparlens run --memory also finds the lines that allocated it.");
+    if (!has_rows(report, "stored_allocations")) {
+        fputc('\n', report->screen.file);
+        return say(report, "parlens run --memory also finds the lines that allocated it.");
+    }
     return print_further(
         report, view,
         "What each line held when its rank had allocated the most; on the rank where that is "
         "largest.",
         "SELECT max(peak_bytes) AS held_b, 1.0 * peak_bytes / (SELECT max(peak_bytes) FROM rows "
         "WHERE calls) AS _bar, "
-        "    peak_blocks AS blocks_n, rank, calls AS calls_n, bytes AS [in all_b], "
+        "    peak_blocks AS blocks_n, rank, nullif(process, 0) AS process, "
+        "    calls AS calls_n, bytes AS [in all_b], "
         "    name || coalesce(' in ' || called_from, '') AS call, place(file, line) AS line "
         "FROM rows WHERE calls AND peak_bytes GROUP BY name, called_from, rows.file, rows.line "
         "ORDER BY 1 DESC");

@@ -1,10 +1,11 @@
 """Files, memory and counters."""
 
 import json
+import os
 import signal
 
 import pytest
-from harness import build, each_mpi, execute, launch, line_of, measure, parlens
+from harness import PARLENS, build, each_mpi, execute, launch, line_of, measure, parlens
 
 MIB = 1 << 20
 MEMORY = "resources/memory.c"
@@ -43,6 +44,25 @@ def test_each_byte_of_posix_and_stdio_is_counted_once(tmp_path, flags):
     assert run.notices() == {}
 
 
+@pytest.mark.parametrize("flags", ["-O0", "-O2 -D_FORTIFY_SOURCE=2 -D_FILE_OFFSET_BITS=64"])
+def test_the_rarer_ways_to_a_file_are_counted_too(tmp_path, flags):
+    program = build("resources/rare_files.c", None, ("-g", "-D_GNU_SOURCE", *flags.split()))
+    run = measure(tmp_path, [program], "--no-report")
+    assert by_file(run) == {
+        "printed": (15, 5),
+        "sent": (0, 5),
+        "copied": (0, 5),
+        "still there (deleted)": (0, 1),
+        "input": (8, 8),
+        "output": (0, 3),
+        "numbers": (208000, 208000),
+    }
+    assert run.stdout == execute([program], cwd=tmp_path).stdout
+    assert run.value("SELECT total(total_s) FROM io WHERE name = 'sendfile'") <= run.value(
+        "SELECT raw_s * 1.001 FROM profile WHERE name = 'sendfile'"
+    )
+
+
 @each_mpi
 def test_mpi_io_is_not_counted_again_as_posix(tmp_path, mpi):
     source = "resources/parallel_file.c"
@@ -68,7 +88,7 @@ def test_resident_size_is_followed_without_being_asked_for(tmp_path):
     assert max(sizes[0], sizes[-1]) < 20 * MIB and 64 * MIB < max(sizes) < 84 * MIB
     assert run.value("SELECT max(peak_bytes) FROM memory") >= max(sizes)
     assert run.value("SELECT count(*) FROM allocations") == 0
-    assert "--memory" in run.report("memory")
+    assert "\n\nparlens run --memory" in run.report("memory")
 
 
 def held_at_peak(run):
@@ -82,6 +102,27 @@ def test_allocation_sites_at_the_peak(tmp_path):
     early = f"SELECT bytes, peak_bytes FROM allocations WHERE line = {line_of(MEMORY, 'early')}"
     assert run.tuples(early) == [(30 * MIB, 0)]
     assert f"memory.c:{line_of(MEMORY, 'grid')}" in run.report("memory")
+
+
+def test_a_failed_realloc_leaves_the_block_to_its_line(tmp_path):
+    run = measure(tmp_path, [build(MEMORY), "refused"], "--no-report", "--memory")
+    held = {line_of(MEMORY, "kept"): MIB, line_of(MEMORY, "paged"): 2 * MIB}
+    assert held_at_peak(run) == held
+    assert run.value("SELECT count(*) FROM allocations WHERE name = 'realloc'") == 0
+
+
+def test_a_childs_lines_are_told_from_its_parents(tmp_path):
+    run = measure(tmp_path, [build(MEMORY), "forked"], "--no-report", "--memory")
+    large = "SELECT process, line FROM allocations WHERE peak_bytes > 1000"
+    assert run.tuples(large) == [(0, line_of(MEMORY, "parent")), (1, line_of(MEMORY, "child"))]
+    assert "process" in run.report("memory", "--all").split("What each line held")[1]
+
+
+def test_a_librarys_fork_handler_may_allocate(tmp_path):
+    source = "resources/fork_handlers.c"
+    library = build(source, None, ("-shared", "-fPIC", "-DLIBRARY"))
+    program = build(source, None, ("-Wl,--no-as-needed", str(library)))
+    assert measure(tmp_path, [program], "--no-report", "--memory").stdout == "0\n"
 
 
 def test_a_killed_run_has_its_peak(tmp_path):
@@ -113,6 +154,12 @@ def test_software_counters_by_call_path(tmp_path, sampler):
     assert count(run, "context-switches", "naps") >= 49
     assert 0 < count(run, "task-clock", "counted") / 1e9 < run.value("SELECT wall_s FROM run")
     assert "page-faults" in run.report("counters")
+
+
+def test_counters_that_stay_at_zero_are_not_asked_for_again(tmp_path):
+    command = ["taskset", "-c", str(min(os.sched_getaffinity(0))), PARLENS, "run", "-o", "run"]
+    execute([*command, "--counters", "cpu-migrations", "--", "true"], cwd=tmp_path)
+    assert parlens("report", tmp_path / "run", "counters").stdout == "All counters stayed at 0.\n"
 
 
 def test_a_program_that_takes_the_counters_descriptors_keeps_its_data(tmp_path):
