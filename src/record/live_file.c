@@ -224,8 +224,6 @@ bool pl_live_await_room(struct pl_live_slot *slot, uint64_t position)
 void pl_live_flush(void)
 {
     struct pl_live_header *header = pl_recorder.live;
-    if (!live.in_memory)
-        return;
     uint32_t asked = ++header->flushes_asked;
     pl_raise_and_wake(&header->doorbell);
     for (unsigned naps = 0; naps < NAPS_FOR_FLUSH; naps++) {

@@ -17,7 +17,7 @@ void pl_live_end_slot(struct pl_live_slot *slot);
  * it never will. */
 bool pl_live_await_room(struct pl_live_slot *slot, uint64_t position);
 
-/* If the live file would not outlast the keeper, waits a little for all of it to reach the log. */
+/* Waits a little for the keeper's last look at memory, and for all records to reach the log. */
 void pl_live_flush(void);
 
 /* Leaves word in the run that measuring stopped, for this errno. */

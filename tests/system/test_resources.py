@@ -91,6 +91,11 @@ def test_resident_size_is_followed_without_being_asked_for(tmp_path):
     assert "\n\nparlens run --memory" in run.report("memory")
 
 
+def test_growth_just_before_the_exit_is_seen(tmp_path):
+    run = measure(tmp_path, [build(MEMORY), "build"], "--no-report")
+    assert run.value("SELECT max(peak_bytes) FROM memory") > 64 * MIB
+
+
 def held_at_peak(run):
     return dict(run.tuples("SELECT line, peak_bytes FROM allocations WHERE peak_bytes > 1000"))
 

@@ -138,6 +138,7 @@ int main(int argc, char **argv)
         return 2;
     PLAY(peak);
     PLAY(killed);
+    PLAY(build);
     PLAY(refused);
     PLAY(forked);
     PLAY(counted);
