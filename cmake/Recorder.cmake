@@ -33,6 +33,7 @@ list(FILTER record_sources EXCLUDE REGEX "/src/adapters/(mpi|heap)/[^/]*$")
 add_library(recorder OBJECT ${record_sources}
   src/base/counter_codes.c src/base/launcher.c src/base/machine.c src/base/parse.c
   src/base/symbol_text.c src/base/text.c src/format/records.c src/format/settings.c
+  src/format/signature.c src/base/cursor.c
   ${mpi_adapter}/dispatch.c ${mpi_adapter}/stubs.S "${generated}/shmem_wrappers.c")
 add_dependencies(recorder mpi-table)
 target_link_libraries(recorder PUBLIC guest ${CMAKE_DL_LIBS} pthread)

@@ -78,6 +78,28 @@ pid_t pl_parent_of(pid_t process)
     return name_end && strlen(name_end) > 4 ? (pid_t)strtol(name_end + 4, NULL, 10) : 0;
 }
 
+bool pl_descends_from(pid_t process, pid_t ancestor)
+{
+    while (process > 1 && process != ancestor)
+        process = pl_parent_of(process);
+    return process == ancestor;
+}
+
+uint32_t pl_count_threads(pid_t process)
+{
+    char status[4096];
+    read_process_file(process, "status", status, sizeof status);
+    const char *line = strstr(status, "\nThreads:\t");
+    return line ? (uint32_t)strtoul(strchr(line, '\t'), NULL, 10) : 0;
+}
+
+bool pl_is_stopped(pid_t process)
+{
+    char status[4096];
+    read_process_file(process, "status", status, sizeof status);
+    return strstr(status, "\nState:\tT") || strstr(status, "\nState:\tt");
+}
+
 bool pl_is_zombie(pid_t process)
 {
     char status[4096];

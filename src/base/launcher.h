@@ -19,8 +19,16 @@ uint64_t pl_launcher_job(void);
 /* 0 if there is none, or it cannot be read. */
 pid_t pl_parent_of(pid_t process);
 
+bool pl_descends_from(pid_t process, pid_t ancestor);
+
 /* Whether it has ended, and only waits to be reaped. */
 bool pl_is_zombie(pid_t process);
 
 /* Reads a small file, such as one in /proc, as a string, and returns its length. */
 size_t pl_read_small_file(const char *path, char *out, size_t size);
+
+/* By a signal or a debugger. */
+bool pl_is_stopped(pid_t process);
+
+/* 0 if that cannot be told. */
+uint32_t pl_count_threads(pid_t process);

@@ -186,7 +186,8 @@ static _Noreturn void become_command(char *const *command, const sigset_t *mask,
     _exit(reason == ENOENT ? 127 : 126);
 }
 
-static int await_child(pid_t child, const sigset_t *awaited, bool *interrupted)
+static int await_child(pid_t child, const sigset_t *awaited, pl_tending *tend, void *context,
+                       bool *interrupted)
 {
     for (;;) {
         int status = 0;
@@ -194,7 +195,10 @@ static int await_child(pid_t child, const sigset_t *awaited, bool *interrupted)
             if (ended == child)
                 return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
         siginfo_t info;
-        int number = sigwaitinfo(awaited, &info);
+        int number =
+            sigtimedwait(awaited, &info, tend ? &(struct timespec){.tv_nsec = 200000000} : NULL);
+        if (number < 0 && tend)
+            tend(context, child);
         if (number <= 0 || number == SIGCHLD)
             continue;
         *interrupted |= number != SIGUSR1 && number != SIGUSR2;
@@ -204,7 +208,7 @@ static int await_child(pid_t child, const sigset_t *awaited, bool *interrupted)
     }
 }
 
-struct pl_outcome pl_launch(char *const *command)
+struct pl_outcome pl_launch(char *const *command, pl_tending *tend, void *context)
 {
     sigset_t awaited;
     sigset_t before;
@@ -231,7 +235,7 @@ struct pl_outcome pl_launch(char *const *command)
         /* A host's first perf event takes the kernel some 10 ms, which can pass while the launcher
          * starts and not in the ranks. */
         int task_clock = pl_open_task_clock();
-        outcome.status = await_child(child, &awaited, &outcome.interrupted);
+        outcome.status = await_child(child, &awaited, tend, context, &outcome.interrupted);
         if (task_clock >= 0)
             close(task_clock);
     }

@@ -1,6 +1,8 @@
 /* Starts the user's command, with the recorder in every process, and waits for it. */
 #pragma once
 
+#include <sys/types.h>
+
 #include "base/error.h"
 
 /* Puts the recorder into this process's environment. `with_launcher` has a launcher in the command
@@ -16,8 +18,11 @@ struct pl_outcome {
     bool interrupted; /* this process was asked to end, and passed that on */
 };
 
-/* Leaves the command this process's standard streams and signal dispositions. */
-struct pl_outcome pl_launch(char *const *command);
+typedef void pl_tending(void *context, pid_t command);
+
+/* Leaves the command this process's standard streams and signal dispositions. `tend` may be
+ * NULL; else it is called a few times a second while the command runs. */
+struct pl_outcome pl_launch(char *const *command, pl_tending *tend, void *context);
 
 /* Waits for the run's files to settle: briefly for stragglers, or, with `ranks` above 0, for as
  * long as any of that many ranks runs. */

@@ -33,6 +33,11 @@ static void explain(FILE *out)
           "  paths          the call tree\n"
           "  profile        calls, times and bytes, by thread and call path\n"
           "  lines          computing time, by rank and source line\n"
+          "  structure      routines and loops, with their time, calls and bytes\n"
+          "  phases         the program's own phases, by thread\n"
+          "  counters       counts by thread and call path; counter_ratios follow from them\n"
+          "  memory         resident size over time; allocations has the lines at its peak\n"
+          "  io             calls, bytes and time, by file and call path\n"
           "  traffic        transfers and bytes, by pair of ranks, call path and size\n"
           "  waits          waiting time, by thread, call path and pattern\n"
           "  causes         the work that made others wait, by thread and line\n"
@@ -42,6 +47,9 @@ static void explain(FILE *out)
           "  account        where all of ranks x wall time went\n"
           "  findings       what to change, ranked by what that would gain\n"
           "  unfinished     the call that each thread was in at the end\n"
+          "  status         where each thread is, and for whom it waits\n"
+          "  problems       deadlocks, mismatches, races and leaks, by call\n"
+          "  crashes        the signal, address and registers of each crash\n"
           "  events         every call, read from the trace\n",
           out);
 }

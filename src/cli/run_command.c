@@ -5,10 +5,12 @@
 #include "base/text.h"
 #include "cli/claim.h"
 #include "cli/command.h"
+#include "cli/hang_watch.h"
 #include "cli/launch.h"
+#include "cli/problems.h"
 #include "cli/program.h"
 #include "cli/quote.h"
-#include "cli/report.h"
+#include "cli/replay_option.h"
 #include "cli/run_options.h"
 #include "format/settings.h"
 #include "trace/directory.h"
@@ -72,13 +74,13 @@ static struct pl_error *print_report(const char *run)
 }
 
 /* Symbols are stored now all the same: the program may be rebuilt before the tables are needed. */
-static struct pl_error *print_warnings(const char *path)
+static struct pl_error *print_warnings(const char *path, bool has_told_of_deadlock)
 {
-    struct pl_run *run PL_CLEANUP(pl_run_release) = NULL;
-    struct pl_error *error = pl_run_open(path, NULL, &run);
-    if (error)
+    struct pl_tables *tables PL_CLEANUP(pl_tables_release) = NULL;
+    struct pl_error *error = pl_tables_glance(path, &tables);
+    if (error || (!has_told_of_deadlock && (error = pl_print_fatal_problems(tables, stderr))))
         return error;
-    pl_store_symbols(run);
+    const struct pl_run *run = tables->run;
     PL_EACH (notice, run->notices)
         pl_say("note: %s", notice->detail);
     bool cut = false;
@@ -97,7 +99,7 @@ static void tell(struct pl_error *error)
     pl_error_destroy(error);
 }
 
-static void report_runs(const char *first, const struct pl_arguments *arguments)
+static void report_runs(const char *first, const struct pl_arguments *arguments, bool has_told)
 {
     pl_texts runs PL_CLEANUP(pl_texts_deinit) = {0};
     PL_PUSH(runs, pl_copy_text(first));
@@ -108,7 +110,7 @@ static void report_runs(const char *first, const struct pl_arguments *arguments)
         bool quiet = arguments->options[OPTION_NO_REPORT];
         if (quiet && (runs.count > 1 || !arguments->options[OPTION_OUTPUT]))
             pl_say("the run is %s", *run);
-        tell(quiet ? print_warnings(*run) : print_report(*run));
+        tell(quiet ? print_warnings(*run, has_told) : print_report(*run));
     }
 }
 
@@ -125,8 +127,17 @@ static void remove_unused_run(const char *run)
 
 static int measure(const char *run, const struct pl_arguments *arguments, struct role role)
 {
-    struct pl_outcome outcome = pl_launch(arguments->words);
+    struct pl_hang_watch watch = {run, pl_hang_after(arguments)};
+    if (role.reports)
+        pl_hang_watch_start(&watch);
+    struct pl_outcome outcome =
+        pl_launch(arguments->words, role.reports ? pl_watch_for_hang : NULL, &watch);
+    if (role.reports)
+        pl_hang_watch_stop(&watch);
+    outcome.status = watch.has_ended_job ? PL_EXIT_HUNG : outcome.status;
     pl_clean_up_environment(run);
+    if (!outcome.started)
+        pl_remove_replay(run);
     if (!outcome.started && !role.job) {
         remove_unused_run(run);
         return outcome.status;
@@ -137,10 +148,11 @@ static int measure(const char *run, const struct pl_arguments *arguments, struct
     if (!role.reports)
         return outcome.status;
     pl_await_processes(run, outcome.status || outcome.interrupted ? 0 : role.ranks);
+    pl_remove_replay(run);
     if (!outcome.status)
         tell(pl_manifest_add_status(run, 0));
     setvbuf(stderr, NULL, _IOFBF, 0);
-    report_runs(run, arguments);
+    report_runs(run, arguments, watch.announced);
     return outcome.status;
 }
 
@@ -153,6 +165,12 @@ static struct pl_error *run_run(const struct pl_arguments *arguments, int *statu
     const char *wanted = arguments->options[OPTION_OUTPUT];
     if (wanted && !*wanted)
         return pl_errorf("-o needs the name of a directory");
+    struct pl_replay_request replay PL_CLEANUP(pl_replay_request_deinit) = {0};
+    const char *recorded = arguments->options[OPTION_REPLAY];
+    if (recorded && role.reports &&
+        (error =
+             pl_replay_request_init(&replay, recorded, arguments->options[OPTION_OTHER_BRANCH])))
+        return error;
     const char *program = pl_program_word(arguments->words);
     PL_AUTO_FREE char *file = pl_find_program(program);
     const char *obstacle = pl_why_unmeasurable(file ? file : program);
@@ -174,11 +192,13 @@ static struct pl_error *run_run(const struct pl_arguments *arguments, int *statu
                error->number == EFBIG ? "the limit on file size (ulimit -f) leaves no room"
                                       : "the disk is full");
         pl_error_destroy(error);
-        *status = pl_launch(arguments->words).status;
+        *status = pl_launch(arguments->words, NULL, NULL).status;
         return NULL;
     }
-    if (error || (error = pl_prepare_environment(run, recorder_for(arguments), !role.job)))
+    if (error || (recorded && (error = pl_provide_replay(&replay, run, role.reports))) ||
+        (error = pl_prepare_environment(run, recorder_for(arguments), !role.job)))
         return error;
+    pl_replay_request_deinit(&replay);
     *status = measure(run, arguments, role);
     return NULL;
 }
@@ -224,12 +244,21 @@ const struct pl_command pl_run_command = {
          [OPTION_COUNTERS] =
              {"counters", "NAME,...",
               "read these counters for each call path; parlens doctor lists those of this machine"},
-         [OPTION_MEMORY] = {"memory", NULL,
-                            "find the lines that hold the most memory at its peak"}},
+         [OPTION_MEMORY] = {"memory", NULL, "find the lines that hold the most memory at its peak"},
+         [OPTION_HANG_AFTER] =
+             {"hang-after", "SECONDS",
+              "end the job, with status 124, when a deadlock has stood this long"},
+         [OPTION_REPLAY] = {"replay", "RUN",
+                            "make wildcard receives, probes, tests and waits for any request end "
+                            "as they did in that run"},
+         [OPTION_OTHER_BRANCH] = {"other-branch", "ID[:RANK]",
+                                  "in the replay, let another sender, or this one, win the race "
+                                  "that parlens verify gives this number"}},
     .explain = explain,
     .examples = "  parlens run -- mpirun -n 4 ./solver input\n"
                 "  parlens run -o big.parlens --trace-limit 50M -- mpiexec -n 64 python3 sim.py\n"
                 "  srun parlens run -o job.parlens -- ./solver input\n"
+                "  parlens run --hang-after 30 --replay solver-1.parlens -- mpirun -n 4 ./solver\n"
                 "  parlens run -- ./serial-program\n",
     .least_words = 1,
     .most_words = -1,

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "base/parse.h"
 #include "base/text.h"
 #include "cli/counter_names.h"
 #include "cli/terminal.h"
@@ -79,8 +80,21 @@ static struct pl_error *apply_counters(const struct pl_arguments *arguments)
     return error;
 }
 
+double pl_hang_after(const struct pl_arguments *arguments)
+{
+    const char *text = arguments->options[OPTION_HANG_AFTER];
+    double seconds;
+    return text && pl_parse_real(text, &seconds) && seconds >= 0 ? seconds : -1;
+}
+
 struct pl_error *pl_apply_run_options(const struct pl_arguments *arguments)
 {
+    if (arguments->options[OPTION_HANG_AFTER] && pl_hang_after(arguments) < 0)
+        return pl_errorf("--hang-after must be a time in seconds, such as 30, not '%s'",
+                         arguments->options[OPTION_HANG_AFTER]);
+    if (arguments->options[OPTION_OTHER_BRANCH] && !arguments->options[OPTION_REPLAY])
+        return pl_errorf("--other-branch needs the run that has the race; add --replay RUN");
+    unsetenv(pl_settings[PL_SETTING_REPLAY].name);
     struct pl_error *error = apply_settings(arguments);
     return error || (error = apply_patterns(arguments)) ? error : apply_counters(arguments);
 }

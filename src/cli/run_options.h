@@ -13,10 +13,16 @@ enum {
     OPTION_FUNCTIONS_WITHIN,
     OPTION_FUNCTIONS_TIME,
     OPTION_COUNTERS,
-    OPTION_MEMORY
+    OPTION_MEMORY,
+    OPTION_HANG_AFTER,
+    OPTION_REPLAY,
+    OPTION_OTHER_BRANCH
 };
 
 /* Checks them, and puts them into this process's environment. */
 struct pl_error *pl_apply_run_options(const struct pl_arguments *arguments);
+
+/* The seconds of --hang-after, once they have been checked; or -1. */
+double pl_hang_after(const struct pl_arguments *arguments);
 
 void pl_warn_of_unknown_settings(void);

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "cli/problems.h"
 #include "cli/quote.h"
 
 enum {
@@ -280,9 +281,13 @@ struct pl_error *pl_print_summary(struct pl_report *report, const struct pl_view
     (void)view;
     struct pl_summary summary = {.report = report, .screen = &report->screen};
     print_heading(&summary);
+    bool is_wrecked = pl_print_problems(&summary, PL_FATAL_KINDS);
     print_unfinished(&summary);
     print_breakdown(&summary);
-    if (summary.all_time > 0) {
+    /* Advice on speed would only bury the reason for the job's end. */
+    if (summary.all_time > 0 && is_wrecked) {
+        pl_print_computing(&summary);
+    } else if (summary.all_time > 0) {
         /* The findings are about the whole run. */
         bool is_whole = !report->ranks.count && pl_is_whole_run(report->window);
         bool is_explained = is_whole && pl_print_findings(&summary, TOP_FINDINGS) >
@@ -293,6 +298,7 @@ struct pl_error *pl_print_summary(struct pl_report *report, const struct pl_view
         if (!is_explained)
             pl_print_transfers(&summary);
     }
+    pl_print_problem_count(&summary, PL_FATAL_KINDS);
     if (!summary.error)
         summary.error = pl_print_notices(report);
     print_next_steps(&summary);

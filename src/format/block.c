@@ -47,12 +47,12 @@ static uint64_t find_magic(int descriptor, uint64_t position, uint64_t size)
     return size;
 }
 
-struct pl_scan_result pl_blocks_scan(int descriptor, pl_blocks *out)
+/* Lists the blocks that start from `from` up to `until`. */
+static struct pl_scan_result scan(int descriptor, uint64_t from, uint64_t until, uint64_t size,
+                                  pl_blocks *out)
 {
-    struct stat status;
-    struct pl_scan_result result = {0};
-    result.size = fstat(descriptor, &status) == 0 ? (uint64_t)status.st_size : 0;
-    for (uint64_t position = 0; position < result.size && !result.torn;) {
+    struct pl_scan_result result = {.size = size};
+    for (uint64_t position = from; position < PL_MIN(until, size) && !result.torn;) {
         struct pl_block block = {.position = position};
         struct pl_block_header *header = &block.header;
         if (pl_read_at(descriptor, header, sizeof *header, position) < sizeof *header) {
@@ -68,6 +68,32 @@ struct pl_scan_result pl_blocks_scan(int descriptor, pl_blocks *out)
         }
     }
     return result;
+}
+
+static uint64_t size_of(int descriptor)
+{
+    struct stat status;
+    return fstat(descriptor, &status) == 0 ? (uint64_t)status.st_size : 0;
+}
+
+struct pl_scan_result pl_blocks_scan(int descriptor, pl_blocks *out)
+{
+    return scan(descriptor, 0, UINT64_MAX, size_of(descriptor), out);
+}
+
+struct pl_scan_result pl_blocks_scan_end(int descriptor, pl_blocks *out)
+{
+    uint64_t size = size_of(descriptor);
+    for (uint64_t length = 1 << 20; length < size; length *= 2) {
+        scan(descriptor, 0, 1, size, out);
+        struct pl_scan_result result =
+            scan(descriptor, find_magic(descriptor, size - length, size), size, size, out);
+        for (size_t i = 1; i < out->count && !result.skipped; i++)
+            if (out->at[i].header.type == PL_BLOCK_CHECKPOINT)
+                return result;
+        out->count = 0;
+    }
+    return scan(descriptor, 0, size, size, out);
 }
 
 bool pl_block_read(int descriptor, const struct pl_block *block, pl_buffer *out)

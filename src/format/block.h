@@ -45,5 +45,8 @@ struct pl_scan_result {
 /* Lists a file's blocks by their headers, stepping over damage. */
 struct pl_scan_result pl_blocks_scan(int descriptor, pl_blocks *out);
 
+/* Lists only the first block, and an end of the file that holds its last checkpoint. */
+struct pl_scan_result pl_blocks_scan_end(int descriptor, pl_blocks *out);
+
 /* Replaces `out` with the payload. False if it cannot be read or fails its checksum. */
 bool pl_block_read(int descriptor, const struct pl_block *block, pl_buffer *out);

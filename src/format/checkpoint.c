@@ -3,12 +3,14 @@
 /* Items are stored as they lie in memory, each list behind its item size. So a later version may
  * add fields at the end of an item, and reads zeroes for them in older runs. */
 _Static_assert(sizeof(struct pl_decoder_position) == 48 && sizeof(struct pl_site_facts) == 32 &&
-                   sizeof(struct pl_stack_node) == 16 && sizeof(struct pl_fold_interval) == 128 &&
-                   sizeof(struct pl_site_totals) == 216 && sizeof(struct pl_gap_totals) == 48 &&
+                   sizeof(struct pl_stack_node) == 16 && sizeof(struct pl_fold_interval) == 176 &&
+                   sizeof(struct pl_site_totals) == 224 && sizeof(struct pl_gap_totals) == 48 &&
                    sizeof(struct pl_sample_totals) == 32 &&
                    sizeof(struct pl_traffic_totals) == 40 && sizeof(struct pl_open_request) == 56 &&
-                   sizeof(struct pl_foreign_end) == 16 && sizeof(struct pl_file_totals) == 40 &&
-                   sizeof(struct pl_count_totals) == 72 && sizeof(struct pl_open_scope) == 16,
+                   sizeof(struct pl_foreign_end) == 24 && sizeof(struct pl_file_totals) == 40 &&
+                   sizeof(struct pl_count_totals) == 72 && sizeof(struct pl_open_scope) == 16 &&
+                   sizeof(struct pl_channel) == 32 && sizeof(struct pl_meetings) == 176 &&
+                   sizeof(struct pl_hold) == 40,
                "part of the run format");
 
 #define THREAD_LISTS(X)              \
@@ -28,7 +30,10 @@ _Static_assert(sizeof(struct pl_decoder_position) == 48 && sizeof(struct pl_site
     X(thread->fold.files)            \
     X(thread->fold.counts)           \
     X(thread->fold.open_scopes[0])   \
-    X(thread->fold.open_scopes[1])
+    X(thread->fold.open_scopes[1])   \
+    X(thread->fold.ledger.channels)  \
+    X(thread->fold.ledger.meetings)  \
+    X(thread->fold.ledger.holds)
 
 static void write_list(pl_buffer *out, const void *items, size_t count, size_t item_size)
 {
@@ -131,7 +136,14 @@ static bool fold_is_sound(const struct pl_fold *fold, const struct pl_decoder *d
         sound &= !request->number || request->site < sites;
     PL_EACH (request, fold->old_requests)
         sound &= request->site < sites;
-    return sound;
+    PL_EACH (row, fold->ledger.channels)
+        sound &= row->site < sites && row->direction <= PL_AWAITED;
+    PL_EACH (row, fold->ledger.meetings)
+        for (size_t i = 0; i < PL_KEPT_MEETINGS; i++)
+            sound &= row->latest[i].site < sites;
+    PL_EACH (hold, fold->ledger.holds)
+        sound &= hold->site < sites;
+    return sound && fold->now.sampled_stack <= decoder->stacks.count;
 }
 
 static bool read_thread(struct pl_cursor *cursor, struct pl_state *state)

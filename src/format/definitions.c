@@ -17,6 +17,7 @@ void pl_definitions_deinit(struct pl_definitions *definitions)
     PL_EACH (object, definitions->objects)
         free(object->name);
     PL_RELEASE(definitions->objects);
+    free((void *)definitions->crash.frames);
     PL_RELEASE(definitions->switched_off);
     PL_RELEASE(definitions->residences);
     PL_RELEASE(definitions->allocations);
@@ -25,6 +26,7 @@ void pl_definitions_deinit(struct pl_definitions *definitions)
     PL_RELEASE(definitions->modules);
     PL_RELEASE(definitions->properties);
     PL_RELEASE(definitions->groups);
+    PL_RELEASE(definitions->ended_groups);
     pl_map_deinit(&definitions->module_index);
     pl_map_deinit(&definitions->group_index);
     *definitions = (struct pl_definitions){0};
@@ -116,6 +118,7 @@ static struct pl_group *read_group_number(struct pl_definitions *definitions,
 static void read_group(struct pl_definitions *definitions, struct pl_cursor *cursor)
 {
     struct pl_group_facts *facts = &read_group_number(definitions, cursor)->facts;
+    definitions->last_group = PL_MAX(definitions->last_group, facts->number);
     facts->id = pl_cursor_varint(cursor);
     facts->own_index = (uint32_t)pl_cursor_varint(cursor);
     facts->size = (uint32_t)pl_cursor_varint(cursor);
@@ -136,10 +139,21 @@ static void read_members(struct pl_definitions *definitions, struct pl_cursor *c
 
 static void read_group_end(struct pl_definitions *definitions, struct pl_cursor *cursor)
 {
-    struct pl_group *group = read_group_number(definitions, cursor);
+    enum {
+        KEPT = 32
+    };
+    pl_indices *ended = &definitions->ended_groups;
+    uint32_t number = read_group_number(definitions, cursor)->facts.number;
     if (definitions->keeps_ended_groups)
         return;
-    uint32_t index = pl_map_take(&definitions->group_index, group->facts.number, 0);
+    PL_PUSH(*ended, number);
+    if (ended->count <= KEPT)
+        return;
+    uint32_t index = pl_map_take(&definitions->group_index, ended->at[0], 0);
+    memmove(ended->at, ended->at + 1, --ended->count * sizeof *ended->at);
+    if (index == PL_NONE)
+        return;
+    struct pl_group *group = &definitions->groups.at[index];
     PL_RELEASE(group->members);
     *group = PL_LAST(definitions->groups);
     if (index < --definitions->groups.count)
@@ -184,6 +198,25 @@ static void read_allocations(struct pl_definitions *definitions, struct pl_curso
     row->bytes_at_peak = pl_cursor_varint(cursor);
 }
 
+static void read_crash(struct pl_definitions *definitions, struct pl_cursor *cursor)
+{
+    struct pl_crash *crash = &definitions->crash;
+    uint64_t *const fields[] = {&crash->stream, &crash->ticks, &crash->signal, &crash->code,
+                                &crash->address};
+    for (size_t i = 0; i < PL_COUNT(fields); i++)
+        *fields[i] = pl_cursor_varint(cursor);
+    for (size_t i = 0; i < PL_REGISTERS; i++)
+        crash->registers[i] = pl_cursor_varint(cursor);
+    crash->depth = pl_cursor_varint(cursor);
+    if (crash->depth > PL_MAX_FRAMES)
+        crash->depth = pl_cursor_fail(cursor);
+    uint64_t *frames = pl_alloc(crash->depth, sizeof *frames);
+    for (size_t i = 0; i < crash->depth; i++)
+        frames[i] = pl_cursor_varint(cursor);
+    free((void *)crash->frames);
+    crash->frames = frames;
+}
+
 bool pl_definitions_read(struct pl_definitions *definitions, struct pl_cursor *cursor)
 {
     static void (*const readers[])(struct pl_definitions *, struct pl_cursor *) = {
@@ -192,6 +225,7 @@ bool pl_definitions_read(struct pl_definitions *definitions, struct pl_cursor *c
         [PL_DEFINE_MEMBERS] = read_members,     [PL_DEFINE_GROUP_END] = read_group_end,
         [PL_DEFINE_OBJECT] = read_object,       [PL_DEFINE_SWITCHED_OFF] = read_switched_off,
         [PL_DEFINE_RESIDENCE] = read_residence, [PL_DEFINE_ALLOCATIONS] = read_allocations,
+        [PL_DEFINE_CRASH] = read_crash,
     };
     definitions->offset += pl_cursor_left(cursor);
     while (pl_cursor_left(cursor)) {
@@ -221,11 +255,15 @@ void pl_definitions_write(const struct pl_definitions *definitions, pl_buffer *o
         WRITE(pl_put_residence(record, residence));
     PL_EACH (row, definitions->allocations)
         WRITE(pl_put_allocations(record, row));
+    if (definitions->crash.signal)
+        WRITE(pl_put_crash(record, &definitions->crash));
     PL_EACH (group, definitions->groups) {
         WRITE(pl_put_group(record, &group->facts));
         for (size_t done = 0; done < group->members.count; done += PL_MAX_MEMBER_RUNS)
             WRITE(pl_put_members(record, group->facts.number, group->members.at + done,
                                  PL_MIN(group->members.count - done, PL_MAX_MEMBER_RUNS)));
     }
+    PL_EACH (number, definitions->ended_groups)
+        WRITE(pl_put_group_end(record, *number));
 #undef WRITE
 }

@@ -40,6 +40,9 @@ struct pl_definitions {
     PL_ARRAY(uint64_t) switched_off;
     PL_ARRAY(struct pl_residence) residences;
     PL_ARRAY(struct pl_allocations) allocations;
+    struct pl_crash crash;   /* with signal 0 if there was none */
+    pl_indices ended_groups; /* the latest, which are kept: others may still wait in them */
+    uint32_t last_group;     /* the highest number defined */
     struct pl_map module_index, group_index, object_index, allocation_index;
     bool keeps_ended_groups; /* a trace needs them; a profile does not */
 };

@@ -17,6 +17,7 @@ void pl_fold_deinit(struct pl_fold *fold)
     PL_RELEASE(fold->counts);
     PL_RELEASE(fold->open_scopes[0]);
     PL_RELEASE(fold->open_scopes[1]);
+    pl_ledger_deinit(&fold->ledger);
     pl_map_deinit(&fold->file_index);
     pl_map_deinit(&fold->count_index);
     pl_map_deinit(&fold->gap_index);
@@ -37,6 +38,7 @@ void pl_fold_index(struct pl_fold *fold)
     for (uint32_t i = 0; i < fold->counts.count; i++)
         pl_map_set(&fold->count_index, fold->counts.at[i].sort, fold->counts.at[i].holder, i);
     pl_fold_index_operations(fold);
+    pl_ledger_index(&fold->ledger);
 }
 
 static void add_counts(struct pl_fold *fold, enum pl_count_holder sort, uint32_t holder,
@@ -135,7 +137,8 @@ PL_HOT void leave_call(struct pl_fold *fold, const struct pl_decoder *decoder,
             pl_apply_ops(fold, site, fold->interval_ops.at, fold->interval_ops.count, ticks);
         pl_apply_ops(fold, site, record->ops, record->count, ticks);
     }
-    fold->interval_ops.count = 0;
+    if (outcome != PL_OP_UNFINISHED)
+        fold->interval_ops.count = 0;
     count_call(fold, &decoder->sites.at[site], site, ticks, !pl_is_mishap(outcome));
     if (PL_UNLIKELY(fold->now.annotated))
         take_pauses(fold, ticks, fold->sites.at[site].pauses);
@@ -226,6 +229,8 @@ static void count_sample(struct pl_fold *fold, const struct pl_record *record)
         fold->now.explained += record->ticks;
     }
     fold->now.latest_sign = PL_MAX(fold->now.latest_sign, record->time);
+    fold->now.sampled_at = record->time;
+    fold->now.sampled_stack = record->id + 1;
 }
 
 static void count_counts(struct pl_fold *fold, const struct pl_decoder *decoder,

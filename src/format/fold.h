@@ -3,6 +3,7 @@
 #pragma once
 
 #include "format/decoder.h"
+#include "format/ledger.h"
 
 struct pl_extreme {
     uint64_t ticks;
@@ -28,6 +29,7 @@ struct pl_site_totals {
     uint64_t
         moment; /* when a site that begins scopes was first reached; or others of no length, last */
     double amount; /* a counter's sum, or the value that it was last set to */
+    uint32_t likely_channels[2];
 };
 
 /* All the time between calls at two sites. PL_NONE stands for the thread's start or end. */
@@ -77,7 +79,8 @@ struct pl_open_scope {
 struct pl_open_request {
     uint64_t number; /* 0 marks an empty place */
     uint64_t start;
-    uint64_t site;
+    uint32_t site;
+    uint32_t turn; /* of a collective: how many its group had had in this thread, as 32 bits */
     struct pl_op op;
 };
 
@@ -85,6 +88,7 @@ struct pl_open_request {
 struct pl_foreign_end {
     uint64_t number;
     uint32_t stream, flags;
+    int32_t peer, tag; /* of the message that it got; else PL_NO_PEER */
 };
 
 /* The gap or call that is not over yet. */
@@ -97,6 +101,14 @@ struct pl_fold_interval {
     uint32_t previous;    /* 1 + the site of the last call, or 0 */
     uint32_t annotated;   /* whether a pause, sample or poll fell into the interval */
     uint64_t counts[PL_MAX_COUNTERS];
+    uint64_t sampled_at;    /* the latest sample or sleep, */
+    uint32_t sampled_stack; /* and 1 + its stack, or 0 */
+    uint32_t receive_group; /* of the latest blocking receive */
+    uint64_t unflushed;     /* bytes of one-sided transfers that may be under way */
+    uint64_t cancelled;     /* requests */
+    uint32_t vague_ends;    /* 1 if a receive with a wildcard was given up */
+    uint32_t unused;
+    uint64_t wildcards; /* receives and probes from any rank */
 };
 
 enum {
@@ -111,7 +123,7 @@ struct pl_fold {
     PL_ARRAY(struct pl_sample_totals) samples;
     PL_ARRAY(struct pl_sample_totals) interval_samples;
     PL_ARRAY(struct pl_traffic_totals) traffic;
-    PL_ARRAY(struct pl_op) interval_ops;
+    PL_ARRAY(struct pl_op) interval_ops; /* they stay after a call that never returned */
     /* Most requests end soon, in a place chosen by their number. The rest move to `old_requests`.
      */
     PL_ARRAY(struct pl_open_request) recent_requests;
@@ -120,6 +132,7 @@ struct pl_fold {
     PL_ARRAY(struct pl_file_totals) files;
     PL_ARRAY(struct pl_count_totals) counts;
     PL_ARRAY(struct pl_open_scope) open_scopes[2]; /* functions, and regions */
+    struct pl_ledger ledger;
     struct pl_map gap_index, sample_index, traffic_index, old_request_index, file_index,
         count_index;
 };
@@ -139,7 +152,7 @@ void pl_fold_bytes(struct pl_fold *fold, struct pl_decoder *decoder, struct pl_c
                    size_t goal);
 
 /* Ends one of this thread's requests. False if it is not open. */
-bool pl_fold_end_request(struct pl_fold *fold, uint64_t number, unsigned flags);
+bool pl_fold_end_request(struct pl_fold *fold, const struct pl_foreign_end *end);
 
 static inline uint64_t pl_calls_made(const struct pl_site_totals *totals)
 {

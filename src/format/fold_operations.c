@@ -50,11 +50,16 @@ void pl_count_file(struct pl_fold *fold, uint32_t site, const struct pl_op *op, 
 
 static void uncount_cancelled_send(struct pl_fold *fold, const struct pl_open_request *request)
 {
-    struct pl_traffic_totals *row = pl_find_traffic(fold, (uint32_t)request->site, &request->op);
+    struct pl_traffic_totals *row = pl_find_traffic(fold, request->site, &request->op);
     row->messages = pl_excess(row->messages, 1);
     row->bytes = pl_excess(row->bytes, request->op.bytes);
     uint64_t *sent = &fold->sites.at[request->site].bytes_sent;
     *sent = pl_excess(*sent, request->op.bytes);
+    const struct pl_op *op = &request->op;
+    struct pl_channel *channel =
+        pl_find_channel(&fold->ledger, op->group, op->peer, PL_SENT, op->tag);
+    channel->count = pl_excess(channel->count, 1);
+    channel->tag_sum = (int64_t)((uint64_t)channel->tag_sum - (uint64_t)op->tag);
 }
 
 void pl_keep_old_request(struct pl_fold *fold, const struct pl_open_request *request)
@@ -80,12 +85,25 @@ static bool take_request(struct pl_fold *fold, uint64_t number, struct pl_open_r
     return true;
 }
 
-bool pl_fold_end_request(struct pl_fold *fold, uint64_t number, unsigned flags)
+bool pl_fold_end_request(struct pl_fold *fold, const struct pl_foreign_end *end)
 {
     struct pl_open_request request;
-    if (!take_request(fold, number, &request))
+    if (!take_request(fold, end->number, &request))
         return false;
-    if (flags & PL_CANCELLED && request.op.code == PL_OP_SEND)
-        uncount_cancelled_send(fold, &request);
+    struct pl_op *op = &request.op;
+    fold->now.cancelled += (end->flags & PL_CANCELLED) != 0;
+    if (end->flags & PL_CANCELLED) {
+        if (op->code == PL_OP_SEND)
+            uncount_cancelled_send(fold, &request);
+    } else if (op->code == PL_OP_RECEIVE) {
+        /* One that is given up still takes the message that it names. */
+        op->peer = end->peer == PL_NO_PEER ? op->peer : end->peer;
+        op->tag = end->peer == PL_NO_PEER ? op->tag : end->tag;
+        if (op->peer != PL_ANY && op->tag != PL_ANY)
+            pl_enter_message(&fold->ledger, &(uint32_t){0}, request.site, op->group, op,
+                             PL_RECEIVED);
+        else
+            fold->now.vague_ends = 1;
+    }
     return true;
 }

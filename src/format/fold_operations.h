@@ -35,23 +35,36 @@ PL_HOT void pl_note_request(struct pl_fold *fold, uint32_t site, const struct pl
     struct pl_open_request *place = &fold->recent_requests.at[number % PL_RECENT_REQUESTS];
     if (PL_UNLIKELY(place->number))
         pl_keep_old_request(fold, place);
-    *place = (struct pl_open_request){number, fold->now.start, site, *op};
+    *place = (struct pl_open_request){number, fold->now.start, site, 0, *op};
+    if (PL_UNLIKELY(op->code == PL_OP_COLLECTIVE))
+        place->turn = (uint32_t)pl_find_meetings(&fold->ledger, op->group)->count - 1;
 }
 
-PL_HOT void pl_note_request_end(struct pl_fold *fold, const struct pl_op *op)
+PL_HOT void pl_note_request_end(struct pl_fold *fold, uint32_t site, const struct pl_op *op)
 {
+    bool has_message = op->code == PL_OP_RECEIVED;
+    struct pl_foreign_end end = {op->extra, op->group, op->flags,
+                                 has_message ? op->peer : PL_NO_PEER, op->tag};
     if (PL_UNLIKELY(op->flags & PL_OTHER_THREAD)) {
-        PL_PUSH(fold->foreign_ends, (struct pl_foreign_end){op->extra, op->group, op->flags});
+        PL_PUSH(fold->foreign_ends, end);
         return;
     }
-    if (!op->extra || !fold->recent_requests.count)
-        return;
-    uint64_t number = fold->now.requests + 1 - op->extra;
-    struct pl_open_request *place = &fold->recent_requests.at[number % PL_RECENT_REQUESTS];
-    if (PL_LIKELY(place->number == number && !(op->flags & PL_CANCELLED)))
+    uint32_t group = fold->now.receive_group;
+    if (op->extra) {
+        if (!fold->recent_requests.count)
+            return;
+        end.number = fold->now.requests + 1 - op->extra;
+        struct pl_open_request *place = &fold->recent_requests.at[end.number % PL_RECENT_REQUESTS];
+        if (PL_UNLIKELY(place->number != end.number || op->flags & (PL_CANCELLED | PL_DETACHED))) {
+            pl_fold_end_request(fold, &end);
+            return;
+        }
         place->number = 0;
-    else
-        pl_fold_end_request(fold, number, op->flags);
+        group = place->op.group;
+    }
+    if (has_message)
+        pl_enter_message(&fold->ledger, &fold->sites.at[site].likely_channels[PL_RECEIVED], site,
+                         group, op, PL_RECEIVED);
 }
 
 /* `ticks` is the call's length. */
@@ -64,19 +77,34 @@ PL_HOT void pl_apply_ops(struct pl_fold *fold, uint32_t site, const struct pl_op
         if (op->code == PL_OP_SEND) {
             totals->bytes_sent += op->bytes;
             pl_count_message(fold, site, op);
+            pl_enter_message(&fold->ledger, &totals->likely_channels[PL_SENT], site, op->group, op,
+                             PL_SENT);
+        } else if (op->code == PL_OP_RECEIVE || op->code == PL_OP_PROBE) {
+            fold->now.receive_group = op->group;
+            fold->now.wildcards += op->peer == PL_ANY;
         } else if (op->code == PL_OP_RECEIVED) {
             totals->bytes_received += op->bytes;
             pl_count_message(fold, site, op);
-            pl_note_request_end(fold, op);
+            pl_note_request_end(fold, site, op);
         } else if (op->code == PL_OP_COMPLETED) {
-            pl_note_request_end(fold, op);
+            pl_note_request_end(fold, site, op);
         } else if (op->code == PL_OP_COLLECTIVE) {
             totals->bytes_sent += op->bytes;
             totals->bytes_received += op->extra;
+            pl_enter_meeting(&fold->ledger, site, op);
+            fold->now.unflushed = 0;
         } else if (pl_is_one_sided(op->code)) {
             totals->bytes_sent += pl_bytes_out(op);
             totals->bytes_received += pl_bytes_in(op);
             pl_count_message(fold, site, op);
+            fold->now.unflushed += op->bytes;
+        } else if (op->code >= PL_OP_ACQUIRE && op->code <= PL_OP_AWAIT) {
+            if (op->group)
+                pl_enter_handover(&fold->ledger, site, op);
+            if (op->code == PL_OP_AWAIT)
+                fold->now.unflushed = 0;
+        } else if (op->code == PL_OP_FLUSH) {
+            fold->now.unflushed = 0;
         } else if (op->code == PL_OP_RESUME) {
             totals->resumed++;
         } else if (op->code == PL_OP_FILE) {

@@ -11,9 +11,10 @@ enum {
     /* A reader holds one block for each thread, so they are small. Writes gather many. */
     BLOCK_GOAL = 32 << 10,
     /* The most that a reader of a running job must fold, unless checkpoints are large. */
-    CHECKPOINT_INTERVAL = 16 << 20,
-    SHORTEST_TAIL = 512 << 10,
-    RECORDS_PER_CHECKPOINT_BYTE = 8,
+    CHECKPOINT_INTERVAL = 512 << 10,
+    LONGEST_TAIL = 16 << 20,
+    RECORDS_PER_CHECKPOINT_BYTE = 32,
+    RECORDS_PER_TAIL_CHECKPOINT_BYTE = 8,
 };
 
 struct pl_log {
@@ -21,6 +22,7 @@ struct pl_log {
     int log, tail; /* the tail is open once the trace is cut */
     uint64_t trace_limit, log_size;
     uint64_t checkpoints, checkpoint_size, since_checkpoint;
+    uint64_t tail_size;
     pl_buffer pending, latest_pulse;
     struct pl_state state;
 };
@@ -48,7 +50,7 @@ static struct pl_error *write_pending(struct pl_log *log)
 {
     size_t size = log->pending.count;
     log->pending.count = 0;
-    log->log_size += is_cut(log) ? 0 : size;
+    *(is_cut(log) ? &log->tail_size : &log->log_size) += size;
     if (!pl_write_all(is_cut(log) ? log->tail : log->log, log->pending.at, size))
         return pl_system_errorf("cannot write %s", is_cut(log) ? log->tail_path : log->log_path);
     return NULL;
@@ -80,6 +82,8 @@ static void add_checkpoint(struct pl_log *log)
 {
     PL_AUTO_BUFFER bytes = {0};
     pl_state_settle_requests(&log->state);
+    PL_EACH (thread, log->state.threads)
+        pl_ledger_prune(&thread->fold.ledger, &log->state.definitions);
     pl_checkpoint_write(&log->state, &bytes);
     struct pl_block_header header = {
         .type = PL_BLOCK_CHECKPOINT, .compressed = true, .offset = ++log->checkpoints};
@@ -96,7 +100,7 @@ static struct pl_error *start_new_tail(struct pl_log *log)
         return error;
     add_checkpoint(log);
     error = pl_replace_file(log->tail_path, log->pending.at, log->pending.count);
-    log->pending.count = 0;
+    log->pending.count = log->tail_size = 0;
     if (error)
         return error;
     pl_close_descriptor(&log->tail);
@@ -140,8 +144,7 @@ void pl_log_pulse(struct pl_log *log, struct pl_pulse pulse, const struct pl_thr
     pulse.trace_cut = is_cut(log);
     pl_buffer_span(&bytes, &pulse, sizeof pulse);
     for (size_t i = 0; i < mark_count; i++)
-        pl_buffer_span(&bytes, &marks[i],
-                       pl_mark_size(PL_MIN(marks[i].poll_sites, PL_MAX_POLL_SITES)));
+        pl_buffer_span(&bytes, &marks[i], pl_mark_size(&marks[i]));
     log->latest_pulse.count = 0;
     pl_block_write(&log->latest_pulse, (struct pl_block_header){.type = PL_BLOCK_PULSE}, bytes.at,
                    bytes.count);
@@ -149,18 +152,27 @@ void pl_log_pulse(struct pl_log *log, struct pl_pulse pulse, const struct pl_thr
     log->since_checkpoint += log->latest_pulse.count;
 }
 
+const struct pl_state *pl_log_state(const struct pl_log *log)
+{
+    return &log->state;
+}
+
 static bool checkpoint_is_due(const struct pl_log *log)
 {
-    uint64_t interval = CHECKPOINT_INTERVAL;
-    if (is_cut(log))
-        interval = PL_MIN(interval, PL_MAX(log->trace_limit / 4, SHORTEST_TAIL));
-    return log->since_checkpoint >= interval &&
-           log->since_checkpoint >= RECORDS_PER_CHECKPOINT_BYTE * log->checkpoint_size;
+    return log->since_checkpoint >=
+           PL_MAX(CHECKPOINT_INTERVAL, RECORDS_PER_CHECKPOINT_BYTE * log->checkpoint_size);
+}
+
+static bool tail_is_full(const struct pl_log *log)
+{
+    uint64_t room = PL_MIN(LONGEST_TAIL, PL_MAX(log->trace_limit / 4, CHECKPOINT_INTERVAL));
+    return log->tail_size + log->pending.count >=
+           PL_MAX(room, RECORDS_PER_TAIL_CHECKPOINT_BYTE * log->checkpoint_size);
 }
 
 struct pl_error *pl_log_commit(struct pl_log *log)
 {
-    if (is_cut(log) ? checkpoint_is_due(log) : !room_for_trace(log))
+    if (is_cut(log) ? tail_is_full(log) : !room_for_trace(log))
         return start_new_tail(log);
     if (checkpoint_is_due(log))
         add_checkpoint(log);

@@ -9,6 +9,7 @@
 #include "format/process.h"
 
 struct pl_log;
+struct pl_state;
 
 /* `stem` is the path of the process's files, without an ending. */
 struct pl_error *pl_log_create(const char *stem, const struct pl_identity *identity,
@@ -20,6 +21,8 @@ struct pl_error *pl_log_records(struct pl_log *log, uint32_t stream, const uint8
                                 size_t size, bool compress);
 void pl_log_pulse(struct pl_log *log, struct pl_pulse pulse, const struct pl_thread_mark *marks,
                   size_t mark_count);
+/* The fold of all records so far. */
+const struct pl_state *pl_log_state(const struct pl_log *log);
 struct pl_error *pl_log_commit(struct pl_log *log);
 
 /* Ends the log with a checkpoint and the latest pulse, and removes the tail. */

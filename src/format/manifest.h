@@ -7,6 +7,9 @@
 #define PL_PROCESS_DIRECTORY "processes"
 #define PL_SYMBOL_FILE "symbols"
 #define PL_TABLE_FILE "tables.sqlite"
+/* Keepers touch this when a thread has stood in one call for a second, so that `parlens run` need
+ * not read a healthy job to know that it is in no deadlock. */
+#define PL_STANDSTILL_FILE "standstill"
 
 struct pl_manifest {
     char *command;

@@ -45,8 +45,22 @@ struct pl_pulse {
     uint32_t own_samples; /* perf samples that fell into the recorder's code for calls */
     /* Processor time that perf sampled, and that of threads which it had left to their timers. */
     uint64_t perf_sampled_ns, timer_sampled_ns;
+    uint32_t threads;         /* all that the process had at the keeper's last look */
+    uint32_t runtime_threads; /* those of them that its runtimes keep for themselves */
 };
-_Static_assert(sizeof(struct pl_pulse) == 200, "part of the run format");
+_Static_assert(sizeof(struct pl_pulse) == 208, "part of the run format");
+
+enum {
+    PL_MAX_HELD_LOCKS = 8,
+    PL_MAX_AWAITED = 256,
+    PL_AWAITED_STREAM_SHIFT = 44
+};
+
+/* A lock among threads. */
+struct pl_marked_lock {
+    uint64_t name;
+    uint32_t site, manner;
+};
 
 /* What a thread has done that is not yet a record. */
 struct pl_thread_mark {
@@ -57,11 +71,23 @@ struct pl_thread_mark {
     /* The polls count only while the stream has exactly this many PL_RECORD_POLLS records. */
     uint64_t poll_records;
     uint64_t poll_sites;
-    struct pl_polls polls[PL_MAX_POLL_SITES];
+    /* The requests count only in the call that was entered at `awaited_since`. */
+    uint64_t awaited_since;
+    uint16_t awaited_count;
+    uint16_t awaits_others; /* 1 if it has more, which are not known or found no room */
+    uint32_t lock_count;
+    struct pl_marked_lock locks[PL_MAX_HELD_LOCKS]; /* that it holds */
+    /* Entering a call makes a record of the polls. */
+    union {
+        struct pl_polls polls[PL_MAX_POLL_SITES];
+        uint64_t awaited[PL_MAX_AWAITED]; /* each a request's stream, shifted, and its number */
+    };
 };
 
-/* A log leaves out the unused polls of a mark. */
-static inline size_t pl_mark_size(uint64_t poll_sites)
+/* A log leaves out the unused end of a mark. */
+static inline size_t pl_mark_size(const struct pl_thread_mark *mark)
 {
-    return offsetof(struct pl_thread_mark, polls) + poll_sites * sizeof(struct pl_polls);
+    return offsetof(struct pl_thread_mark, polls) +
+           PL_MAX(PL_MIN(mark->poll_sites, PL_MAX_POLL_SITES) * sizeof *mark->polls,
+                  PL_MIN(mark->awaited_count, PL_MAX_AWAITED) * sizeof *mark->awaited);
 }

@@ -206,3 +206,11 @@ uint8_t *pl_put_allocations(uint8_t *out, const struct pl_allocations *allocatio
                                allocations->bytes_at_peak};
     return put_numbers(out, fields, PL_COUNT(fields));
 }
+
+uint8_t *pl_put_crash(uint8_t *out, const struct pl_crash *crash)
+{
+    const uint64_t fields[] = {PL_DEFINE_CRASH, crash->stream, crash->ticks,
+                               crash->signal,   crash->code,   crash->address};
+    out = put_numbers(put_numbers(out, fields, PL_COUNT(fields)), crash->registers, PL_REGISTERS);
+    return put_numbers(pl_put_varint(out, crash->depth), crash->frames, crash->depth);
+}

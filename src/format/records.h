@@ -46,6 +46,7 @@ enum pl_definition_type {
     PL_DEFINE_SWITCHED_OFF,
     PL_DEFINE_RESIDENCE,
     PL_DEFINE_ALLOCATIONS,
+    PL_DEFINE_CRASH,
 };
 
 /* The property that names the counters, each followed by a semicolon. */
@@ -66,7 +67,28 @@ enum pl_figure {
     PL_FIGURE_PROBED_FUNCTIONS,
     PL_FIGURE_MATCHED_PATTERNS, /* a bit for each, in the order of their settings */
     PL_FIGURE_HEAP_PEAK_TICKS,  /* when the most was allocated */
+    PL_FIGURE_ONE_CALLER,       /* 1 if only one thread at a time may be in a call between ranks */
+    PL_FIGURE_CRASH,            /* a pl_crash_state */
+    PL_FIGURE_REPLAY,           /* a pl_replay_state */
+    PL_FIGURE_REPLAY_STEPS,     /* that had been followed by then */
+    PL_FIGURE_REPLAY_SITE,      /* the stream and the site of the call that diverged, as a pair */
+    PL_FIGURE_REPLAY_TICKS,     /* and its time */
     PL_FIGURE_COUNT
+};
+
+/* What became of the latest fault. */
+enum pl_crash_state {
+    PL_CRASH_NONE,    /* or the program's handler returned */
+    PL_CRASH_HANDLED, /* that handler has it */
+    PL_CRASH_FATAL,
+};
+
+enum pl_replay_state {
+    PL_REPLAY_NONE,
+    PL_REPLAY_FOLLOWS,
+    PL_REPLAY_OTHER_JOB, /* or there is no script to read */
+    PL_REPLAY_DIVERGED,
+    PL_REPLAY_RELEASED, /* another rank diverged */
 };
 
 /* The failed polls of one call site, between two other events. */
@@ -123,6 +145,25 @@ struct pl_allocations {
     uint32_t stream, site; /* stream 0 for those of no known site */
     uint64_t calls, bytes;
     uint64_t blocks_at_peak, bytes_at_peak; /* when the whole process had the most */
+};
+
+#define PL_REGISTER_NAMES "r8 r9 r10 r11 r12 r13 r14 r15 rdi rsi rbp rbx rdx rax rcx rsp rip eflags"
+
+enum {
+    PL_REGISTERS = 18,
+    PL_BASE_POINTER = 10,
+    PL_STACK_POINTER = 15
+};
+
+/* A fault, or a signal that stands for one. A later definition replaces the earlier. */
+struct pl_crash {
+    uint64_t stream; /* 0 for a thread that is not measured */
+    uint64_t ticks, signal;
+    uint64_t code;    /* si_code, as 32 bits */
+    uint64_t address; /* or, if a process sent the signal, its id */
+    uint64_t registers[PL_REGISTERS];
+    uint64_t depth;
+    const uint64_t *frames; /* innermost first */
 };
 
 PL_HOT uint8_t *pl_put_type(uint8_t *out, enum pl_record_type type)
@@ -194,3 +235,4 @@ uint8_t *pl_put_object(uint8_t *out, const struct pl_object_facts *facts, const 
 uint8_t *pl_put_switched_off(uint8_t *out, uint64_t frame);
 uint8_t *pl_put_residence(uint8_t *out, const struct pl_residence *residence);
 uint8_t *pl_put_allocations(uint8_t *out, const struct pl_allocations *allocations);
+uint8_t *pl_put_crash(uint8_t *out, const struct pl_crash *crash);

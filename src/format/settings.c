@@ -46,6 +46,8 @@ const struct pl_setting pl_settings[PL_SETTING_COUNT] = {
                                    .is_internal = true},
     /* "NAME TYPE CONFIG CONFIG1 CONFIG2;" for each, with the numbers in hexadecimal. */
     [PL_SETTING_COUNTERS] = {.name = "PARLENS_COUNTER_CODES", .fallback = "", .is_internal = true},
+    /* The directory of the scripts. */
+    [PL_SETTING_REPLAY] = {.name = "PARLENS_REPLAY", .fallback = "", .is_internal = true},
 };
 
 static bool parse_choice(const char *words, const char *text, uint64_t *out)

@@ -15,6 +15,7 @@ enum pl_setting_id {
     PL_SETTING_FUNCTIONS_WITHIN,
     PL_SETTING_FUNCTIONS_TIME,
     PL_SETTING_COUNTERS,
+    PL_SETTING_REPLAY,
     PL_SETTING_COUNT
 };
 
@@ -29,8 +30,8 @@ enum pl_setting_type {
 struct pl_setting {
     const char *name, *fallback, *help;
     const char *expects; /* for a choice: the words, separated by '|' */
-    enum pl_setting_type type;
     uint64_t most;
+    enum pl_setting_type type;
     bool is_internal; /* parlens run sets it, from its options */
 };
 

@@ -52,7 +52,7 @@ static bool settle(struct pl_state *state, const struct pl_foreign_end *end)
     uint32_t owner = pl_map_get(&state->thread_index, end->stream, 0);
     if (owner == PL_NONE || state->threads.at[owner].fold.now.requests < end->number)
         return false;
-    pl_fold_end_request(&state->threads.at[owner].fold, end->number, end->flags);
+    pl_fold_end_request(&state->threads.at[owner].fold, end);
     return true;
 }
 

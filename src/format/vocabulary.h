@@ -64,7 +64,10 @@ enum pl_trait {
     PL_LOCAL = 1 << 6,      /* they concern only the threads of their own process */
     PL_ENDS_SCOPE = 1 << 7, /* the other sites of a scope's kind begin one */
     PL_PHASE = 1 << 8,      /* the region is a phase of the program */
-    PL_TRAITS = PL_LOCAL | PL_ENDS_SCOPE | PL_PHASE,
+    PL_STEP = 1 << 9,       /* a replay checks them, and may force their outcome */
+    PL_CHOOSES = 1 << 10,   /* they end whichever requests are ready */
+    PL_POLLS = 1 << 11,     /* they do not wait */
+    PL_TRAITS = PL_LOCAL | PL_ENDS_SCOPE | PL_PHASE | PL_STEP | PL_CHOOSES | PL_POLLS,
 };
 
 /* What a call did. Fields that a code does not mention are 0. Peers are ranks of the whole job.
@@ -73,14 +76,14 @@ enum pl_trait {
  * with group 0 for those of the own process. A call gives at its start, and is satisfied at its
  * end by the latest that was given under the name. */
 enum pl_op_code {
-    PL_OP_SEND = 1,   /* group, peer, tag, bytes */
-    PL_OP_RECEIVE,    /* posts one: group, peer and tag or PL_ANY, bytes of room */
+    PL_OP_SEND = 1,   /* group, peer, tag, bytes, extra (a signature) */
+    PL_OP_RECEIVE,    /* posts one: group, peer and tag or PL_ANY, bytes of room, extra as above */
     PL_OP_RECEIVED,   /* ends one: peer, tag, bytes, and a request, or 0 for the call's own */
     PL_OP_COMPLETED,  /* ends any other request */
     PL_OP_PROBE,      /* looks for a message: group, peer and tag or PL_ANY */
     PL_OP_PROBED,     /* found one, and left it: group, peer, tag, bytes */
-    PL_OP_COLLECTIVE, /* group, detail (a pl_shape), peer (the root), bytes sent, extra (received)
-                       */
+    PL_OP_COLLECTIVE, /* group, detail (a pl_shape), peer (the root), tag (a pl_terms), bytes sent,
+                         extra (received) */
     PL_OP_NEIGHBOUR,  /* one edge of the collective before it: peer, bytes; perhaps PL_INCOMING */
     PL_OP_FAILED,     /* the call returned an error, and its other operations did not happen */
     PL_OP_ABANDONED,  /* an exception or a long jump left the call */
@@ -95,7 +98,7 @@ enum pl_op_code {
     PL_OP_SIGNAL,
     PL_OP_AWAIT,
     PL_OP_SPAWN,  /* makes work for a thread, a team or as a task; detail is a pl_spawned */
-    PL_OP_RUN,    /* takes up that work */
+    PL_OP_RUN,    /* takes up that work; for a thread, `bytes` is the name of its end */
     PL_OP_JOIN,   /* waits for all that have finished under the name */
     PL_OP_FINISH, /* the end of a thread or task */
     PL_OP_MEET,   /* a barrier of whichever threads are in it when the first leaves */
@@ -106,6 +109,7 @@ enum pl_op_code {
     PL_OP_FILE,   /* tag (the file, an object), bytes (read), extra (written) */
     PL_OP_ADD,    /* to the counter that the site names; `bytes` holds a double */
     PL_OP_SET,    /* likewise */
+    PL_OP_CHOSEN, /* of the requests that the call was given, it ended the one at index `tag` */
 };
 
 /* The bits of `detail` in transfers, locks and awaits. */
@@ -116,6 +120,7 @@ enum pl_manner {
     PL_SHARED = 1 << 3,     /* the lock is taken for reading */
     PL_DEPENDENCE = 1 << 4, /* the lock is a task's data, and stands for the order of tasks */
     PL_PEEKS = 1 << 5,      /* the await leaves its signal for the next */
+    PL_MAY_PASS = 1 << 6,   /* a deadline or another process may end the wait */
 };
 
 enum pl_spawned {
@@ -245,10 +250,10 @@ enum pl_pause {
       "recursion made too many call paths; its further calls are counted at an outer call of the " \
       "same function")                                                                             \
     X(PROBES, "unusable_probes",                                                                   \
-      "the probes of # file(s) could not be switched on, as the system forbids changing code; "    \
+      "# file(s) had probes that could not be switched on, as the system forbids changing code; "  \
       "their functions are sampled")                                                               \
     X(STRAY_ENDS, "unmatched_region_ends",                                                         \
-      "# region end(s) had no begin on their thread, and were ignored")                            \
+      "# region end(s) had no begin on the same thread; such an end is ignored")                   \
     X(COUNTERS, "missing_counters",                                                                \
       "# counter(s) of a thread could not be opened, or were closed by the program; their "        \
       "figures are too low")

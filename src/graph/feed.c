@@ -294,7 +294,9 @@ static void feed_ops(struct pl_feeder *feeder, struct pl_fed_call *call)
 
 static void watch_for_answers(struct pl_fed_thread *thread, const struct pl_event *event)
 {
-    bool has_choice = event->op_count == 1 && (thread->open_receives > 1 || thread->takes_any);
+    bool ends_one =
+        event->op_count == 1 || (event->op_count == 2 && event->ops[1].code == PL_OP_CHOSEN);
+    bool has_choice = ends_one && (thread->open_receives > 1 || thread->takes_any);
     for (size_t i = 0; i < event->op_count; i++) {
         const struct pl_op *op = &event->ops[i];
         if (op->code == PL_OP_RECEIVE || op->code == PL_OP_PROBE) {

@@ -11,9 +11,11 @@
 #include <sys/mman.h>
 
 #include "base/files.h"
+#include "base/launcher.h"
 #include "format/live.h"
 #include "format/log.h"
 #include "keeper/memory_watch.h"
+#include "keeper/standstill.h"
 
 enum {
     PULSE_INTERVAL_NS = 1000000000,
@@ -35,6 +37,7 @@ struct keeper {
     PL_ARRAY(struct pl_thread_mark) marks;
     struct pl_log *log;
     struct pl_memory_watch memory;
+    struct pl_standstill_watch standstill;
     int64_t last_round_ns;
     atomic_bool program_gone;
 };
@@ -83,7 +86,8 @@ static uint64_t survey_slots(struct keeper *keeper)
         if (!slot->in_use)
             continue;
         const struct pl_thread_mark *mark = &slot->control->mark;
-        if (!slot->ended && (mark->seen || mark->poll_sites || mark->polling_site))
+        if (!slot->ended && (mark->seen || mark->poll_sites || mark->polling_site ||
+                             mark->awaited_since || mark->lock_count))
             PL_PUSH(keeper->marks, *mark);
         slot->copied = slot->control->written;
         waiting += slot->copied - slot->control->drained;
@@ -96,6 +100,9 @@ static void add_pulse(struct keeper *keeper, bool gone)
     struct pl_pulse *pulse = &keeper->header->pulse;
     pulse->clock = pl_read_clocks(keeper->header->identity.tick_source);
     pulse->gone = gone;
+    /* A process that is being killed loses its threads first. */
+    uint32_t threads = gone ? 0 : pl_count_threads(keeper->header->identity.pid);
+    pulse->threads = threads ? threads : pulse->threads;
     pl_log_pulse(keeper->log, *pulse, keeper->marks.at, keeper->marks.count);
 }
 
@@ -123,6 +130,8 @@ static struct pl_error *drain(struct keeper *keeper, bool with_pulse, bool gone)
         add_pulse(keeper, gone);
     if (error || (error = pl_log_commit(keeper->log)))
         return error;
+    if (with_pulse)
+        pl_watch_for_standstill(&keeper->standstill, pl_log_state(keeper->log), keeper->stem);
     PL_EACH (slot, keeper->slots) {
         if (!slot->in_use || (slot->control->drained == slot->copied && !slot->ended))
             continue;

@@ -107,6 +107,16 @@ void pl_define_object(const struct pl_object_facts *facts, const char *name)
     DEFINE(pl_put_object(out, facts, name));
 }
 
+bool pl_is_defining(void)
+{
+    return stream.lock.held;
+}
+
+void pl_define_crash(const struct pl_crash *crash)
+{
+    DEFINE(pl_put_crash(out, crash));
+}
+
 void pl_define_switched_off(uint64_t frame)
 {
     DEFINE(pl_put_switched_off(out, frame));

@@ -29,6 +29,10 @@ uint32_t pl_new_group_number(void);
 uint32_t pl_new_object_number(void);
 void pl_define_object(const struct pl_object_facts *facts, const char *name);
 
+/* Whether some thread is in one of these functions: a signal handler of that one may call none. */
+bool pl_is_defining(void);
+
+void pl_define_crash(const struct pl_crash *crash);
 void pl_define_switched_off(uint64_t frame);
 void pl_define_allocations(const struct pl_allocations *allocations);
 

@@ -192,7 +192,7 @@ struct pl_live_slot *pl_live_claim_slot(uint32_t stream)
         return NULL;
     slot->written = 0;
     slot->drained = 0;
-    memset(&slot->mark, 0, pl_mark_size(0));
+    memset(&slot->mark, 0, offsetof(struct pl_thread_mark, polls));
     slot->mark.stream = stream;
     slot->state = PL_SLOT_ACTIVE;
     return slot;

@@ -50,8 +50,10 @@ void pl_end_acquire(struct pl_call *call, uintptr_t lock, unsigned manner, bool 
     uint64_t after = pl_excess(before, 1) + pl_excess(call->time, start) / TICKS_FOR_HEAT;
     if (after != before)
         atomic_store_explicit(heat, (uint32_t)PL_MIN(after, PL_MOST_HEAT), memory_order_relaxed);
-    if (has_it)
+    if (has_it && call->thread->wrapper == call->frame) {
         pl_remember_held_lock(call->thread, lock, manner);
+        pl_mark_held(call->thread, lock, call->site, manner);
+    }
     pl_call_leave(call, &unmet, !has_it);
 }
 

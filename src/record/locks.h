@@ -47,8 +47,29 @@ struct pl_lock_use {
     const struct pl_call_type *type;
     const void *frame;
     uintptr_t lock;
-    unsigned manner; /* PL_SHARED or 0 */
+    unsigned manner; /* PL_SHARED, PL_MAY_PASS */
 };
+
+/* The live file lists the locks that a thread holds, traced or not, for the sake of deadlocks. */
+PL_HOT void pl_mark_held(struct pl_thread *thread, uintptr_t lock, const struct pl_site *site,
+                         unsigned manner)
+{
+    struct pl_thread_mark *mark = &thread->ring.slot->mark;
+    if (PL_LIKELY(mark->lock_count < PL_MAX_HELD_LOCKS))
+        mark->locks[mark->lock_count++] = (struct pl_marked_lock){lock, site->id, manner};
+}
+
+PL_HOT void pl_mark_released(struct pl_thread *thread, uintptr_t lock)
+{
+    struct pl_thread_mark *mark = &thread->ring.slot->mark;
+    for (uint32_t i = mark->lock_count; i-- > 0;) {
+        if (PL_LIKELY(mark->locks[i].name == lock)) {
+            if (PL_UNLIKELY(i < --mark->lock_count))
+                mark->locks[i] = mark->locks[mark->lock_count];
+            return;
+        }
+    }
+}
 
 /* The slow paths of the functions below. */
 void pl_enter_acquire(const struct pl_lock_use *use, struct pl_site *site, struct pl_call *call);
@@ -64,6 +85,7 @@ PL_HOT bool pl_begin_acquire(struct pl_lock_use use, bool must_wait, struct pl_c
         return false;
     if (PL_LIKELY(!must_wait && site->locks_traced >= PL_LOCKS_TRACED_AT_SITE &&
                   !pl_peek(&pl_watch_of(use.lock)->heat))) {
+        pl_mark_held(use.thread, use.lock, site, use.manner);
         pl_tally(use.thread, site);
         return false;
     }
@@ -87,6 +109,7 @@ PL_HOT void pl_note_attempt(struct pl_lock_use use, bool has_it)
 /* As pl_begin_acquire. The call is ended with pl_call_stop and pl_call_leave. */
 PL_HOT bool pl_begin_release(struct pl_lock_use use, bool is_wanted, struct pl_call *call)
 {
+    pl_mark_released(use.thread, use.lock);
     struct pl_site *site = pl_tally_site(use.thread, use.type, use.frame);
     if (!site)
         return false;

@@ -13,6 +13,7 @@
 #include "record/context.h"
 #include "record/define.h"
 #include "record/describe.h"
+#include "record/faults.h"
 #include "record/files.h"
 #include "record/live_file.h"
 #include "record/modules.h"
@@ -117,6 +118,7 @@ static void begin_measuring(void)
     pl_counters_describe();
     if (pl_recorder.sample_period_ns)
         pl_signals_install();
+    pl_faults_install();
     pl_thread_attach();
     pl_calibrate_sampling();
     pl_note_work_begins();
@@ -171,6 +173,7 @@ static void note_exit(int status, void *unused)
         return;
     if (pl_recorder.at_exit)
         pl_recorder.at_exit();
+    pl_forget_mended_fault();
     pl_thread_end_at_exit();
     pl_recorder.live->pulse.exit_status = status & UINT8_MAX;
     pl_recorder.live->pulse.exited = 1;

@@ -180,7 +180,7 @@ static int64_t weigh_sample(struct pl_sampler *sampler, const siginfo_t *info,
     int64_t weight =
         sampler->perf_samples ? time_in_kernel(sampler, info, context, since_timer) : since_timer;
     if (!sampler->perf_samples && pl_recorder.measuring)
-        __atomic_fetch_add(&pl_recorder.live->pulse.timer_sampled_ns, since_timer,
+        __atomic_fetch_add(&pl_recorder.live->pulse.timer_sampled_ns, (uint64_t)since_timer,
                            __ATOMIC_RELAXED);
     sampler->cpu_ns += since_timer;
     sampler->perf_signals = 0;

@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 
+#include "record/faults.h"
 #include "record/process.h"
 #include "record/thread.h"
 
@@ -68,8 +69,17 @@ void pl_signals_unblock(void)
     pl_program_blocks_signal |= sigismember(&before, PL_SAMPLE_SIGNAL) == 1;
 }
 
-static void exchange_action(const struct sigaction *action, struct sigaction *before)
+static bool is_kept_aside(int number)
 {
+    return number == PL_SAMPLE_SIGNAL ? installed : pl_watches_fault(number);
+}
+
+static void exchange_action(int number, const struct sigaction *action, struct sigaction *before)
+{
+    if (number != PL_SAMPLE_SIGNAL) {
+        pl_exchange_fault_action(number, action, before);
+        return;
+    }
     struct sigaction old = program_action;
     if (action && pl_is_unmeasured_child()) {
         next_sigaction()(PL_SAMPLE_SIGNAL, action, NULL);
@@ -84,30 +94,32 @@ static void exchange_action(const struct sigaction *action, struct sigaction *be
 PL_EXPORT int sigaction(int number, const struct sigaction *restrict action,
                         struct sigaction *restrict before)
 {
-    if (number != PL_SAMPLE_SIGNAL || !installed)
+    if (!is_kept_aside(number))
         return next_sigaction()(number, action, before);
-    exchange_action(action, before);
+    exchange_action(number, action, before);
     return 0;
 }
 
-static sighandler_t exchange_handler(sighandler_t handler, unsigned flags)
+static sighandler_t exchange_handler(int number, sighandler_t handler, unsigned flags)
 {
     struct sigaction before;
-    exchange_action(&(struct sigaction){.sa_handler = handler, .sa_flags = (int)flags}, &before);
+    exchange_action(number, &(struct sigaction){.sa_handler = handler, .sa_flags = (int)flags},
+                    &before);
     return before.sa_handler;
 }
 
 PL_EXPORT sighandler_t signal(int number, sighandler_t handler)
 {
-    return number == PL_SAMPLE_SIGNAL && installed ? exchange_handler(handler, SA_RESTART)
-                                                   : next_signal()(number, handler);
+    return is_kept_aside(number) && handler != SIG_ERR
+               ? exchange_handler(number, handler, SA_RESTART)
+               : next_signal()(number, handler);
 }
 
 /* NOLINTNEXTLINE(bugprone-reserved-identifier): what `signal` is in strict ISO C */
 PL_EXPORT sighandler_t __sysv_signal(int number, sighandler_t handler)
 {
-    return number == PL_SAMPLE_SIGNAL && installed
-               ? exchange_handler(handler, SA_RESETHAND | SA_NODEFER)
+    return is_kept_aside(number) && handler != SIG_ERR
+               ? exchange_handler(number, handler, SA_RESETHAND | SA_NODEFER)
                : next___sysv_signal()(number, handler);
 }
 

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
+#include "record/faults.h"
 #include "record/live_file.h"
 #include "record/poll.h"
 #include "record/regions.h"
@@ -19,7 +20,7 @@ PL_TLS bool pl_thread_forks_for_program;
 static PL_TLS bool left_alone;
 static PL_TLS bool is_runtimes;
 static PL_TLS uint32_t planned_stream;
-static pthread_key_t end_key;
+static pthread_key_t end_key, runtimes_end_key;
 static _Atomic uint32_t stream_count;
 
 void pl_commit_with_stack(struct pl_thread *thread, uint8_t *out)
@@ -78,6 +79,7 @@ static struct pl_thread *attach(uint64_t since)
     pl_ring_init(&thread->ring, slot, &thread->spare);
     pthread_setspecific(end_key, thread);
     pl_this_thread = thread;
+    pl_fault_stack_start();
     pl_sampler_start(&thread->sampler);
     /* The first store into a mapped file is slow, and no part of the program's time. */
     *(volatile uint8_t *)thread->ring.next = 0;
@@ -144,6 +146,7 @@ static void end_thread(void *argument)
         left_alone = false;
     }
     pl_this_thread = NULL;
+    pl_fault_stack_stop();
     pl_thread_destroy(thread);
 }
 
@@ -157,9 +160,24 @@ void pl_thread_end_at_exit(void)
     leave_alone(thread);
 }
 
+static void count_as_runtimes(bool is_now)
+{
+    if (is_now != is_runtimes && pl_recorder.measuring)
+        __atomic_fetch_add(&pl_recorder.live->pulse.runtime_threads, is_now ? 1 : -1U,
+                           __ATOMIC_RELAXED);
+    is_runtimes = is_now;
+}
+
+static void end_runtimes_thread(void *unused)
+{
+    (void)unused;
+    count_as_runtimes(false);
+}
+
 bool pl_threads_init(void)
 {
-    return pthread_key_create(&end_key, end_thread) == 0;
+    return pthread_key_create(&end_key, end_thread) == 0 &&
+           pthread_key_create(&runtimes_end_key, end_runtimes_thread) == 0;
 }
 
 static bool acts_for_program(void)
@@ -179,6 +197,7 @@ void pl_thread_forget_parent(void)
     pthread_setspecific(end_key, NULL);
     pl_counters_forget_parent();
     stream_count = planned_stream = 0;
+    is_runtimes = false;
 }
 
 struct pl_thread_plan pl_plan_thread(void)
@@ -188,7 +207,10 @@ struct pl_thread_plan pl_plan_thread(void)
 
 struct pl_thread *pl_thread_begin(struct pl_thread_plan plan)
 {
-    left_alone = is_runtimes = !plan.is_for_program;
+    left_alone = !plan.is_for_program;
+    count_as_runtimes(left_alone);
+    if (left_alone)
+        pthread_setspecific(runtimes_end_key, &runtimes_end_key);
     planned_stream = plan.stream;
     pl_program_blocks_signal = plan.blocks_sample_signal;
     return pl_thread_attach();
@@ -197,6 +219,6 @@ struct pl_thread *pl_thread_begin(struct pl_thread_plan plan)
 struct pl_thread *pl_thread_adopt(uint64_t since)
 {
     left_alone &= !is_runtimes;
-    is_runtimes = false;
+    count_as_runtimes(false);
     return attach(since);
 }

@@ -7,8 +7,10 @@
 #include "analysis/profile.h"
 #include "analysis/waits.h"
 #include "base/units.h"
+#include "debug/rehearsal.h"
 #include "results/diagnosis.h"
 #include "results/environment.h"
+#include "results/problems.h"
 #include "results/resources.h"
 #include "results/structure.h"
 #include "results/traffic.h"
@@ -24,6 +26,8 @@ struct filler {
     struct pl_paths *paths;
     struct pl_study study;
     struct pl_blame blame;
+    struct pl_incidents incidents;
+    struct pl_error *error;
     struct pl_fold *folds; /* for each thread, if there is a window */
     const struct pl_fill_options *options;
     uint64_t calls, dropped;
@@ -201,6 +205,22 @@ static void write_paths(struct filler *filler)
     }
 }
 
+static void insert_notices(struct pl_writer *writer, const struct pl_run *run)
+{
+    PL_EACH (notice, run->notices)
+        PL_INSERT(writer, "notices", pl_text(notice->name), pl_integer(notice->count),
+                  pl_text(notice->detail));
+}
+
+static void write_standing(struct pl_writer *writer, const struct pl_run *run,
+                           struct pl_paths *paths, struct pl_incidents *incidents)
+{
+    struct pl_standing standing PL_CLEANUP(pl_standing_deinit);
+    pl_standing_init(&standing, run);
+    pl_write_status(writer, paths, &standing);
+    pl_write_problems(writer, paths, &standing, incidents);
+}
+
 static void write_notices(struct filler *filler)
 {
     struct pl_run *run = filler->run;
@@ -216,9 +236,7 @@ static void write_notices(struct filler *filler)
               by_limit ? "; raise --trace-limit for more" : "");
     PL_EACH (notice, filler->study.graph.notices)
         pl_notice(&run->notices, notice->name, notice->count, "%s", notice->wording);
-    PL_EACH (notice, run->notices)
-        PL_INSERT(&filler->writer, "notices", pl_text(notice->name), pl_integer(notice->count),
-                  pl_text(notice->detail));
+    insert_notices(&filler->writer, run);
 }
 
 static void write_run(struct filler *filler)
@@ -251,7 +269,8 @@ static void write_run(struct filler *filler)
     pl_clocks_write(run, &clocks);
     PL_INSERT(&filler->writer, "stored_state",
               pl_integer(pl_hash(run->fingerprint, pl_tables_version())),
-              ((struct pl_value){.type = SQLITE_BLOB, .bytes = clocks.at, .size = clocks.count}));
+              ((struct pl_value){.type = SQLITE_BLOB, .bytes = clocks.at, .size = clocks.count}),
+              pl_integer(!run->team));
 }
 
 static void report_progress(const struct filler *filler, const char *stage, double share)
@@ -296,11 +315,21 @@ static void write_tables(struct filler *filler)
     pl_write_charges(&filler->writer, makeup, &filler->blame);
     pl_write_memory(&filler->writer, run, filler->paths, filler->options->window);
     pl_write_nodes(&filler->writer, filler->paths->structure);
+    write_standing(&filler->writer, run, filler->paths, &filler->incidents);
     write_paths(filler);
     pl_write_environment(&filler->writer, run, filler->paths);
     write_notices(filler);
     write_run(filler);
     pl_writer_execute(&filler->writer, "COMMIT");
+}
+
+static void take_first_look(size_t task, void *context)
+{
+    struct filler *filler = context;
+    if (task)
+        pl_rehearse(filler->run, &filler->incidents);
+    else
+        filler->error = pl_study_init(&filler->study, filler->run, filler->options->progress);
 }
 
 struct pl_error *pl_fill_tables(sqlite3 *database, struct pl_run *run, struct pl_paths *paths,
@@ -311,7 +340,11 @@ struct pl_error *pl_fill_tables(sqlite3 *database, struct pl_run *run, struct pl
                             .paths = paths,
                             .options = options,
                             .traced_until = INT64_MAX};
-    struct pl_error *error = pl_study_init(&filler.study, run, options->progress);
+    if (run->team || !pl_is_whole_run(options->window))
+        take_first_look(0, &filler);
+    else
+        pl_run_tasks(2, take_first_look, &filler);
+    struct pl_error *error = filler.error;
     if (!error) {
         take_passes(&filler);
         write_tables(&filler);
@@ -320,7 +353,34 @@ struct pl_error *pl_fill_tables(sqlite3 *database, struct pl_run *run, struct pl
     for (size_t i = 0; filler.folds && i < run->threads.count; i++)
         pl_fold_deinit(&filler.folds[i]);
     free(filler.folds);
+    pl_incidents_deinit(&filler.incidents);
     pl_blame_deinit(&filler.blame);
     pl_study_deinit(&filler.study);
     return error;
+}
+
+struct pl_error *pl_fill_glance(sqlite3 *database, struct pl_run *run, struct pl_paths *paths)
+{
+    struct pl_writer writer = {.database = database};
+    struct pl_incidents incidents PL_CLEANUP(pl_incidents_deinit) = {0};
+    pl_writer_execute(&writer, "BEGIN");
+    pl_writer_execute(&writer, SCHEMA);
+    write_standing(&writer, run, paths, &incidents);
+    insert_notices(&writer, run);
+    pl_writer_execute(&writer, "COMMIT");
+    return pl_writer_finish(&writer);
+}
+
+struct pl_error *pl_fill_verification(sqlite3 *database, struct pl_run *run, struct pl_paths *paths)
+{
+    struct pl_writer writer = {.database = database};
+    struct pl_incidents incidents PL_CLEANUP(pl_incidents_deinit) = {0};
+    pl_rehearse(run, &incidents);
+    pl_writer_execute(
+        &writer, "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN; DELETE FROM status; "
+                 "DELETE FROM crashes; DELETE FROM problems; DELETE FROM unverified; "
+                 "UPDATE stored_state SET is_verified = 1");
+    write_standing(&writer, run, paths, &incidents);
+    pl_writer_execute(&writer, "COMMIT");
+    return pl_writer_finish(&writer);
 }

@@ -172,6 +172,24 @@ CREATE VIEW unfinished AS
 SELECT rank, process, thread, path_id, path, name, kind, file, line, start_s, end_s, peer, tag
 FROM stored_unfinished JOIN paths USING (path_id);
 
+CREATE TABLE status (
+    rank INTEGER, process INTEGER, thread INTEGER, state TEXT, path_id INTEGER, path TEXT, name TEXT,
+    file TEXT, line INTEGER, start_s REAL, for_s REAL, awaited_ranks TEXT, awaited_threads TEXT,
+    detail TEXT);
+
+CREATE TABLE crashes (
+    rank INTEGER, process INTEGER, thread INTEGER, time_s REAL, signal TEXT, reason TEXT,
+    address TEXT, path_id INTEGER, path TEXT, file TEXT, line INTEGER, registers TEXT);
+
+CREATE TABLE problems (
+    id INTEGER, kind TEXT, severity TEXT, rank INTEGER, process INTEGER, thread INTEGER, name TEXT,
+    file TEXT, line INTEGER, detail TEXT, path_id INTEGER, path TEXT, caller TEXT, title TEXT,
+    advice TEXT);
+
+CREATE TABLE unverified (detail TEXT);
+
+CREATE TABLE stored_branches (id INTEGER, thread INTEGER, call INTEGER, peer INTEGER);
+
 CREATE VIRTUAL TABLE events USING parlens_events;
 
-CREATE TABLE stored_state (fingerprint INTEGER, clocks BLOB);
+CREATE TABLE stored_state (fingerprint INTEGER, clocks BLOB, is_verified INTEGER);

@@ -90,6 +90,46 @@ static bool open_stored(struct pl_tables *tables, const char *path)
     return current;
 }
 
+static bool is_verified(struct pl_tables *tables)
+{
+    sqlite3_stmt *statement = NULL;
+    bool is_set =
+        sqlite3_prepare_v2(tables->database, "SELECT 1 FROM stored_state WHERE is_verified", -1,
+                           &statement, NULL) == SQLITE_OK &&
+        sqlite3_step(statement) == SQLITE_ROW;
+    sqlite3_finalize(statement);
+    return is_set;
+}
+
+/* Goes on with a copy of the stored tables, at `path` or in memory. */
+static bool copy_tables(struct pl_tables *tables, const char *path)
+{
+    sqlite3 *stored = tables->database;
+    bool is_copied = connect_to(tables, path, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE);
+    sqlite3_backup *backup =
+        is_copied ? sqlite3_backup_init(tables->database, "main", stored, "main") : NULL;
+    is_copied = backup && sqlite3_backup_step(backup, -1) == SQLITE_DONE;
+    is_copied &= sqlite3_backup_finish(backup) == SQLITE_OK;
+    sqlite3_close(is_copied ? stored : tables->database);
+    tables->database = is_copied ? tables->database : stored;
+    return is_copied;
+}
+
+static struct pl_error *complete_stored(struct pl_tables *tables, const char *path)
+{
+    struct pl_error *error = pl_tables_load_run(tables);
+    if (error)
+        return error;
+    PL_AUTO_FREE char *draft = pl_temporary_name(path);
+    bool is_on_disk = copy_tables(tables, draft);
+    if (!is_on_disk && !copy_tables(tables, NULL))
+        pl_out_of_memory();
+    error = pl_fill_verification(tables->database, tables->run, &tables->paths);
+    if (error || !is_on_disk || !pl_seal_tables(draft) || rename(draft, path) != 0)
+        unlink(draft);
+    return error;
+}
+
 static struct pl_error *build_stored(struct pl_tables *tables, const char *path,
                                      const struct pl_fill_options *options)
 {
@@ -116,8 +156,9 @@ static struct pl_error *open_or_build(struct pl_tables *tables,
     PL_AUTO_FREE char *path = pl_format("%s/" PL_TABLE_FILE, tables->run_path);
     bool is_standard = pl_is_whole_run(options->window) && !options->raw && !options->on_cpu;
     struct pl_error *error = pl_manifest_read(tables->run_path, &manifest);
-    if (error || (is_standard && !rebuild && open_stored(tables, path)) ||
-        (error = read_run(tables, options->team)))
+    if (!error && is_standard && !rebuild && open_stored(tables, path))
+        return is_verified(tables) ? NULL : complete_stored(tables, path);
+    if (error || (error = read_run(tables, options->team)))
         return error;
     if (is_standard && tables->run->ended != PL_RUN_RUNNING) {
         error = build_stored(tables, path, options);
@@ -158,6 +199,24 @@ struct pl_error *pl_tables_open(const char *run_path, const struct pl_fill_optio
     sqlite3_set_authorizer(tables->database, allow_reading, NULL);
     *out = tables;
     return NULL;
+}
+
+struct pl_error *pl_tables_glance(const char *run_path, struct pl_tables **out)
+{
+    struct pl_tables *tables = pl_alloc(1, sizeof *tables);
+    tables->run_path = pl_copy_text(run_path);
+    struct pl_error *error = pl_run_glance(run_path, &tables->run);
+    if (!error) {
+        pl_paths_init_in_haste(&tables->paths, tables->run);
+        if (!connect_to(tables, NULL, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE))
+            pl_out_of_memory();
+        error = pl_fill_glance(tables->database, tables->run, &tables->paths);
+    }
+    if (error)
+        pl_tables_close(tables);
+    else
+        *out = tables;
+    return error;
 }
 
 static bool is_only_comments(struct pl_tables *tables, const char *sql)

@@ -18,6 +18,9 @@ struct pl_tables {
 /* With `rebuild`, stored tables are not used, and failing to store the new ones is an error. */
 struct pl_error *pl_tables_open(const char *run_path, const struct pl_fill_options *options,
                                 bool rebuild, struct pl_tables **out);
+
+/* Tables in memory of a run that is only glanced at, as pl_fill_glance fills them. */
+struct pl_error *pl_tables_glance(const char *run_path, struct pl_tables **out);
 void pl_tables_close(struct pl_tables *tables);
 
 static inline void pl_tables_release(struct pl_tables **tables)

@@ -45,7 +45,8 @@ struct pl_error *pl_list_run(const char *run, struct pl_listing *out)
     struct pl_error *error = pl_list_directory(directory, &names);
     if (error)
         return error;
-    struct pl_listing listing = {.fingerprint = add_to_fingerprint(0, manifest)};
+    struct pl_listing listing = {.fingerprint = add_to_fingerprint(0, manifest),
+                                 .depth = PL_READ_ALL};
     struct pl_map by_stem = {0};
     PL_EACH (name, names) {
         PL_AUTO_FREE char *path = pl_format("%s/%s", directory, *name);
@@ -74,8 +75,9 @@ struct reading {
 static void read_process(size_t index, void *context)
 {
     const struct reading *reading = context;
-    reading->processes[index] = pl_process_read(reading->listing->stems.at[index],
-                                                reading->listing->stop_reasons.at[index]);
+    reading->processes[index] =
+        pl_process_read(reading->listing->stems.at[index], reading->listing->stop_reasons.at[index],
+                        reading->listing->depth);
 }
 
 pl_jobs pl_read_jobs(const struct pl_listing *listing, struct pl_team *team, pl_texts *unreadable)

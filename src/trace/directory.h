@@ -9,6 +9,7 @@ struct pl_listing {
     pl_texts stems;          /* the path of each process's files, without an ending */
     pl_indices stop_reasons; /* for each stem: the errno of its marker, or 0 */
     uint64_t fingerprint;    /* changes whenever the run's data does */
+    enum pl_depth depth;     /* to which the processes are read; at first, all */
 };
 
 void pl_listing_deinit(struct pl_listing *listing);

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "trace/placement.h"
 #include "trace/probe_notices.h"
+#include "trace/replay_notices.h"
 
 static void release_tree(struct pl_paths *paths)
 {
@@ -80,6 +81,7 @@ static void build(struct pl_paths *paths, struct pl_run *run, bool is_in_haste)
         }
     }
     pl_note_probes(run, paths);
+    pl_note_replay(run, paths);
     pl_symbol_store_notices(paths->symbols, &run->notices);
     /* A run that cannot be written is still read; the look-ups are then repeated each time. */
     pl_error_destroy(pl_symbol_store_save(paths->symbols));
@@ -90,10 +92,9 @@ void pl_paths_init(struct pl_paths *paths, struct pl_run *run)
     build(paths, run, false);
 }
 
-void pl_store_symbols(struct pl_run *run)
+void pl_paths_init_in_haste(struct pl_paths *paths, struct pl_run *run)
 {
-    struct pl_paths paths PL_CLEANUP(pl_paths_deinit);
-    build(&paths, run, true);
+    build(paths, run, true);
 }
 
 uint32_t pl_common_path(const struct pl_paths *paths, uint32_t a, uint32_t b)

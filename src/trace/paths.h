@@ -56,8 +56,9 @@ struct pl_paths {
 /* Looks up every address of the run, and stores those that are new, if the run can be written. */
 void pl_paths_init(struct pl_paths *paths, struct pl_run *run);
 
-/* Stores only what could not be looked up later, and gives the run its notices. */
-void pl_store_symbols(struct pl_run *run);
+/* The same without the loops of installed files, which take long to find and can be found later. */
+void pl_paths_init_in_haste(struct pl_paths *paths, struct pl_run *run);
+
 void pl_paths_deinit(struct pl_paths *paths);
 
 /* A child that stands for something other than code, such as time asleep. Adds it if need be. */

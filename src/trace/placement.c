@@ -338,6 +338,9 @@ void pl_place_thread(struct pl_paths *paths, const struct pl_run_thread *thread,
         if (sample->stack != PL_NONE)
             places.of_stack[sample->stack] =
                 enter_frame(&builder, sample->stack, NULL, false).place;
+    uint32_t crash = thread->ending.crash_stack;
+    if (crash)
+        places.of_stack[crash - 1] = enter_frame(&builder, crash - 1, NULL, false).place;
     PL_PUSH(paths->threads, places);
     pl_map_deinit(&builder.switched_off);
 }

@@ -1,7 +1,6 @@
 #include "trace/process.h"
 
 #include "format/checkpoint.h"
-#include "trace/process_files.h"
 #include "trace/stream.h"
 
 void pl_process_destroy(struct pl_process *process)
@@ -152,6 +151,13 @@ static void take_mark(struct pl_run_thread *thread, struct pl_thread_mark mark)
     if (!current || mark.polling_site > decoder->sites.count ||
         mark.polling_since < decoder->at.time)
         mark.polling_site = 0;
+    if (!decoder->at.open_site || mark.awaited_since != decoder->at.time ||
+        mark.awaited_count > PL_MAX_AWAITED)
+        mark.awaited_since = mark.awaited_count = 0;
+    mark.lock_count = PL_MIN(mark.lock_count, PL_MAX_HELD_LOCKS);
+    for (uint32_t i = 0; i < mark.lock_count; i++)
+        if (mark.locks[i].site >= decoder->sites.count)
+            mark.lock_count = i;
     thread->ending.mark = mark;
 }
 
@@ -202,6 +208,41 @@ static void end_thread(struct pl_run_thread *thread)
         pl_fold_record(&state->fold, &state->decoder, &records[i]);
 }
 
+const struct pl_crash *pl_crash_of(const struct pl_process *process)
+{
+    /* A handler may have gone on with the program, by a long jump. */
+    static const double longest_handler_ns = 1e10;
+    const struct pl_crash *crash = &process->state.definitions.crash;
+    const struct pl_pulse *pulse = &process->pulse;
+    const struct pl_clock_reading *start = &process->identity.start;
+    uint64_t state = crash->signal ? pl_process_figure(process, PL_FIGURE_CRASH) : PL_CRASH_NONE;
+    double since = (double)pl_excess(pulse->clock.ticks, crash->ticks) *
+                   ((double)pulse->clock.monotonic_ns - (double)start->monotonic_ns) /
+                   (double)(pl_excess(pulse->clock.ticks, start->ticks) + 1);
+    bool ended_badly = !process->running && (!pulse->exited || pulse->exit_status);
+    return state == PL_CRASH_FATAL ||
+                   (state == PL_CRASH_HANDLED && ended_badly && since < longest_handler_ns)
+               ? crash
+               : NULL;
+}
+
+static void add_crash_stack(struct pl_run_thread *thread)
+{
+    const struct pl_crash *crash = pl_crash_of(thread->process);
+    struct pl_decoder *decoder = &thread->state->decoder;
+    if (!crash || crash->stream != thread->state->stream)
+        return;
+    uint32_t node = PL_NONE;
+    for (uint32_t depth = 1; depth <= crash->depth; depth++) {
+        uint64_t frame = crash->frames[crash->depth - depth];
+        struct pl_stack_node *child =
+            PL_FIND_OR_ADD(decoder->stacks, decoder->stack_index, node, frame);
+        *child = (struct pl_stack_node){frame, node, depth};
+        node = (uint32_t)(child - decoder->stacks.at);
+    }
+    thread->ending.crash_stack = node + 1;
+}
+
 static int by_stream(const void *a, const void *b)
 {
     return PL_COMPARE(((const struct pl_run_thread *)a)->state->stream,
@@ -215,8 +256,8 @@ static void number_threads(struct pl_process *process)
     uint32_t kept = 0;
     PL_EACH (thread, process->threads) {
         const struct pl_thread_state *state = thread->state;
-        if (state->decoder.at.begun &&
-            (!kept || state->fold.sites.count || state->fold.samples.count)) {
+        if (state->decoder.at.begun && (!kept || state->fold.sites.count ||
+                                        state->fold.samples.count || thread->ending.crash_stack)) {
             thread->number = kept;
             process->threads.at[kept++] = *thread;
         } else {
@@ -269,10 +310,10 @@ static bool may_lack_last_records(const struct pl_process_files *files)
            (!files->has_live_file && (!files->pulse.gone || files->pulse.trace_cut));
 }
 
-struct pl_process *pl_process_read(const char *stem, uint32_t stop_errno)
+struct pl_process *pl_process_read(const char *stem, uint32_t stop_errno, enum pl_depth depth)
 {
     struct pl_process_files files PL_CLEANUP(pl_process_files_close);
-    pl_process_files_open(stem, true, &files);
+    pl_process_files_open(stem, depth, &files);
     if (!files.has_identity)
         return NULL;
     if (stop_errno)
@@ -289,7 +330,8 @@ struct pl_process *pl_process_read(const char *stem, uint32_t stop_errno)
 
     PL_EACH (state, process->state.threads)
         PL_PUSH(process->threads, (struct pl_run_thread){.process = process, .state = state});
-    find_traces(process, &files);
+    if (depth == PL_READ_ALL)
+        find_traces(process, &files);
     PL_EACH (mark, files.marks) {
         uint32_t index = pl_map_get(&process->state.thread_index, mark->stream, 0);
         if (index != PL_NONE)
@@ -299,6 +341,8 @@ struct pl_process *pl_process_read(const char *stem, uint32_t stop_errno)
     PL_EACH (thread, process->threads)
         if (thread->state->decoder.at.begun)
             end_thread(thread);
+    PL_EACH (thread, process->threads)
+        add_crash_stack(thread);
     number_threads(process);
     add_up_cost(process);
     return process;
@@ -307,7 +351,7 @@ struct pl_process *pl_process_read(const char *stem, uint32_t stop_errno)
 enum pl_process_phase pl_process_peek(const char *stem, int32_t *launcher_rank)
 {
     struct pl_process_files files PL_CLEANUP(pl_process_files_close);
-    pl_process_files_open(stem, false, &files);
+    pl_process_files_open(stem, PL_READ_PULSE, &files);
     *launcher_rank = files.has_identity ? files.identity.launcher_rank : -1;
     if (files.running)
         return PL_PROCESS_RUNNING;

@@ -4,6 +4,7 @@
 #include "format/block.h"
 #include "format/process.h"
 #include "format/state.h"
+#include "trace/process_files.h"
 
 /* From `at` on, a thread's clock shows at least `floor`. */
 struct pl_time_floor {
@@ -17,6 +18,7 @@ struct pl_stream_ending {
     uint64_t asleep;    /* of the last gap */
     uint32_t open_site; /* the call that the thread was in, or PL_NONE */
     uint64_t open_since;
+    uint32_t crash_stack; /* 1 + the stack at which it crashed, or 0 */
     bool needed;
 };
 
@@ -52,8 +54,8 @@ struct pl_process {
 };
 
 /* `stem` is the path of the files, without an ending; `stop_errno` that of its marker, or 0. NULL
- * if the files do not even say whose they are. */
-struct pl_process *pl_process_read(const char *stem, uint32_t stop_errno);
+ * if the files do not even say whose they are. Only PL_READ_ALL gives the threads their traces. */
+struct pl_process *pl_process_read(const char *stem, uint32_t stop_errno, enum pl_depth depth);
 void pl_process_destroy(struct pl_process *process);
 
 static inline uint64_t pl_process_figure(const struct pl_process *process, enum pl_figure figure)
@@ -74,6 +76,9 @@ static inline bool pl_is_parked(const struct pl_run_thread *thread)
     return thread->process->pulse.exited && site != PL_NONE &&
            thread->state->decoder.sites.at[site].traits & PL_LOCAL;
 }
+
+/* The fault that ended the process, or NULL. */
+const struct pl_crash *pl_crash_of(const struct pl_process *process);
 
 enum pl_process_phase {
     PL_PROCESS_RUNNING,

@@ -61,11 +61,13 @@ static void read_live_file(const char *stem, bool with_rings, struct pl_process_
         files->pulse.clock = pl_read_clocks(header.identity.tick_source);
 }
 
-static void scan(const char *stem, const char *ending, struct pl_block_file *file)
+static void scan(const char *stem, const char *ending, enum pl_depth depth,
+                 struct pl_block_file *file)
 {
     file->descriptor = open_with_ending(stem, ending);
     if (file->descriptor >= 0)
-        file->scan = pl_blocks_scan(file->descriptor, &file->blocks);
+        file->scan = (depth == PL_READ_ALL ? pl_blocks_scan : pl_blocks_scan_end)(file->descriptor,
+                                                                                  &file->blocks);
 }
 
 static void read_identity(struct pl_process_files *files)
@@ -127,14 +129,14 @@ static bool seems_alive(const struct pl_process_files *files)
            (pid > 0 && (kill(pid, 0) == 0 || errno == EPERM) && !pl_is_zombie(pid));
 }
 
-void pl_process_files_open(const char *stem, bool with_rings, struct pl_process_files *out)
+void pl_process_files_open(const char *stem, enum pl_depth depth, struct pl_process_files *out)
 {
     /* Records move from the ring to the tail or log, and from the tail to the log. Reading in that
      * order may see some twice, but misses none. */
     *out = (struct pl_process_files){0};
-    read_live_file(stem, with_rings, out);
-    scan(stem, PL_TAIL_ENDING, &out->tail);
-    scan(stem, PL_LOG_ENDING, &out->log);
+    read_live_file(stem, depth != PL_READ_PULSE, out);
+    scan(stem, PL_TAIL_ENDING, depth, &out->tail);
+    scan(stem, PL_LOG_ENDING, depth, &out->log);
     read_identity(out);
     PL_EACH (ring, out->rings)
         PL_PUSH(out->marks, ring->mark);

@@ -28,5 +28,11 @@ struct pl_process_files {
     bool complete;    /* the log has its closing checkpoint */
 };
 
-void pl_process_files_open(const char *stem, bool with_rings, struct pl_process_files *out);
+enum pl_depth {
+    PL_READ_PULSE,
+    PL_READ_STATE, /* in a time that does not follow the length of the trace */
+    PL_READ_ALL
+};
+
+void pl_process_files_open(const char *stem, enum pl_depth depth, struct pl_process_files *out);
 void pl_process_files_close(struct pl_process_files *files);

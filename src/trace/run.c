@@ -124,7 +124,7 @@ static void note_process(struct pl_run *run, const struct pl_process *process)
                           "counted, and its time is shared by samples");
             else if (kind == PL_KIND_REGION)
                 pl_notice(&run->notices, "unended_regions", site->abandoned,
-                          "# region(s) were not ended by the program; each lasts until the region "
+                          "# region(s) had no end in the program; each lasts until the region "
                           "around it ends, or its thread");
             else
                 pl_notice(&run->notices, "abandoned_calls", site->abandoned,
@@ -204,12 +204,22 @@ void pl_run_number_threads(struct pl_run *run)
     }
 }
 
-static struct pl_error *load(struct pl_run *run)
+static struct pl_job *choose_job(const pl_jobs *jobs, enum pl_depth depth)
+{
+    struct pl_job *chosen = jobs->at;
+    PL_EACH (job, *jobs)
+        PL_EACH (process, job->processes)
+            chosen = depth != PL_READ_ALL && (*process)->running ? job : chosen;
+    return chosen;
+}
+
+static struct pl_error *load(struct pl_run *run, enum pl_depth depth)
 {
     struct pl_listing listing PL_CLEANUP(pl_listing_deinit) = {0};
     struct pl_error *error = pl_manifest_read(run->path, &run->manifest);
     if (error || (error = pl_list_run(run->path, &listing)))
         return error;
+    listing.depth = depth;
     pl_texts unreadable PL_CLEANUP(pl_texts_deinit) = {0};
     pl_jobs jobs PL_CLEANUP(pl_jobs_deinit) = pl_read_jobs(&listing, run->team, &unreadable);
     if (!jobs.count && run->team)
@@ -217,9 +227,10 @@ static struct pl_error *load(struct pl_run *run)
     if (!jobs.count)
         return explain_emptiness(run->path, &listing);
     run->fingerprint = listing.fingerprint;
-    run->size = jobs.at[0].size;
-    run->processes = jobs.at[0].processes;
-    jobs.at[0].processes = (pl_processes){0};
+    struct pl_job *job = choose_job(&jobs, depth);
+    run->size = job->size;
+    run->processes = job->processes;
+    job->processes = (pl_processes){0};
     run->has_other_jobs = jobs.count > 1;
 
     note_stops(run, &listing);
@@ -240,15 +251,26 @@ static struct pl_error *load(struct pl_run *run)
     return NULL;
 }
 
-struct pl_error *pl_run_open(const char *path, struct pl_team *team, struct pl_run **out)
+static struct pl_error *open_run(const char *path, struct pl_team *team, enum pl_depth depth,
+                                 struct pl_run **out)
 {
     struct pl_run *run = pl_alloc(1, sizeof *run);
     run->path = pl_copy_text(path);
     run->team = team;
-    struct pl_error *error = load(run);
+    struct pl_error *error = load(run, depth);
     if (error)
         pl_run_destroy(run);
     else
         *out = run;
     return error;
+}
+
+struct pl_error *pl_run_open(const char *path, struct pl_team *team, struct pl_run **out)
+{
+    return open_run(path, team, PL_READ_ALL, out);
+}
+
+struct pl_error *pl_run_glance(const char *path, struct pl_run **out)
+{
+    return open_run(path, NULL, PL_READ_STATE, out);
 }

@@ -33,6 +33,10 @@ struct pl_run {
 /* Damage is noted in `notices`. It is an error only if nothing can be read. `team` is NULL, or is
  * led by the caller and outlasts the run. */
 struct pl_error *pl_run_open(const char *path, struct pl_team *team, struct pl_run **out);
+
+/* The same without traces, in a time that does not follow their length. Of several jobs, it is the
+ * last that is running, if there is one. */
+struct pl_error *pl_run_glance(const char *path, struct pl_run **out);
 void pl_run_destroy(struct pl_run *run);
 
 static inline void pl_run_release(struct pl_run **run)

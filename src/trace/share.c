@@ -73,7 +73,8 @@ void pl_share_reading(struct pl_team *team, const struct pl_listing *listing,
     pl_give_order(team, PL_ORDER_READ, stems.at, stems.count);
     size_t next = 0;
     for (; next < count && !reader_of(team, next, count); next++)
-        out[next] = pl_process_read(listing->stems.at[next], listing->stop_reasons.at[next]);
+        out[next] =
+            pl_process_read(listing->stems.at[next], listing->stop_reasons.at[next], PL_READ_ALL);
     pl_team_exchange(team);
     for (uint32_t member = 1; member < team->size; member++) {
         struct pl_cursor letter = pl_team_letter(team, member);
@@ -86,7 +87,7 @@ void pl_share_reading(struct pl_team *team, const struct pl_listing *listing,
             if (span.length && (out[next] = read_process(&bytes, stem)))
                 out[next]->reader = member;
             else
-                out[next] = pl_process_read(stem, listing->stop_reasons.at[next]);
+                out[next] = pl_process_read(stem, listing->stop_reasons.at[next], PL_READ_ALL);
         }
     }
 }
@@ -127,7 +128,7 @@ static void read_own_files(struct pl_team *team, struct pl_cursor stems, pl_proc
         if (reader_of(team, i, count) != team->own)
             continue;
         PL_AUTO_FREE char *stem = pl_copy_span(span.bytes, span.length);
-        struct pl_process *process = pl_process_read(stem, stop_reason);
+        struct pl_process *process = pl_process_read(stem, stop_reason, PL_READ_ALL);
         bytes.count = 0;
         if (process) {
             write_process(process, &bytes);

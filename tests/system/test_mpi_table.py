@@ -11,7 +11,7 @@ from one_sided import call_table, exported_by
 CALLS, LOCAL = call_table("mpi")
 WRAPPED = {call.name for call in CALLS}
 INTERCEPTED_IN_LIBC = """_Fork __sysv_signal clock_nanosleep dlclose nanosleep sigaction signal
-    sigprocmask sleep usleep"""
+    sigaltstack sigprocmask sleep usleep"""
 FOR_RUNTIMES_TO_CALL = """gasp_control gasp_create_event gasp_event_notify gasp_event_notifyVA
     gasp_init ompt_start_tool parlens_upc_describe"""
 PREFIXES = {

@@ -1,5 +1,7 @@
 #include "adapters/mpi/abi.h"
 
+#include "record/replay_script.h"
+
 struct pl_mpi_library pl_mpi;
 
 const pl_function *pl_mpi_connect(void) PL_PER_MPI(connect);
@@ -26,7 +28,9 @@ const pl_function *pl_mpi_connect(void)
     pl_mpi.no_group = MPI_GROUP_NULL;
     pl_mpi.no_op = MPI_NO_OP;
 #endif
-    return complete ? pl_mpi_wrappers : NULL;
+    pl_mpi.Type_get_envelope_c = pl_mpi_symbol("PMPI_Type_get_envelope_c");
+    pl_mpi_find_reductions();
+    return !complete ? NULL : pl_replay_is_wanted() ? pl_mpi_replaying_wrappers : pl_mpi_wrappers;
 }
 
 _Atomic uint64_t pl_mpi_type_sizes[1 << PL_MPI_TYPE_BITS];

@@ -7,6 +7,7 @@
 
 #include "adapters/mpi/dispatch.h"
 #include "base/hash.h"
+#include "format/signature.h"
 
 #define PL_MPI_QUOTE(word) #word
 #define PL_MPI_LABEL(mpi, name) "pl_" PL_MPI_QUOTE(mpi) "_" #name
@@ -22,7 +23,8 @@
     X(Comm_test_inter) X(Dist_graph_neighbors) X(Dist_graph_neighbors_count) X(Error_class)      \
     X(Get_library_version) X(Graph_neighbors) X(Graph_neighbors_count) X(Group_free)             \
     X(Group_size) X(Group_translate_ranks) X(Query_thread) X(Test_cancelled) X(Topo_test)        \
-    X(Type_get_envelope) X(Type_size_x) X(Initialized) X(Finalized)
+    X(Type_get_envelope) X(Type_size_x) X(Initialized) X(Finalized) X(Type_get_contents) \
+    X(Type_get_name)
 /* clang-format on */
 
 #define PL_MPI_QUERY_FIELD(name) __typeof__(PMPI_##name) *name;
@@ -33,13 +35,19 @@ struct pl_mpi_library {
     MPI_Datatype no_type;
     MPI_Request no_request;
     MPI_Group no_group;
-    MPI_Op no_op;
+    /* NULL before MPI 4. */
+    int (*Type_get_envelope_c)(MPI_Datatype, MPI_Count *, MPI_Count *, MPI_Count *, MPI_Count *,
+                               int *);
+    MPI_Op no_op, reductions[PL_REDUCTION_OWN];
     _Atomic uint64_t comm_epoch; /* rises whenever a handle changes its meaning */
     bool threads;                /* calls may come from several threads at once */
 };
 
 extern struct pl_mpi_library pl_mpi PL_PER_MPI(library);
 extern const pl_function pl_mpi_wrappers[PL_MPI_CALL_COUNT] PL_PER_MPI(wrappers);
+extern const pl_function
+    pl_mpi_replaying_wrappers[PL_MPI_CALL_COUNT] PL_PER_MPI(replaying_wrappers);
+void pl_mpi_find_reductions(void) PL_PER_MPI(find_reductions);
 
 /* A handle, which is a pointer or an int, as a number. */
 #define PL_MPI_HANDLE_BITS(handle) ((uint64_t)(intptr_t)(handle))

@@ -5,6 +5,7 @@
 #include "adapters/mpi/messages.h"
 #include "adapters/mpi/one_sided.h"
 #include "adapters/mpi/probes.h"
+#include "adapters/mpi/replay.h"
 
 PL_MPI_ACTION(collective) PL_PER_MPI(collective);
 PL_MPI_ACTION(init) PL_PER_MPI(init);

@@ -97,6 +97,44 @@ struct pl_op pl_mpi_collective_op(const struct pl_mpi_comm *comm, enum pl_shape 
                           .peer = PL_NO_PEER};
 }
 
+static enum pl_balance balance_of(const struct pl_mpi_args *args, enum pl_mpi_variant variant)
+{
+    switch (variant) {
+    case PL_MPI_GATHER:
+    case PL_MPI_ALLGATHER:
+        return PL_BALANCE_GATHERS;
+    case PL_MPI_SCATTER:
+    case PL_MPI_REDUCE_SCATTER:
+        return PL_BALANCE_SCATTERS;
+    case PL_MPI_ALLTOALL:
+        return args->received.counts ? PL_BALANCE_EXCHANGES : PL_BALANCE_SAME;
+    default:
+        return PL_BALANCE_SAME;
+    }
+}
+
+/* The element is that of a side whose type counts on this rank. */
+static int32_t terms_of(const struct pl_mpi_comm *comm, const struct pl_mpi_wrapper *wrapper,
+                        const struct pl_mpi_args *args, const struct pl_op *op)
+{
+    bool has_variable_counts = wrapper->variant != PL_MPI_GATHER &&
+                               wrapper->variant != PL_MPI_SCATTER &&
+                               (args->sent.counts || args->received.counts);
+    bool by_received = wrapper->variant == PL_MPI_SCATTER  ? args->received.buffer != MPI_IN_PLACE
+                       : wrapper->variant == PL_MPI_GATHER ? args->sent.buffer == MPI_IN_PLACE
+                                                           : true;
+    const struct pl_mpi_side *side = by_received ? &args->received : &args->sent;
+    bool has_type = !comm->facts.other_size && !side->types &&
+                    (side->counts ? op->bytes && op->extra : side->count > 0);
+    return (union pl_terms){
+        .which = (uint8_t)(2 * (wrapper->variant - PL_MPI_BARRIER + 1) + has_variable_counts),
+        .reduction = (uint8_t)(op->bytes || op->extra ? pl_mpi_reduction_of(args->op) : 0),
+        .element = has_type ? (uint8_t)pl_sole_element(pl_mpi_signature_of(side->type)) : 0,
+        .balance = comm->facts.other_size ? 0 : balance_of(args, wrapper->variant) & 7U,
+        .is_unordered = wrapper->form == PL_MPI_PERSISTENT}
+        .tag;
+}
+
 static void describe(const struct pl_mpi_comm *comm, const struct pl_mpi_args *args,
                      enum pl_mpi_variant variant, struct pl_op *op)
 {
@@ -185,5 +223,6 @@ PL_MPI_ACTION(collective)
         return record_with_neighbours(wrapper, args, &call, comm);
     struct pl_op op = pl_mpi_collective_op(comm, PL_SHAPE_ALL_TO_ALL, pl_mpi_form_flag(wrapper));
     describe(comm, args, wrapper->variant, &op);
+    op.tag = terms_of(comm, wrapper, args, &op);
     return record(wrapper, args, &call, comm, &op, 1);
 }

@@ -60,6 +60,8 @@ PL_HOT void pl_mpi_batch_init(struct pl_mpi_batch *batch, const struct pl_mpi_wr
         for (size_t i = 0; i < batch->count; i++)
             batch->few_handles[i] = ((volatile MPI_Request *)args->requests)[i];
     }
+    if (wrapper->replays)
+        args->batch = batch;
     if (args->statuses != MPI_STATUS_IGNORE)
         batch->statuses = args->statuses;
     else if (batch->count)
@@ -108,11 +110,37 @@ PL_HOT int pl_mpi_leave_batch(struct pl_call *call, int result, const struct pl_
     int done = in_order                         ? (int)batch->count
                : wrapper->variant == PL_MPI_ANY ? 1
                                                 : *args->done_count;
-    for (int i = 0; i < done; i++)
-        pl_mpi_end_request(&ops, batch, (size_t)(in_order ? i : args->indices[i]),
-                           &batch->statuses[i]);
+    for (int i = 0; i < done; i++) {
+        int index = in_order ? i : args->indices[i];
+        pl_mpi_end_request(&ops, batch, (size_t)index, &batch->statuses[i]);
+        if (!in_order && index >= 0)
+            pl_mpi_ops_add(&ops, (struct pl_op){.code = PL_OP_CHOSEN, .tag = index});
+    }
     pl_call_leave(call, ops.at, ops.count);
     return result;
+}
+
+/* Leaves word of what the call waits for, in case it never returns. */
+PL_HOT void pl_mpi_mark_awaited(const struct pl_call *call, const struct pl_mpi_batch *batch)
+{
+    struct pl_thread_mark *mark = &call->thread->ring.slot->mark;
+    size_t count = 0;
+    bool has_others = false;
+    pl_mpi_requests_lock();
+    for (size_t i = 0; i < batch->count; i++) {
+        const struct pl_mpi_request *request =
+            *pl_mpi_request_link(pl_mpi_request_key(batch->handles[i]), batch->as_of);
+        if (PL_UNLIKELY(!request || count == PL_MAX_AWAITED))
+            has_others |= batch->handles[i] != pl_mpi.no_request;
+        else if (PL_LIKELY(!request->inactive))
+            mark->awaited[count++] =
+                (uint64_t)request->name.stream << PL_AWAITED_STREAM_SHIFT | request->name.number;
+    }
+    pl_mpi_requests_unlock();
+    mark->awaited_count = (uint16_t)count;
+    mark->awaits_others = has_others;
+    atomic_thread_fence(memory_order_release);
+    mark->awaited_since = call->thread->time;
 }
 
 PL_HOT PL_MPI_ACTION(wait)
@@ -123,6 +151,7 @@ PL_HOT PL_MPI_ACTION(wait)
     struct pl_mpi_batch batch;
     pl_mpi_batch_init(&batch, wrapper, args);
     pl_call_enter(&call, NULL, 0);
+    pl_mpi_mark_awaited(&call, &batch);
     int result = wrapper->invoke(args);
     pl_call_stop(&call);
     return pl_mpi_leave_batch(&call, result, &batch, wrapper, args);

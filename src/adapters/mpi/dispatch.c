@@ -10,7 +10,7 @@
 #include "record/symbols.h"
 #include "record/thread.h"
 
-#define CALL_TYPE(name, kind) {"MPI_" #name, PL_KIND_##kind},
+#define CALL_TYPE(name, kind, traits) {"MPI_" #name, PL_KIND_##kind, traits},
 const struct pl_call_type pl_mpi_call_types[PL_MPI_CALL_COUNT] = {PL_MPI_CALLS(CALL_TYPE)};
 
 pl_function pl_mpi_real[PL_MPI_CALL_COUNT];

@@ -6,7 +6,7 @@
 
 #pragma GCC visibility push(hidden)
 
-#define PL_MPI_CALL_ID(name, kind) PL_MPI_CALL_##name,
+#define PL_MPI_CALL_ID(name, kind, traits) PL_MPI_CALL_##name,
 enum {
     PL_MPI_CALLS(PL_MPI_CALL_ID) PL_MPI_CALL_COUNT
 };

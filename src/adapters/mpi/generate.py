@@ -9,6 +9,7 @@ from pathlib import Path
 # The C type of each role, and the fields of struct pl_mpi_args that it fills. COUNT is int, or
 # MPI_Count in a large-count call.
 ROLES: dict[str, tuple[str, tuple[str, ...]]] = {
+    "type_at": ("MPI_Datatype *", ("type_at",)),
     "sbuf": ("const void *", ("sent.buffer",)),
     "scount": ("COUNT", ("sent.count",)),
     "scounts": ("const COUNT *", ("sent.counts",)),
@@ -45,6 +46,10 @@ ROLES: dict[str, tuple[str, tuple[str, ...]]] = {
     "done": ("int *", ("done_count",)),
 }
 
+# The actions of the calls that a replay checks, and of those among them that do not wait.
+STEPS = {"send", "receive", "exchange", "probe", "wait", "collective", "finalize"}
+POLLS = {"test", "poll", "test_epoch"}
+
 HEADER = "/* Generated from calls.txt by generate.py. */\n"
 
 
@@ -57,6 +62,16 @@ class Call:
     parameters: tuple[str, ...]
     form: str = "BLOCKING"
     large: bool = False
+
+    @property
+    def traits(self) -> list[str]:
+        polls = self.action in POLLS or self.variant == "POLL"
+        conditions = {
+            "PL_STEP": polls or self.action in STEPS,
+            "PL_CHOOSES": self.variant in ("ANY", "SOME"),
+            "PL_POLLS": polls,
+        }
+        return [trait for trait, holds in conditions.items() if holds]
 
     def c_type(self, role: str) -> str:
         # Every MPI parameter is an integer or a pointer, and is passed as one word.
@@ -100,7 +115,10 @@ def read_table(path: Path) -> tuple[list[Call], list[str]]:
 
 
 def write_names(calls: list[Call]) -> str:
-    rows = "".join(f"    X({call.name}, {call.kind.upper()}) \\\n" for call in calls)
+    rows = "".join(
+        f"    X({call.name}, {call.kind.upper()}, {' | '.join(call.traits) or 0}) \\\n"
+        for call in calls
+    )
     return f"{HEADER}#pragma once\n#define PL_MPI_CALLS(X) \\\n{rows}\n"
 
 
@@ -116,30 +134,46 @@ def write_wrapper(call: Call) -> str:
     filled.append(".frame = __builtin_frame_address(0)")
     filled.append(f".large_counts = {str(call.large).lower()}")
     signature = ", ".join(declared) or "void"
-    return f"""
+    arguments = f"struct pl_mpi_args args = {{{', '.join(filled)}}};"
+    text = f"""
 static inline int invoke_{call.name}(const struct pl_mpi_args *args)
 {{
     (void)args;
     return ((int (*)({signature}))pl_mpi_real[PL_MPI_CALL_{call.name}])({", ".join(passed)});
 }}
 
+static const struct pl_mpi_wrapper facts_{call.name} = {{
+    &pl_mpi_call_types[PL_MPI_CALL_{call.name}], invoke_{call.name},
+    PL_MPI_{call.variant}, PL_MPI_{call.form}}};
+
 __attribute__((flatten)) static int wrap_{call.name}({signature})
 {{
-    struct pl_mpi_args args = {{{", ".join(filled)}}};
-    static const struct pl_mpi_wrapper wrapper = {{
-        &pl_mpi_call_types[PL_MPI_CALL_{call.name}], invoke_{call.name},
-        PL_MPI_{call.variant}, PL_MPI_{call.form}}};
-    return pl_mpi_{call.action}(&wrapper, &args);
+    {arguments}
+    return pl_mpi_{call.action}(&facts_{call.name}, &args);
 }}
 """
+    replaying = f"""
+__attribute__((cold)) static int replay_{call.name}({signature})
+{{
+    {arguments}
+    return pl_mpi_replay(pl_mpi_{call.action}, &facts_{call.name}, &args);
+}}
+"""
+    return text + replaying if call.traits else text
+
+
+def write_table(name: str, functions: list[str]) -> str:
+    rows = "".join(f"    (pl_function){function},\n" for function in functions)
+    return f"\nconst pl_function {name}[PL_MPI_CALL_COUNT] = {{\n{rows}}};\n"
 
 
 def write_wrappers(calls: list[Call]) -> str:
-    table = "".join(f"    (pl_function)wrap_{call.name},\n" for call in calls)
+    replaying = [f"{'replay' if call.traits else 'wrap'}_{call.name}" for call in calls]
     return (
         f'{HEADER}#include "adapters/mpi/actions.h"\n'
         + "".join(map(write_wrapper, calls))
-        + f"\nconst pl_function pl_mpi_wrappers[PL_MPI_CALL_COUNT] = {{\n{table}}};\n"
+        + write_table("pl_mpi_wrappers", [f"wrap_{call.name}" for call in calls])
+        + write_table("pl_mpi_replaying_wrappers", replaying)
     )
 
 

@@ -7,6 +7,7 @@
 #include "record/calibrate.h"
 #include "record/define.h"
 #include "record/describe.h"
+#include "record/replay_script.h"
 
 bool pl_mpi_begin_timed(struct pl_call *call, const struct pl_call_type *type, const void *frame,
                         bool unmatched)
@@ -43,8 +44,11 @@ static const struct pl_mpi_comm *join_job(void)
 {
     PL_KEEP_ERRNO;
     const struct pl_mpi_comm *world = pl_mpi_comms_start();
-    if (world)
+    if (world) {
         pl_define_rank(world->facts.own_index, world->facts.size);
+        pl_define_figure(PL_FIGURE_ONE_CALLER, !pl_mpi.threads);
+        pl_replay_start(world->facts.own_index, world->facts.size);
+    }
     describe_library();
     pl_describe_binding();
     return world;
@@ -121,7 +125,9 @@ PL_MPI_ACTION(new_comm)
 
 PL_MPI_ACTION(free_comm)
 {
-    if (args->new_comm && *args->new_comm != pl_mpi.world)
+    if (args->new_comm && *args->new_comm != pl_mpi.world) {
         pl_mpi_comm_remove(*args->new_comm);
+        pl_mpi_replay_forget(pl_mpi.no_type, *args->new_comm);
+    }
     return pl_mpi_timed(wrapper, args);
 }

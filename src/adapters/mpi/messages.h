@@ -3,6 +3,7 @@
 #pragma once
 
 #include "adapters/mpi/requests.h"
+#include "adapters/mpi/signatures.h"
 
 /* Whether a receive that returned `result` took a message. One that was too long is taken too. */
 bool pl_mpi_took_message(int result) PL_PER_MPI(took_message);
@@ -25,6 +26,7 @@ PL_HOT size_t pl_mpi_describe_send(const struct pl_mpi_wrapper *wrapper,
                                                            : 0;
     pl_set_op(op, PL_OP_HEAD(PL_OP_SEND, mode | pl_mpi_form_flag(wrapper)), comm->facts.number,
               peer, side->tag, pl_mpi_bytes(side->count, side->type));
+    op->extra = op->bytes ? pl_mpi_signature_of(side->type) : 0;
     return 1;
 }
 
@@ -37,6 +39,7 @@ PL_HOT size_t pl_mpi_describe_receive(const struct pl_mpi_wrapper *wrapper,
         return 0;
     pl_set_op(op, PL_OP_HEAD(PL_OP_RECEIVE, pl_mpi_form_flag(wrapper)), comm->facts.number, peer,
               side->tag == MPI_ANY_TAG ? PL_ANY : side->tag, pl_mpi_bytes(side->count, side->type));
+    op->extra = op->bytes ? pl_mpi_signature_of(side->type) : 0;
     return 1;
 }
 

@@ -11,6 +11,15 @@ int pl_mpi_leave_probed(struct pl_call *call, int result, const struct pl_mpi_co
 
 PL_MPI_ACTION(receive_matched) PL_PER_MPI(receive_matched);
 
+PL_HOT size_t pl_mpi_describe_probe(const struct pl_mpi_wrapper *wrapper,
+                                    const struct pl_mpi_args *args, struct pl_op *op)
+{
+    size_t count =
+        pl_mpi_describe_receive(wrapper, pl_mpi_comm_of(args->comm), &args->received, op);
+    op->code = PL_OP_PROBE;
+    return count;
+}
+
 PL_HOT PL_MPI_ACTION(probe)
 {
     struct pl_call call;
@@ -18,13 +27,9 @@ PL_HOT PL_MPI_ACTION(probe)
     if (polls ? !pl_poll_begin(&call, wrapper->type, args->frame)
               : !pl_call_begin(&call, wrapper->type, args->frame))
         return wrapper->invoke(args);
-    if (!polls) {
-        struct pl_op sought = {0};
-        size_t count =
-            pl_mpi_describe_receive(wrapper, pl_mpi_comm_of(args->comm), &args->received, &sought);
-        sought.code = PL_OP_PROBE;
-        pl_call_enter(&call, &sought, count);
-    }
+    struct pl_op sought = {0};
+    if (!polls)
+        pl_call_enter(&call, &sought, pl_mpi_describe_probe(wrapper, args, &sought));
     MPI_Status own;
     MPI_Status *given = args->statuses;
     MPI_Status *status = args->statuses = given == MPI_STATUS_IGNORE ? &own : given;
@@ -35,7 +40,9 @@ PL_HOT PL_MPI_ACTION(probe)
         return result;
     }
     if (polls)
-        pl_poll_succeeded(&call, NULL, 0);
+        pl_poll_succeeded(&call, &sought,
+                          result == MPI_SUCCESS ? pl_mpi_describe_probe(wrapper, args, &sought)
+                                                : 0);
     else
         pl_call_stop(&call);
     struct pl_call ending = call;

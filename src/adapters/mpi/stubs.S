@@ -28,7 +28,7 @@
     .hidden pl_mpi_targets
 pl_mpi_targets:
 
-#define STUBS(name, kind) stub MPI_##name; stub PMPI_##name;
+#define STUBS(name, kind, traits) stub MPI_##name; stub PMPI_##name;
 PL_MPI_CALLS(STUBS)
 
 /* No wrapped call takes floating-point arguments, so six registers are all there is to keep. */

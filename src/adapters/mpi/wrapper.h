@@ -23,11 +23,13 @@ struct pl_mpi_args {
     MPI_Win window, *window_at;
     MPI_Group group;
     MPI_Op op;
+    MPI_Datatype *type_at;
     int root, request_count, lock_type;
     MPI_Request *requests;
     MPI_Status *statuses; /* an action may put its own in place of MPI_STATUS_IGNORE */
     MPI_Message *message;
     int *flag, *indices, *done_count;
+    struct pl_mpi_batch *batch; /* in a replay, what the action has noted of the requests */
     bool large_counts;
     uintptr_t other[13];
 };
@@ -87,6 +89,7 @@ struct pl_mpi_wrapper {
     int (*invoke)(const struct pl_mpi_args *args); /* makes the real call */
     enum pl_mpi_variant variant;
     enum pl_mpi_form form;
+    bool replays;
 };
 
 /* An action records one call around `wrapper->invoke`, and returns its result. Those of frequent,

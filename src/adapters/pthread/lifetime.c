@@ -39,7 +39,7 @@ static void *run_thread(void *argument)
     free(argument);
     struct pl_thread *thread = pl_thread_begin(start.plan);
     if (thread) {
-        struct pl_op run = {.code = PL_OP_RUN, .extra = start.plan.stream};
+        struct pl_op run = {.code = PL_OP_RUN, .bytes = pthread_self(), .extra = start.plan.stream};
         own_function = pl_context_of_function((uintptr_t)start.function);
         pl_mark(thread, pl_site_in_context(thread, &START, own_function), &run, 1);
         thread->at_end = note_end;
@@ -79,9 +79,10 @@ PL_EXPORT int pthread_create(pthread_t *restrict handle, const pthread_attr_t *r
     return result;
 }
 
-#define JOIN(function, ...)                                              \
+#define JOIN(function, manner, ...)                                      \
     struct pl_call call;                                                 \
     struct pl_op join = end_op(PL_OP_JOIN, other);                       \
+    join.detail = (manner);                                              \
     if (!pl_begin_blocking(&call, &type_##function, PL_FRAME, &join, 1)) \
         return next_##function()(__VA_ARGS__);                           \
     int result;                                                          \
@@ -93,10 +94,10 @@ PL_EXPORT int pthread_create(pthread_t *restrict handle, const pthread_attr_t *r
 
 PL_EXPORT int pthread_join(pthread_t other, void **value)
 {
-    JOIN(pthread_join, other, value);
+    JOIN(pthread_join, 0, other, value);
 }
 
 PL_EXPORT int pthread_timedjoin_np(pthread_t other, void **value, const struct timespec *deadline)
 {
-    JOIN(pthread_timedjoin_np, other, value, deadline);
+    JOIN(pthread_timedjoin_np, PL_MAY_PASS, other, value, deadline);
 }

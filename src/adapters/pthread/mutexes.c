@@ -41,22 +41,39 @@ PL_HOT bool looks_free(const pthread_mutex_t *mutex)
 
 #define AS_MUTEX(lock) _Generic(lock, pthread_mutex_t * : (lock), default : (pthread_mutex_t *)NULL)
 
-#define TAKE(function, attempt, manner, may_try, ...)                                   \
-    struct pl_thread *thread = pl_calling_thread(PL_FRAME);                             \
-    if (!thread || !(may_try))                                                          \
-        return next_##function()(__VA_ARGS__);                                          \
-    int result = PL_LIKELY(!is_robust(AS_MUTEX(lock))) ? next_##attempt()(lock)         \
-                 : looks_free(AS_MUTEX(lock))          ? next_##function()(__VA_ARGS__) \
-                                                       : EBUSY;                                  \
-    if (PL_LIKELY(result != EBUSY))                                                     \
-        return note_attempt(USE(function, manner), result);                             \
-    struct pl_call call;                                                                \
-    pl_watch_of((uintptr_t)lock)->wanted++;                                             \
-    bool is_entered = pl_begin_acquire(USE(function, manner), true, &call);             \
-    result = next_##function()(__VA_ARGS__);                                            \
-    pl_watch_of((uintptr_t)lock)->wanted--;                                             \
-    if (is_entered)                                                                     \
-        pl_end_acquire(&call, (uintptr_t)lock, manner, has_it(result));                 \
+#define AS_RWLOCK(lock) \
+    _Generic(lock, pthread_rwlock_t * : (lock), default : (pthread_rwlock_t *)NULL)
+
+/* Other processes may hold a lock that is shared with them. A spin lock does not say if it is. */
+static unsigned manner_of_wait(const pthread_mutex_t *mutex, const pthread_rwlock_t *rwlock)
+{
+    enum {
+        SHARED_BY_PROCESSES = 128
+    };
+    bool is_private =
+        mutex ? !(mutex->__data.__kind & SHARED_BY_PROCESSES) : rwlock && !rwlock->__data.__shared;
+    return is_private ? 0 : PL_MAY_PASS;
+}
+
+#define TAKE(function, attempt, manner, may_try, deadline, ...)                              \
+    struct pl_thread *thread = pl_calling_thread(PL_FRAME);                                  \
+    if (!thread || !(may_try))                                                               \
+        return next_##function()(__VA_ARGS__);                                               \
+    int result = PL_LIKELY(!is_robust(AS_MUTEX(lock))) ? next_##attempt()(lock)              \
+                 : looks_free(AS_MUTEX(lock))          ? next_##function()(__VA_ARGS__)      \
+                                                       : EBUSY;                                       \
+    if (PL_LIKELY(result != EBUSY))                                                          \
+        return note_attempt(USE(function, manner), result);                                  \
+    struct pl_call call;                                                                     \
+    pl_watch_of((uintptr_t)lock)->wanted++;                                                  \
+    bool is_entered =                                                                        \
+        pl_begin_acquire(USE(function, (manner) | ((deadline) ? PL_MAY_PASS : 0) |           \
+                                           manner_of_wait(AS_MUTEX(lock), AS_RWLOCK(lock))), \
+                         true, &call);                                                       \
+    result = next_##function()(__VA_ARGS__);                                                 \
+    pl_watch_of((uintptr_t)lock)->wanted--;                                                  \
+    if (is_entered)                                                                          \
+        pl_end_acquire(&call, (uintptr_t)lock, manner, has_it(result));                      \
     return result
 
 #define LOCKING(lock_type, function, attempt, manner)                        \
@@ -64,7 +81,7 @@ PL_HOT bool looks_free(const pthread_mutex_t *mutex)
     PL_THREAD_CALL(attempt, LOCK)                                            \
     PL_EXPORT int function(__typeof__(lock_type) *lock)                      \
     {                                                                        \
-        TAKE(function, attempt, manner, true, lock);                         \
+        TAKE(function, attempt, manner, true, false, lock);                  \
     }                                                                        \
     PL_EXPORT int attempt(__typeof__(lock_type) *lock)                       \
     {                                                                        \
@@ -73,19 +90,19 @@ PL_HOT bool looks_free(const pthread_mutex_t *mutex)
         return thread ? note_attempt(USE(attempt, manner), result) : result; \
     }
 
-#define TIMED_LOCKING(lock_type, function, attempt, manner)                                  \
-    PL_THREAD_CALL(function, LOCK)                                                           \
-    PL_EXPORT int function(__typeof__(lock_type) *lock, const struct timespec *deadline)     \
-    {                                                                                        \
-        TAKE(function, attempt, manner, is_sound(CLOCK_REALTIME, deadline), lock, deadline); \
+#define TIMED_LOCKING(lock_type, function, attempt, manner)                                        \
+    PL_THREAD_CALL(function, LOCK)                                                                 \
+    PL_EXPORT int function(__typeof__(lock_type) *lock, const struct timespec *deadline)           \
+    {                                                                                              \
+        TAKE(function, attempt, manner, is_sound(CLOCK_REALTIME, deadline), true, lock, deadline); \
     }
 
-#define CLOCK_LOCKING(lock_type, function, attempt, manner)                                \
-    PL_THREAD_CALL(function, LOCK)                                                         \
-    PL_EXPORT int function(__typeof__(lock_type) *lock, clockid_t clock,                   \
-                           const struct timespec *deadline)                                \
-    {                                                                                      \
-        TAKE(function, attempt, manner, is_sound(clock, deadline), lock, clock, deadline); \
+#define CLOCK_LOCKING(lock_type, function, attempt, manner)                                      \
+    PL_THREAD_CALL(function, LOCK)                                                               \
+    PL_EXPORT int function(__typeof__(lock_type) *lock, clockid_t clock,                         \
+                           const struct timespec *deadline)                                      \
+    {                                                                                            \
+        TAKE(function, attempt, manner, is_sound(clock, deadline), true, lock, clock, deadline); \
     }
 
 #define UNLOCKING(lock_type, function)                                                           \

@@ -5,6 +5,7 @@
 
 #include "adapters/shmem/job.h"
 #include "adapters/shmem/objects.h"
+#include "base/text.h"
 #include "record/calibrate.h"
 #include "record/context.h"
 #include "record/define.h"
@@ -94,6 +95,7 @@ PL_SHMEM_ACTION(init)
         return false;
     if (!pl_shmem_job.group) {
         pl_define_launched_rank();
+        pl_define_figure(PL_FIGURE_ONE_CALLER, !pl_ends_with(function->type.name, "_thread"));
         on_exit(end_implied_finalize, NULL);
     }
     call->end = end_init;

@@ -1,0 +1,14 @@
+/* Forces the recorded outcomes on the calls whose outcome is a matter of timing. In a replay, the
+ * stubs jump to wrappers that come here. The ordinary action still records what the program asked
+ * for; only the real call is made differently. */
+#pragma once
+
+#include "adapters/mpi/wrapper.h"
+
+typedef int pl_mpi_action(const struct pl_mpi_wrapper *wrapper, struct pl_mpi_args *args);
+
+int pl_mpi_replay(pl_mpi_action *action, const struct pl_mpi_wrapper *wrapper,
+                  struct pl_mpi_args *args) PL_PER_MPI(replay);
+
+/* Before a type or communicator is freed: a receive that uses it cannot be posted again. */
+void pl_mpi_replay_forget(MPI_Datatype type, MPI_Comm comm) PL_PER_MPI(replay_forget);
