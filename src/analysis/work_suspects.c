@@ -15,6 +15,7 @@ static const double UNEVEN = 0.08;
 static const double AS_UNEVEN = 0.6;
 static const double SAME_DIRECTION = 0.8;
 static const double MUCH_SMALLER = 0.35;
+static const double SMALL_HELPER = 0.1;
 /* Work is serial if one thread has this much of it. */
 static const double SERIAL_SHARE = 0.95;
 
@@ -192,6 +193,24 @@ static bool is_serial(const struct pl_inquiry *inquiry, const double *times,
     return alone >= SERIAL_SHARE * suspect->mean * inquiry->seats;
 }
 
+/* A finding names a function, so its fix is for all of that: for its small helpers too. */
+static void add_helpers(const struct pl_inquiry *inquiry, units *all, double time,
+                        struct pl_finding *suspect)
+{
+    const struct pl_makeup *makeup = inquiry->makeup;
+    if (suspect->spot.path == PL_NONE)
+        return;
+    uint32_t named = makeup->named.at[suspect->spot.path];
+    PL_EACH (unit, *all) {
+        uint32_t path = unit->is_taken || unit->time > SMALL_HELPER * time ? PL_NONE : unit->id;
+        while (path != PL_NONE && makeup->named.at[path] != named)
+            path = makeup->paths->nodes.at[path].parent;
+        unit->is_taken |= path != PL_NONE;
+        for (size_t i = 0; path != PL_NONE && i < unit->parts.count; i++)
+            PL_PUSH(suspect->selection.parts, unit->parts.at[i]);
+    }
+}
+
 static void describe_cluster(struct pl_inquiry *inquiry, struct pl_finding *suspect, double score)
 {
     const pl_indices *parts = &suspect->selection.parts;
@@ -239,6 +258,7 @@ void pl_suspect_uneven_work(struct pl_inquiry *inquiry)
         struct pl_finding *suspect = pl_add_suspect(inquiry, PL_WHY_IMBALANCE, PL_FIX_SHARE);
         suspect->selection = selection;
         describe_cluster(inquiry, suspect, score);
+        add_helpers(inquiry, &all, all.at[i].time, suspect);
     }
     if (inquiry->suspects.count > first + 1)
         add_joint_suspect(inquiry, first);

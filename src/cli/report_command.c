@@ -131,8 +131,14 @@ static struct pl_error *report_with(const struct pl_arguments *arguments, struct
     if (arguments->options[OPTION_PHASE] && (error = narrow_to_phase(arguments, &report->window)))
         return error;
     if (view->is_of_whole_run && (report->ranks.count || !pl_is_whole_run(report->window)))
-        return pl_errorf("the view %s is of the whole run; leave out --ranks and --time, or use "
-                         "causes or critical",
+        return pl_errorf(
+            "the view %s is of the whole run; leave out --ranks, --time and --phase, or use "
+            "causes or critical",
+            view->name);
+    if (arguments->options[OPTION_ON_CPU] &&
+        !pl_matches(view->name, "flat tree structure lines balance"))
+        return pl_errorf("--on-cpu changes the times of functions and calls, and not the view %s; "
+                         "use flat, tree, structure, lines or balance",
                          view->name);
     struct pl_fill_options options = {report->window, arguments->options[OPTION_RAW],
                                       pl_show_progress,

@@ -8,11 +8,9 @@
 enum {
     ROUNDS = 5,
     CALLS = 200,
-    THOUSANDTHS = 1000
+    THOUSANDTHS = 1000,
+    DEAR_THOUSANDTHS = 8 /* of a thread's time, for the interrupts of its samples */
 };
-
-/* Of a thread's time, for the interrupts of its samples. */
-static const double DEAR_SHARE = 0.008;
 
 static const struct pl_call_type PRETEND = {"calibration", PL_KIND_SEND};
 
@@ -83,10 +81,11 @@ void pl_calibrate_sampling(void)
     if (!ticks) {
         int64_t start_ns = pl_clock_ns(CLOCK_MONOTONIC);
         ticks = pl_sampler_time_interrupt();
-        double each_ns = (double)ticks * (double)(pl_clock_ns(CLOCK_MONOTONIC) - start_ns) /
-                         (double)(pl_excess(pl_now(), start) + 1);
-        pl_recorder.are_samples_dear = !*pl_setting_text(PL_SETTING_SAMPLE_RATE) &&
-                                       each_ns > DEAR_SHARE * (double)pl_recorder.sample_period_ns;
+        uint64_t each_ns = pl_scale(ticks, (uint64_t)(pl_clock_ns(CLOCK_MONOTONIC) - start_ns),
+                                    pl_excess(pl_now(), start));
+        pl_recorder.are_samples_dear =
+            !*pl_setting_text(PL_SETTING_SAMPLE_RATE) &&
+            each_ns * THOUSANDTHS > DEAR_THOUSANDTHS * pl_recorder.sample_period_ns;
     }
     pl_define_figure(PL_FIGURE_COST_OF_SAMPLE, ticks * THOUSANDTHS);
     pl_note_pause(thread, PL_PAUSE_MEASURING, pl_excess(pl_now(), start));

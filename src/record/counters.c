@@ -79,10 +79,9 @@ static bool read_counter(const struct pl_counter *counter, struct pl_counter_cod
     } reading;
     if (pl_raw_read(counter->descriptor, &reading, sizeof reading) != sizeof reading)
         return false;
-    *out =
-        reading.running && reading.running < reading.enabled
-            ? (uint64_t)((double)reading.value * (double)reading.enabled / (double)reading.running)
-            : reading.value;
+    *out = reading.running && reading.running < reading.enabled
+               ? pl_scale(reading.value, reading.enabled, reading.running)
+               : reading.value;
     return true;
 }
 

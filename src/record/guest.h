@@ -21,6 +21,12 @@ static inline void pl_restore_errno(const int *saved)
 #define PL_KEEP_ERRNO \
     const int kept_errno PL_CLEANUP(pl_restore_errno) __attribute__((unused)) = errno
 
+/* value * times / over. Floating point would set the program's flags, or spring its traps. */
+static inline uint64_t pl_scale(uint64_t value, uint64_t times, uint64_t over)
+{
+    return (uint64_t)((unsigned __int128)value * times / PL_MAX(over, 1));
+}
+
 /* Zeroed pages, or NULL. */
 void *pl_pages_get(size_t size);
 void pl_pages_put(void *pages, size_t size);

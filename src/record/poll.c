@@ -45,9 +45,9 @@ uint64_t pl_look_before_poll(struct pl_thread *thread, uint64_t start)
     struct pl_polls *polls = polling->previous_untimed;
     if (polls && off.switched_out &&
         start - polling->previous_start < off.switched_out + 4 * (uint64_t)LONG_POLL_TICKS) {
-        double share = (double)polls->brief_ticks / (double)polls->brief /
-                       (double)PL_MAX(polling->previous_period, 1);
-        uint64_t inside = (uint64_t)((double)off.switched_out * PL_MIN(share, 1));
+        uint64_t each = pl_scale(polls->brief_ticks, 1, polls->brief);
+        uint64_t inside = pl_scale(off.switched_out, PL_MIN(each, polling->previous_period),
+                                   polling->previous_period);
         polls->timed_ticks += inside;
         polls->off_cpu_ticks += inside;
         off.switched_out -= inside;

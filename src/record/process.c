@@ -37,8 +37,8 @@ uint64_t pl_ticks_in(int64_t nanoseconds, int64_t monotonic_ns, uint64_t ticks)
     int64_t elapsed = monotonic_ns - identity.start.monotonic_ns;
     if (nanoseconds <= 0 || elapsed <= 0)
         return 0;
-    double rate = (double)pl_excess(ticks, identity.start.ticks) / (double)elapsed;
-    return (uint64_t)((double)nanoseconds * rate);
+    return pl_scale((uint64_t)nanoseconds, pl_excess(ticks, identity.start.ticks),
+                    (uint64_t)elapsed);
 }
 
 void pl_process_stop(int reason)

@@ -52,12 +52,15 @@ static int become_keeper(void *argument)
     return 1;
 }
 
+/* NOLINTNEXTLINE(bugprone-reserved-identifier): ThreadSanitizer takes `clone` for a fork */
+int __clone(int (*function)(void *), void *stack, int flags, void *argument, ...);
+
 /* Ends at once, so that the keeper is orphaned. */
 static int go_between(void *argument)
 {
     struct plan *plan = argument;
     plan->keeper =
-        clone(become_keeper, plan->stacks + STACK_BYTES, CLONE_VM | CLONE_VFORK | SIGCHLD, plan);
+        __clone(become_keeper, plan->stacks + STACK_BYTES, CLONE_VM | CLONE_VFORK | SIGCHLD, plan);
     if (plan->keeper < 0)
         plan->failure = errno;
     return 0;
@@ -89,7 +92,7 @@ pid_t pl_spawn_keeper(const char *stem, int descriptor)
     uint64_t before = 0;
     syscall(SYS_rt_sigprocmask, SIG_SETMASK, &all, &before, sizeof all);
     pid_t child =
-        clone(go_between, plan.stacks + 2 * (size_t)STACK_BYTES, CLONE_VM | CLONE_VFORK, &plan);
+        __clone(go_between, plan.stacks + 2 * (size_t)STACK_BYTES, CLONE_VM | CLONE_VFORK, &plan);
     if (child < 0)
         plan.failure = errno;
     else

@@ -104,16 +104,18 @@ static void take_pulse(const pl_buffer *bytes, struct pl_process_files *files)
     }
 }
 
-static void read_last_pulse(const struct pl_block_file *file, struct pl_process_files *files)
+static void read_last_pulse(struct pl_block_file *file, struct pl_process_files *files)
 {
     PL_AUTO_BUFFER bytes = {0};
     for (size_t i = file->blocks.count; i-- > 0;) {
         const struct pl_block *block = &file->blocks.at[i];
-        if (block->header.type == PL_BLOCK_PULSE &&
-            pl_block_read(file->descriptor, block, &bytes)) {
+        if (block->header.type != PL_BLOCK_PULSE)
+            continue;
+        if (pl_block_read(file->descriptor, block, &bytes)) {
             take_pulse(&bytes, files);
             return;
         }
+        file->scan.skipped += block->header.stored_size;
     }
 }
 

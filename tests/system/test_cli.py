@@ -233,7 +233,7 @@ def test_raw_leaves_the_cost_of_measuring_in(run):
     raw = run.value("SELECT total(raw_s) FROM profile WHERE name = 'main'")
     rows = [row for row in view_rows(run, "flat", "--raw") if row["name"] == "main"]
     assert total(rows, "total_s") == pytest.approx(raw)
-    assert raw > time_in(run, "main")
+    assert raw > run.value("SELECT total(total_s) FROM profile WHERE name = 'main'")
 
 
 def test_all_shows_every_row(run):

@@ -112,6 +112,17 @@ def test_makecontext_stacks(tmp_path):
     assert run.value(sql) > 0.05
 
 
+def test_a_c11_thread_is_measured_and_gives_its_result(tmp_path):
+    run = play(tmp_path, program("process.c"), "standard_thread")
+    assert time_in(run, "compute_in_standard_thread") > 0.02
+    assert calls(run, "thrd_join") == {0: 1}
+
+
+def test_measuring_raises_no_floating_point_flag(tmp_path):
+    run = play(tmp_path, program("process.c"), "exact_arithmetic")
+    assert calls(run, "pthread_create") == {0: 3}
+
+
 def test_a_program_built_with_address_sanitizer(tmp_path):
     run = play(tmp_path, program("process.c", None, "-fsanitize=address"), "close_descriptors")
     assert time_in(run, "compute") > 0

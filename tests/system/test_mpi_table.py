@@ -15,7 +15,7 @@ INTERCEPTED_IN_LIBC = """_Fork __sysv_signal clock_nanosleep dlclose nanosleep s
 FOR_RUNTIMES_TO_CALL = """gasp_control gasp_create_event gasp_event_notify gasp_event_notifyVA
     gasp_init ompt_start_tool parlens_upc_describe"""
 PREFIXES = {
-    "libc.so.6": ("pthread_",),
+    "libc.so.6": ("pthread_", "thrd_"),
     "libgomp.so.1": ("GOMP_", "omp_"),
     "libomp.so.5": ("__kmpc_",),
 }
@@ -76,8 +76,9 @@ def test_the_recorder_needs_only_libc():
 
 ON_FILES = re.compile(
     r"(__|_IO_|__isoc\d\d_)?(p?(read|write)v?|open(at)?|creat|close(dir|from|_range)?|dup[23]"
-    r"|f(data)?sync|ftruncate|posix_fallocate|f(re)?open|[fp]close|fflush|fread|fwrite|f?(get|put)[cs]"
-    r"|putchar|getline|getdelim|v?f?printf|v?fscanf)(64)?(v?2|_2)?(_unlocked)?(_chk)?"
+    r"|f(data)?sync|ftruncate|(posix_)?fallocate|f(re)?open|[fp]close|fflush|fread|fwrite|f?(get|put)[cs]"
+    r"|(put|get)char|ungetc|getline|getdelim|v?[fd]?printf|v?f?scanf|sendfile|splice"
+    r"|copy_file_range)(64)?(v?2|_2)?(_unlocked)?(_chk)?"
 )
 
 

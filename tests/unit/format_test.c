@@ -216,7 +216,7 @@ static void shorten_list(struct pl_cursor *cursor, size_t size, pl_buffer *out)
 /* The checkpoint of one thread, as it was before sites had traits and transfers had objects. */
 static void write_older_checkpoint(const pl_buffer *present, pl_buffer *out)
 {
-    static const size_t sizes[17] = {[0] = 28, [4] = 168, [8] = 32};
+    static const size_t sizes[20] = {[0] = 28, [4] = 168, [8] = 32};
     struct pl_cursor cursor = pl_cursor_over(present->at, present->count);
     for (const char *field = "nsnsnnnss"; *field; field++) {
         if (*field == 'n')

@@ -179,6 +179,12 @@ static void analyse(struct analysis *analysis)
 {
     struct pl_tables *tables PL_CLEANUP(pl_tables_release) = NULL;
     analysis->error = pl_tables_open(run_path(), &analysis->options, true, &tables);
+    /* Whoever first reads what a team has stored adds the problems. */
+    if (!analysis->error && analysis->options.team) {
+        pl_tables_close(tables);
+        analysis->error =
+            pl_tables_open(run_path(), &(struct pl_fill_options){PL_WHOLE_RUN}, false, &tables);
+    }
     if (!analysis->error)
         read_rows(tables->database, &analysis->rows);
 }

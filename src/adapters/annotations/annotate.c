@@ -1,6 +1,5 @@
 /* The recorder's side of parlens.h. */
 #include <pthread.h>
-#include <xmmintrin.h>
 
 #include "format/annotation.h"
 #include "record/calibrate.h"
@@ -10,8 +9,7 @@
 enum {
     BUCKETS = 1024,
     LONGEST_NAME = 255,
-    NO_STATE = 1 << 16, /* of MXCSR */
-    MOST_NAMES = 4000,  /* a name for each step of a program must not use up its memory */
+    MOST_NAMES = 4000, /* a name for each step of a program must not use up its memory */
 };
 
 struct name {
@@ -104,31 +102,12 @@ static size_t length_of(const char *text, size_t most)
     return length;
 }
 
-/* The recorder's arithmetic rounds. That is unseen only if the program's has rounded already, and
- * does not trap on it, as is usual. Otherwise this returns the state to restore. */
-static unsigned hide_rounding(void)
-{
-    const unsigned unseen = _MM_EXCEPT_INEXACT | _MM_MASK_INEXACT;
-    unsigned state = _mm_getcsr();
-    if (PL_LIKELY((state & unseen) == unseen))
-        return NO_STATE;
-    _mm_setcsr(state | _MM_MASK_MASK);
-    return state;
-}
-
-static void restore_rounding(const unsigned *state)
-{
-    if (PL_UNLIKELY(*state != NO_STATE))
-        _mm_setcsr(*state);
-}
-
 PL_EXPORT void parlens_tool_annotate(const char *text, size_t length, enum pl_annotation annotation,
                                      double value)
 {
     struct pl_thread *thread = pl_thread_at_work();
     if (!thread)
         return;
-    const unsigned state PL_CLEANUP(restore_rounding) __attribute__((unused)) = hide_rounding();
     if (PL_UNLIKELY(!pl_recorder.tally_cost))
         pl_calibrate();
     if (annotation == PL_BEGIN_PHASE)

@@ -1,5 +1,6 @@
 /* The start and end of threads. A thread's work is named by its stream, its end by its handle. */
 #include <stdlib.h>
+#include <threads.h>
 
 #include "adapters/pthread/wrapper.h"
 #include "record/calibrate.h"
@@ -7,7 +8,9 @@
 #include "record/held.h"
 
 PL_THREAD_CALL(pthread_create, FORK)
+PL_THREAD_CALL(thrd_create, FORK)
 PL_THREAD_CALL(pthread_join, JOIN)
+PL_THREAD_CALL(thrd_join, JOIN)
 PL_THREAD_CALL(pthread_timedjoin_np, JOIN)
 
 static const struct pl_call_type START = {"(thread start)", PL_KIND_FORK, PL_LOCAL};
@@ -15,6 +18,7 @@ static const struct pl_call_type END = {"(thread end)", PL_KIND_JOIN, PL_LOCAL};
 
 struct new_thread {
     void *(*function)(void *);
+    thrd_start_t standard_function; /* of a C11 thread, in its place */
     void *argument;
     struct pl_thread_plan plan;
 };
@@ -40,28 +44,35 @@ static void *run_thread(void *argument)
     struct pl_thread *thread = pl_thread_begin(start.plan);
     if (thread) {
         struct pl_op run = {.code = PL_OP_RUN, .bytes = pthread_self(), .extra = start.plan.stream};
-        own_function = pl_context_of_function((uintptr_t)start.function);
+        own_function =
+            pl_context_of_function((uintptr_t)start.function | (uintptr_t)start.standard_function);
         pl_mark(thread, pl_site_in_context(thread, &START, own_function), &run, 1);
         thread->at_end = note_end;
     }
-    return start.function(start.argument);
+    return start.function ? start.function(start.argument)
+                          : (void *)(intptr_t)start.standard_function(start.argument);
 }
 
-PL_EXPORT int pthread_create(pthread_t *restrict handle, const pthread_attr_t *restrict attributes,
-                             void *(*function)(void *), void *restrict argument)
+/* NULL if the thread is not to be measured. */
+static struct new_thread *describe_thread(struct new_thread wanted)
 {
-    struct new_thread *start = NULL;
-    if (pl_process_ready()) {
-        PL_KEEP_ERRNO;
-        start = malloc(sizeof *start);
+    PL_KEEP_ERRNO;
+    struct new_thread *start = pl_process_ready() ? malloc(sizeof *start) : NULL;
+    if (start) {
+        *start = wanted;
+        start->plan = pl_plan_thread();
     }
-    if (!start)
-        return next_pthread_create()(handle, attributes, function, argument);
-    *start = (struct new_thread){function, argument, pl_plan_thread()};
+    return start;
+}
+
+/* Takes `start`. */
+PL_HOT int create(pthread_t *handle, const pthread_attr_t *attributes, struct new_thread *start,
+                  const struct pl_call_type *type, const void *frame)
+{
     /* A team's opener may take locks before any of its workers has started. */
     if (pl_this_thread && pl_holds_call(pl_this_thread))
         pl_recorder.has_threads = true;
-    start->plan.is_for_program &= !pl_is_called_by_runtime(PL_FRAME);
+    start->plan.is_for_program &= !pl_is_called_by_runtime(frame);
 
     struct pl_call call = {0};
     struct pl_op spawn = {.code = PL_OP_SPAWN, .extra = start->plan.stream};
@@ -69,7 +80,7 @@ PL_EXPORT int pthread_create(pthread_t *restrict handle, const pthread_attr_t *r
     if (start->plan.is_for_program && pl_thread_at_work()) {
         pl_calibrate();
         pl_recorder.has_threads = true;
-        is_recorded = pl_begin_blocking(&call, &type_pthread_create, PL_FRAME, &spawn, 1);
+        is_recorded = pl_begin_blocking(&call, type, frame, &spawn, 1);
     }
     int result = next_pthread_create()(handle, attributes, run_thread, start);
     if (result != 0)
@@ -77,6 +88,24 @@ PL_EXPORT int pthread_create(pthread_t *restrict handle, const pthread_attr_t *r
     if (is_recorded)
         pl_end_blocking(&call, true);
     return result;
+}
+
+PL_EXPORT int pthread_create(pthread_t *restrict handle, const pthread_attr_t *restrict attributes,
+                             void *(*function)(void *), void *restrict argument)
+{
+    struct new_thread *start = describe_thread((struct new_thread){function, NULL, argument});
+    return start ? create(handle, attributes, start, &type_pthread_create, PL_FRAME)
+                 : next_pthread_create()(handle, attributes, function, argument);
+}
+
+/* In glibc, a C11 thread is a POSIX thread whose result is an int. */
+PL_EXPORT int thrd_create(thrd_t *handle, thrd_start_t function, void *argument)
+{
+    struct new_thread *start = describe_thread((struct new_thread){NULL, function, argument});
+    if (!start)
+        return next_thrd_create()(handle, function, argument);
+    int result = create(handle, NULL, start, &type_thrd_create, PL_FRAME);
+    return !result ? thrd_success : result == ENOMEM ? thrd_nomem : thrd_error;
 }
 
 #define JOIN(function, manner, ...)                                      \
@@ -95,6 +124,11 @@ PL_EXPORT int pthread_create(pthread_t *restrict handle, const pthread_attr_t *r
 PL_EXPORT int pthread_join(pthread_t other, void **value)
 {
     JOIN(pthread_join, 0, other, value);
+}
+
+PL_EXPORT int thrd_join(thrd_t other, int *value)
+{
+    JOIN(thrd_join, 0, other, value);
 }
 
 PL_EXPORT int pthread_timedjoin_np(pthread_t other, void **value, const struct timespec *deadline)

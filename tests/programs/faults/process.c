@@ -1,9 +1,11 @@
 /* Looks at, and changes, the parts of a process that a recorder might use for itself. */
 #include <errno.h>
 #include <fcntl.h>
+#include <fenv.h>
 #include <pthread.h>
 #include <signal.h>
 #include <sys/wait.h>
+#include <threads.h>
 #include <ucontext.h>
 
 #include "common.h"
@@ -110,6 +112,31 @@ static NAMED void nap(void)
     compute();
 }
 
+static NAMED int compute_in_standard_thread(void *unused)
+{
+    (void)unused;
+    compute();
+    return -7;
+}
+
+static void standard_thread(void)
+{
+    thrd_t thread;
+    int result = 0;
+    CHECK(thrd_create(&thread, compute_in_standard_thread, NULL) == thrd_success);
+    CHECK(thrd_join(thread, &result) == thrd_success && result == -7);
+}
+
+static void exact_arithmetic(void)
+{
+    feclearexcept(FE_ALL_EXCEPT);
+    for (int i = 0; i < 3; i++) {
+        usleep(2000);
+        run_thread(live_briefly);
+    }
+    CHECK(!fetestexcept(FE_ALL_EXCEPT));
+}
+
 int main(int argc, char **argv)
 {
     return play((struct scenario[]){{"no_children", no_children},
@@ -119,6 +146,8 @@ int main(int argc, char **argv)
                                     {"smallest_stack", smallest_stack},
                                     {"coroutines", coroutines},
                                     {"nap", nap},
+                                    {"standard_thread", standard_thread},
+                                    {"exact_arithmetic", exact_arithmetic},
                                     {0}},
                 argc, argv);
 }
