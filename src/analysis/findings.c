@@ -169,13 +169,15 @@ static int by_gain(const void *left, const void *right)
 }
 
 /* Of two fixes that gain about the same, the one that names work is nearer to the cause than
- * one that names the order of calls, but not than one that names what orders them. */
+ * one that names the order of calls, but not than one that names what orders them. Levelling would
+ * do for any function of a busy rank, and so says less than sharing. */
 static int by_claim(const void *left, const void *right)
 {
     struct pl_finding pair[] = {*(const struct pl_finding *)left,
                                 *(const struct pl_finding *)right};
     for (int i = 0; i < 2; i++)
         pair[i].gain *= pair[i].why == PL_WHY_LATE_PARTNER ? 0.8
+                        : pair[i].fix == PL_FIX_LEVEL      ? 0.85
                         : pair[i].why == PL_WHY_LOCK || pair[i].why == PL_WHY_SERIALISED_TRANSFERS
                             ? 1.25
                             : 1;
