@@ -14,6 +14,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from costs import bench_analyze, bench_calls, bench_lammps, bench_memory, bench_polls
+from debugging import bench_status
 from functions import bench_probes, bench_small_functions
 from harness import Bench, Figure
 from models import bench_fft, bench_gromacs, bench_operations
@@ -30,6 +31,7 @@ BENCHMARKS: dict[str, Callable[[Bench], Iterator[Figure]]] = {
     "small-functions": bench_small_functions,
     "analyze": bench_analyze,
     "memory": bench_memory,
+    "status": bench_status,
     "gains": bench_gains,
     "model-gains": bench_model_gains,
     "lammps-gain": bench_lammps_gain,
