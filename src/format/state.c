@@ -19,25 +19,26 @@ struct pl_thread_state *pl_state_thread(struct pl_state *state, uint32_t stream)
     return thread;
 }
 
-/* NULL for the stream of a thread. */
+static bool is_of_thread(uint32_t stream)
+{
+    return stream != PL_DEFINITION_STREAM && stream != PL_KEEPER_STREAM;
+}
+
 static struct pl_definitions *definitions_of(struct pl_state *state, uint32_t stream)
 {
-    return stream == PL_DEFINITION_STREAM ? &state->definitions
-           : stream == PL_KEEPER_STREAM   ? &state->observed
-                                          : NULL;
+    return stream == PL_DEFINITION_STREAM ? &state->definitions : &state->observed;
 }
 
 uint64_t pl_state_offset(struct pl_state *state, uint32_t stream)
 {
-    const struct pl_definitions *definitions = definitions_of(state, stream);
-    return definitions ? definitions->offset : pl_state_thread(state, stream)->decoder.at.offset;
+    return is_of_thread(stream) ? pl_state_thread(state, stream)->decoder.at.offset
+                                : definitions_of(state, stream)->offset;
 }
 
 bool pl_state_apply(struct pl_state *state, uint32_t stream, struct pl_cursor *cursor, size_t goal)
 {
-    struct pl_definitions *definitions = definitions_of(state, stream);
-    if (definitions)
-        return pl_definitions_read(definitions, cursor);
+    if (!is_of_thread(stream))
+        return pl_definitions_read(definitions_of(state, stream), cursor);
     struct pl_thread_state *thread = pl_state_thread(state, stream);
     if (thread->broken)
         return pl_cursor_fail(cursor);

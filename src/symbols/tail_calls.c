@@ -151,10 +151,9 @@ static bool follow(struct search *search, struct pl_debug_info *debug, struct ca
     if (ways == 1)
         return true;
     out->count = start;
-    if (!ways && !length && jumps == 1)
-        pl_debug_locate(debug, last_jump, out);
-    else if (!length && !jumps &&
-             (last_jump = find_undescribed_jump(debug, &function, search->callee)))
+    if (!length && !jumps)
+        last_jump = find_undescribed_jump(debug, &function, search->callee);
+    if (!length && (jumps ? !ways && jumps == 1 : last_jump != 0))
         pl_debug_locate(debug, last_jump, out);
     else if (!length && !jumps && search->is_directive)
         locate_last_jump(debug, &function, out);
