@@ -113,24 +113,27 @@ static enum pl_balance balance_of(const struct pl_mpi_args *args, enum pl_mpi_va
     }
 }
 
-/* The element is that of a side whose type counts on this rank. */
+/* The element is that of the side that faces the other ranks. In an exchange with variable counts,
+ * each pair of ranks may have its own. */
 static int32_t terms_of(const struct pl_mpi_comm *comm, const struct pl_mpi_wrapper *wrapper,
                         const struct pl_mpi_args *args, const struct pl_op *op)
 {
     bool has_variable_counts = wrapper->variant != PL_MPI_GATHER &&
                                wrapper->variant != PL_MPI_SCATTER &&
                                (args->sent.counts || args->received.counts);
-    bool by_received = wrapper->variant == PL_MPI_SCATTER  ? args->received.buffer != MPI_IN_PLACE
-                       : wrapper->variant == PL_MPI_GATHER ? args->sent.buffer == MPI_IN_PLACE
+    bool is_root = op->peer == pl_mpi_own_rank(comm);
+    bool by_received = wrapper->variant == PL_MPI_SCATTER  ? !is_root
+                       : wrapper->variant == PL_MPI_GATHER ? is_root
                                                            : true;
+    enum pl_balance balance = balance_of(args, wrapper->variant);
     const struct pl_mpi_side *side = by_received ? &args->received : &args->sent;
-    bool has_type = !comm->facts.other_size && !side->types &&
+    bool has_type = !comm->facts.other_size && balance != PL_BALANCE_EXCHANGES &&
                     (side->counts ? op->bytes && op->extra : side->count > 0);
     return (union pl_terms){
         .which = (uint8_t)(2 * (wrapper->variant - PL_MPI_BARRIER + 1) + has_variable_counts),
         .reduction = (uint8_t)(op->bytes || op->extra ? pl_mpi_reduction_of(args->op) : 0),
         .element = has_type ? (uint8_t)pl_sole_element(pl_mpi_signature_of(side->type)) : 0,
-        .balance = comm->facts.other_size ? 0 : balance_of(args, wrapper->variant) & 7U,
+        .balance = comm->facts.other_size ? 0 : balance & 7U,
         .is_unordered = wrapper->form == PL_MPI_PERSISTENT}
         .tag;
 }
