@@ -244,6 +244,21 @@ static int weight_of(const struct pl_stand *stand)
     return first && first->code == PL_OP_RELEASE && !first->group ? 1 : 2;
 }
 
+/* By thread: whether it is in a call, and holds a lock for which its own knot waits. */
+static bool *find_holders(const struct pl_standing *standing)
+{
+    const struct pl_wait_node *nodes = standing->graph.nodes.at;
+    bool *holds = pl_alloc(standing->run->threads.count, sizeof *holds);
+    for (size_t i = 0; i < standing->run->threads.count; i++)
+        PL_EACH (want, standing->stands[i].wants) {
+            const struct pl_run_thread *holder = want->other.thread;
+            if (holder && want->deed.op.code == PL_OP_ACQUIRE &&
+                nodes[i].knot == nodes[holder->index].knot)
+                holds[holder->index] = standing->stands[holder->index].posture == PL_IN_CALL;
+        }
+    return holds;
+}
+
 static void find_deadlocks(struct pl_standing *standing)
 {
     const struct pl_wait_graph *graph = &standing->graph;
@@ -251,6 +266,7 @@ static void find_deadlocks(struct pl_standing *standing)
     pl_find_knots(&standing->graph);
     PL_AUTO_FREE uint32_t *numbers = pl_alloc(graph->knots + 1, sizeof *numbers);
     PL_AUTO_FREE bool *has_ranks = pl_alloc(graph->knots + 1, sizeof *has_ranks);
+    PL_AUTO_FREE bool *holds = find_holders(standing);
     for (uint32_t i = 0; i < threads; i++)
         if (graph->nodes.at[i].knot != PL_NONE)
             has_ranks[graph->nodes.at[i].knot] |= pl_is_between_ranks(&standing->stands[i]);
@@ -260,7 +276,7 @@ static void find_deadlocks(struct pl_standing *standing)
         stand->is_stuck = graph->nodes.at[i].is_stuck;
         if (stand->is_stuck && knot == PL_NONE && waits_in_vain(graph, i, threads))
             knot = graph->knots;
-        if (knot == PL_NONE || weight_of(stand) <= has_ranks[knot])
+        if (knot == PL_NONE || (!holds[i] && weight_of(stand) <= has_ranks[knot]))
             continue;
         numbers[knot] = numbers[knot] ? numbers[knot] : ++standing->deadlocks;
         stand->deadlock = numbers[knot] - 1;
