@@ -39,6 +39,18 @@ void pl_say_tag(pl_buffer *out, int32_t tag)
         pl_buffer_printf(out, "with tag %d", tag);
 }
 
+static void say_shares(pl_buffer *out, const struct pl_op *op, enum pl_balance balance)
+{
+    bool only_sends = balance == PL_BALANCE_GATHERS && !op->extra;
+    bool only_expects = balance == PL_BALANCE_SCATTERS && !op->bytes;
+    if (!only_expects)
+        pl_buffer_printf(out, "sends %s bytes%s%s", pl_show_count(op->bytes).text,
+                         balance == PL_BALANCE_GATHERS ? "" : " in all", only_sends ? "" : " and ");
+    if (!only_sends)
+        pl_buffer_printf(out, "expects %s bytes%s", pl_show_count(op->extra).text,
+                         balance == PL_BALANCE_SCATTERS ? "" : " in all");
+}
+
 void pl_say_terms(pl_buffer *out, const struct pl_paths *paths, const struct pl_deed *member,
                   enum pl_discord discord)
 {
@@ -53,8 +65,7 @@ void pl_say_terms(pl_buffer *out, const struct pl_paths *paths, const struct pl_
     } else if (discord == PL_OTHER_SIZE && terms.balance == PL_BALANCE_SAME) {
         pl_buffer_printf(out, "has %s bytes", pl_show_count(PL_MAX(op->bytes, op->extra)).text);
     } else if (discord == PL_OTHER_SIZE) {
-        pl_buffer_printf(out, "sends %s bytes and expects %s", pl_show_count(op->bytes).text,
-                         pl_show_count(op->extra).text);
+        say_shares(out, op, terms.balance);
     } else {
         pl_buffer_printf(out, "calls ");
         pl_say_call(out, paths, member);

@@ -9,6 +9,11 @@ const char *pl_problem_kind_name(enum pl_problem_kind kind)
     return names[kind];
 }
 
+static bool is_shutdown(const struct pl_deed *deed)
+{
+    return pl_facts_of(deed)->kind == PL_KIND_SHUTDOWN;
+}
+
 const char *pl_problem_title(const struct pl_incident *incident)
 {
     static const char *const discords[] = {
@@ -20,6 +25,9 @@ const char *pl_problem_title(const struct pl_incident *incident)
         [PL_OTHER_SIZE] = "A collective whose sizes differ"};
     switch (incident->kind) {
     case PL_PROBLEM_COLLECTIVE_MISMATCH:
+        PL_EACH (deed, incident->deeds)
+            if (is_shutdown(deed))
+                return discords[PL_AGREED];
         return discords[incident->discord];
     case PL_PROBLEM_TYPE_MISMATCH:
         return incident->elements[0] ? "A message that is received as another type"
@@ -44,8 +52,8 @@ const char *pl_problem_advice(enum pl_problem_kind kind)
         [PL_PROBLEM_TYPE_MISMATCH] = "Give the send and the receive the same type, and the receive "
                                      "room for the whole message.",
         [PL_PROBLEM_POSSIBLE_DEADLOCK] =
-            "With larger messages or another library, this hangs. Post the receives first, or use "
-            "non-blocking calls or one that sends and receives at once.",
+            "A library may hold a send until its receive is posted, and a collective until all "
+            "have entered it; this then hangs. Post the receives first, or use non-blocking calls.",
         [PL_PROBLEM_UNRECEIVED_MESSAGE] = "Add the receive, or mend the destination, tag or "
                                           "communicator.",
         [PL_PROBLEM_MESSAGE_RACE] = "The order of arrival may differ from run to run. If the "
@@ -72,10 +80,13 @@ static void say_mismatch(pl_buffer *out, const struct pl_paths *paths,
         pl_buffer_printf(out, "other members of its group finish without this call");
         return;
     }
-    if (incident->discord == PL_OTHER_COLLECTIVE)
-        pl_buffer_printf(out, "is out of order");
-    else
-        pl_say_terms(out, paths, &deeds[index], incident->discord);
+    if (incident->discord == PL_OTHER_COLLECTIVE) {
+        pl_buffer_printf(out, "rank %d ", pl_rank_of(&deeds[!index]));
+        pl_say_terms(out, paths, &deeds[!index], incident->discord);
+        pl_buffer_printf(out, " in its place");
+        return;
+    }
+    pl_say_terms(out, paths, &deeds[index], incident->discord);
     pl_buffer_printf(out, ", where rank %d ", pl_rank_of(&deeds[!index]));
     pl_say_terms(out, paths, &deeds[!index], incident->discord);
 }
@@ -112,7 +123,10 @@ static void say_cycle(pl_buffer *out, const struct pl_paths *paths,
 
 static void say_request(pl_buffer *out, const struct pl_op *op)
 {
-    pl_buffer_printf(out, "its request");
+    pl_buffer_printf(out, "its %s",
+                     op->code == PL_OP_SEND      ? "send"
+                     : op->code == PL_OP_RECEIVE ? "receive"
+                                                 : "request");
     if (op->peer >= 0 && op->code != PL_OP_COLLECTIVE)
         pl_buffer_printf(out, " %s rank %d",
                          op->code == PL_OP_SEND || op->code == PL_OP_PUT ? "to" : "from", op->peer);

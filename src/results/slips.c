@@ -16,7 +16,7 @@ void pl_say_wants(pl_buffer *out, const struct pl_paths *paths, const struct pl_
         pl_buffer_printf(out, !i ? "waits for " : takes_any ? ", or for " : ", and for ");
         pl_say_want(out, paths, want, &standing->circles.at[want->circle]);
         if (want->deed.site != stand->site || want->deed.thread != stand->thread) {
-            pl_buffer_printf(out, ", from ");
+            pl_buffer_printf(out, ", posted in ");
             pl_say_call(out, paths, &want->deed);
         }
     }
@@ -38,11 +38,21 @@ static unsigned compare(const struct pl_want *want, const struct pl_offer *offer
            (op->peer != PL_ANY && op->peer != pl_rank_of(&offer->latest) ? OTHER_SOURCE : 0);
 }
 
+/* Whether it is more than the rank's posted receives will take. */
+static bool is_spare(const struct pl_account *account, const struct pl_offer *offer)
+{
+    uint64_t takers = 0;
+    PL_EACH (open, account->open)
+        takers += pl_may_take(open, offer);
+    return offer->count > takers;
+}
+
 static const struct pl_offer *find_offer(const struct pl_account *account,
                                          const struct pl_want *want, unsigned difference)
 {
     PL_EACH (offer, account->offers)
-        if (offer->latest.op.code == PL_OP_SEND && compare(want, offer) == difference)
+        if (offer->latest.op.code == PL_OP_SEND && compare(want, offer) == difference &&
+            is_spare(account, offer))
             return offer;
     return NULL;
 }
@@ -105,6 +115,24 @@ static void say_partner(pl_buffer *out, const struct pl_paths *paths,
     pl_say_call(out, paths, &(struct pl_deed){partner->thread, partner->site});
 }
 
+/* Two collectives on one line look like the same one, unless their groups are told apart. */
+static void say_absentee(pl_buffer *out, const struct pl_paths *paths,
+                         const struct pl_standing *standing, const struct pl_want *want)
+{
+    const pl_ranges *absent = &standing->circles.at[want->circle].members;
+    int32_t rank = absent->count ? (int32_t)absent->at[0].first : PL_NO_PEER;
+    const struct pl_stand *other = stand_of_rank(standing, rank);
+    if (!other || !pl_is_between_ranks(other))
+        return;
+    pl_buffer_printf(out, "; rank %d is in ", rank);
+    pl_say_call(out, paths, &(struct pl_deed){other->thread, other->site});
+    PL_EACH (open, pl_account_of(&standing->accounts, rank)->open)
+        if (!open->number && open->deed.thread == other->thread &&
+            open->deed.op.code == PL_OP_COLLECTIVE && open->group != want->group &&
+            pl_facts_of(&open->deed)->kind != PL_KIND_SHUTDOWN)
+            pl_buffer_printf(out, ", on another communicator or window");
+}
+
 void pl_say_slip(pl_buffer *out, const struct pl_paths *paths, const struct pl_standing *standing,
                  const struct pl_stand *stand)
 {
@@ -118,6 +146,8 @@ void pl_say_slip(pl_buffer *out, const struct pl_paths *paths, const struct pl_s
                          discord == PL_OTHER_COLLECTIVE ? " in its place" : ", and this call ");
         if (discord != PL_OTHER_COLLECTIVE)
             pl_say_terms(out, paths, &want->deed, discord);
+    } else if (code == PL_OP_COLLECTIVE) {
+        say_absentee(out, paths, standing, want);
     } else if (code == PL_OP_SEND || ((code == PL_OP_RECEIVE || code == PL_OP_PROBE) &&
                                       !say_near_miss(out, paths, &standing->accounts, want))) {
         say_partner(out, paths, standing, want);
