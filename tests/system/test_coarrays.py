@@ -2,7 +2,7 @@
 
 import pytest
 from faults import notices
-from harness import build, launch, line_of, measure
+from harness import build, launch, line_of, measure, parlens
 from one_sided import blamed_on, longest_wait, transfers
 
 SOURCE = "coarrays/features.f90"
@@ -52,3 +52,7 @@ def test_no_operation_has_frames_of_the_runtime(features):
 def test_only_the_runtimes_last_messages_are_noticed(features):
     """An image that stops tells each other one, and those never receive it."""
     assert notices(features) in ({}, {"unmatched_messages": 2})
+
+
+def test_the_runtimes_messages_raise_no_alarm(features):
+    parlens("verify", features.path, "--strict")

@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from harness import ROOT, build, execute, launch, launch_pes, measure
+from harness import ROOT, build, execute, launch, launch_pes, measure, parlens
 from mpi_jobs import traffic
 
 MELT = ["lmp", "-in", "/usr/share/lammps/examples/melt/in.melt", "-log", "none"]
@@ -46,6 +46,10 @@ def test_lammps_gives_the_same_results(lammps, unmeasured_lammps):
     )
 
 
+def test_lammps_raises_no_alarm(lammps):
+    parlens("verify", lammps.path, "--strict")
+
+
 def test_lammps_traffic_equals_what_open_mpi_counts(lammps, unmeasured_lammps):
     rows = re.findall(r"^E\t(\d+)\t(\d+)\t(\d+) bytes\t(\d+) msgs", unmeasured_lammps[1], re.M)
     counted = {(int(a), int(b)): (int(messages), int(size)) for a, b, size, messages in rows}
@@ -77,6 +81,14 @@ def test_hpcc_gives_the_same_results(tmp_path):
     assert hpcc_results(measured)["Success"] == "1"
     assert set(traffic(run)) >= {(0, 1), (1, 0)}
     assert run.notices() == {}
+    # A true finding: the latency test sends its token, with tag 102, and enters a broadcast that
+    # the token's receiver must leave before it posts the receive.
+    parlens("verify", run.path, status=1)
+    problems = run.tuples("SELECT DISTINCT kind, name, detail GLOB '* tag 102*' FROM problems")
+    assert sorted(problems) == [
+        ("possible_deadlock", "MPI_Bcast", 0),
+        ("possible_deadlock", "MPI_Send", 1),
+    ]
 
 
 def test_gromacs_with_mpi_and_openmp_gives_the_same_results(tmp_path):
@@ -96,6 +108,7 @@ def test_gromacs_with_mpi_and_openmp_gives_the_same_results(tmp_path):
         plain, measured = (tmp_path / f"{name}.{ending}" for name in ("plain", "measured"))
         assert measured.read_bytes() == plain.read_bytes()
     assert run.notices() == {}
+    parlens("verify", run.path, "--strict")
     assert run.value("SELECT workers FROM run") == 4
     # Every thread's forces lie on the path from the main loop, and the kernel is the hottest code.
     kernel = "path GLOB '*do_md;do_force;*;nbnxm_kernel_*'"
