@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "base/files.h"
+#include "base/text.h"
 #include "debug/calls.h"
 #include "debug/rehearsal.h"
 #include "format/replay.h"
@@ -106,11 +107,37 @@ struct step {
     pl_indices chosen;
 };
 
+typedef PL_ARRAY(bool) request_marks;
+
+/* The requests that got a message, by number; none if the thread never cancels. They are forced
+ * even without a wildcard, since MPI_Cancel must come too late for them again. */
+static request_marks find_answered(const struct pl_run_thread *thread)
+{
+    const struct pl_decoder *decoder = &thread->state->decoder;
+    request_marks answered = {0};
+    bool cancels = false;
+    for (uint32_t site = 0; site < decoder->sites.count; site++)
+        cancels |= pl_equal(pl_site_name(decoder, site), "MPI_Cancel");
+    struct pl_op_reader reader PL_CLEANUP(pl_op_reader_deinit);
+    for (pl_op_reader_init(&reader, thread); cancels && pl_next_ops(&reader);) {
+        PL_EACH (op, reader.ops) {
+            uint64_t number = pl_request_ended_by(thread, op, reader.requests).number;
+            if (op->code != PL_OP_RECEIVED || op->flags & (PL_CANCELLED | PL_OTHER_THREAD) ||
+                number > reader.requests)
+                continue;
+            while (answered.count <= number)
+                PL_PUSH(answered, false);
+            answered.at[number] = true;
+        }
+    }
+    return answered;
+}
+
 static void find_message(struct pl_outcomes *outcomes, const struct pl_op_reader *reader,
-                         struct step *step)
+                         const request_marks *answered, struct step *step)
 {
     const struct pl_run_thread *thread = reader->stream.thread;
-    bool is_wild = false;
+    bool is_forced = false;
     uint64_t made = reader->requests;
     PL_EACH (op, reader->ops) {
         made += (op->flags & PL_NONBLOCKING) != 0;
@@ -119,8 +146,10 @@ static void find_message(struct pl_outcomes *outcomes, const struct pl_op_reader
             step->parts |= PL_STEP_CHOSEN;
         } else if (op->code == PL_OP_PROBED || (op->code == PL_OP_RECEIVED && !op->extra)) {
             step->message = *op;
-        } else if ((op->code == PL_OP_RECEIVE || op->code == PL_OP_PROBE) && !is_wild) {
-            is_wild = op->peer == PL_ANY || op->tag == PL_ANY;
+        } else if ((op->code == PL_OP_RECEIVE || op->code == PL_OP_PROBE) && !is_forced) {
+            is_forced =
+                op->peer == PL_ANY || op->tag == PL_ANY ||
+                (op->flags & PL_NONBLOCKING && made < answered->count && answered->at[made]);
             step->message = *op;
             if (op->flags & PL_NONBLOCKING && pl_was_cancelled(outcomes, thread, made))
                 step->parts |= PL_STEP_NOTHING;
@@ -128,7 +157,7 @@ static void find_message(struct pl_outcomes *outcomes, const struct pl_op_reader
                 pl_resolve_receive(outcomes, thread, made, &step->message);
         }
     }
-    if (is_wild && !step->parts && step->message.peer >= 0 && step->message.tag != PL_ANY)
+    if (is_forced && !step->parts && step->message.peer >= 0 && step->message.tag != PL_ANY)
         step->parts |= PL_STEP_MESSAGE;
 }
 
@@ -162,6 +191,7 @@ static bool write_script(int descriptor, const struct pl_run_thread *thread, uin
     struct pl_op_reader reader PL_CLEANUP(pl_op_reader_deinit);
     PL_AUTO_BUFFER bytes = {0};
     struct step step = {0};
+    request_marks answered = find_answered(thread);
     uint64_t last = branch && branch->thread == thread ? branch->call : calls;
     bool is_written = true;
     for (pl_op_reader_init(&reader, thread);
@@ -176,7 +206,7 @@ static bool write_script(int descriptor, const struct pl_run_thread *thread, uin
         else if (reader.mishap)
             step.parts = PL_STEP_FREE;
         else
-            find_message(&outcomes, &reader, &step);
+            find_message(&outcomes, &reader, &answered, &step);
         /* What such a receive got may follow from the branch. */
         if (reader.calls > calls && reader.calls < last && step.parts & PL_STEP_MESSAGE &&
             PL_LAST(reader.ops).flags & PL_NONBLOCKING)
@@ -189,6 +219,7 @@ static bool write_script(int descriptor, const struct pl_run_thread *thread, uin
         }
     }
     PL_RELEASE(step.chosen);
+    PL_RELEASE(answered);
     return is_written && pl_write_all(descriptor, bytes.at, bytes.count);
 }
 

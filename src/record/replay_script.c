@@ -18,7 +18,7 @@ static struct {
     uint64_t window_end; /* in the file */
     struct pl_cursor cursor;
     struct pl_step step;
-    bool has_step, is_given_up;
+    atomic_bool has_step, is_given_up;
     uint64_t steps;
     int64_t next_look_ns;
 } script;
@@ -88,8 +88,8 @@ static void note_state(enum pl_replay_state state)
 
 static void give_up(enum pl_replay_state state)
 {
-    script.has_step = false;
-    script.is_given_up = true;
+    if (atomic_exchange(&script.is_given_up, true))
+        return;
     note_state(state);
     if (state != PL_REPLAY_RELEASED)
         pl_raw_close((int)syscall(SYS_openat, AT_FDCWD, script.diverged_path,
@@ -115,14 +115,14 @@ void pl_replay_start(uint32_t rank, uint32_t size)
 
 struct pl_step *pl_replay_step(void)
 {
-    return script.has_step ? &script.step : NULL;
+    return script.has_step && !script.is_given_up ? &script.step : NULL;
 }
 
 void pl_replay_advance(void)
 {
     PL_KEEP_ERRNO;
-    script.steps += script.has_step;
-    script.has_step = script.has_step && read_step();
+    script.steps++;
+    script.has_step = pl_replay_step() && read_step();
 }
 
 void pl_replay_diverge(uint32_t site)

@@ -1,4 +1,5 @@
-/* Reads a rank's replay script, and records how far it was followed. One thread at a time. */
+/* Reads a rank's replay script, and records how far it was followed. One thread at a time,
+ * though any may end the replay. */
 #pragma once
 
 #include "base/cursor.h"
