@@ -17,5 +17,7 @@ void pl_exchange_fault_action(int number, const struct sigaction *action, struct
 void pl_fault_stack_start(void);
 void pl_fault_stack_stop(void);
 
-/* For a thread that exits: a fault that its handler left by a long jump was no crash. */
+/* A fault whose handler left by a long jump was no crash. These find that out: when the thread is
+ * next sampled, and when it exits. */
+void pl_notice_long_jump(const ucontext_t *context);
 void pl_forget_mended_fault(void);

@@ -37,10 +37,13 @@ static void pass_to_program(int number, siginfo_t *info, ucontext_t *context)
 
 static void handle(int number, siginfo_t *info, void *context)
 {
-    if (pl_is_sample_signal(info))
-        pl_take_sample(info, context);
-    else
+    if (!pl_is_sample_signal(info)) {
         pass_to_program(number, info, context);
+        return;
+    }
+    if (!pl_thread_is_busy)
+        pl_notice_long_jump(context);
+    pl_take_sample(info, context);
 }
 
 static void set_own_action(struct sigaction *before)
@@ -102,9 +105,11 @@ PL_EXPORT int sigaction(int number, const struct sigaction *restrict action,
 
 static sighandler_t exchange_handler(int number, sighandler_t handler, unsigned flags)
 {
+    struct sigaction action = {.sa_handler = handler, .sa_flags = (int)flags};
     struct sigaction before;
-    exchange_action(number, &(struct sigaction){.sa_handler = handler, .sa_flags = (int)flags},
-                    &before);
+    if (!(flags & SA_NODEFER))
+        sigaddset(&action.sa_mask, number);
+    exchange_action(number, &action, &before);
     return before.sa_handler;
 }
 
