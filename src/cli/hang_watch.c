@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "base/files.h"
@@ -19,7 +20,10 @@ static const int64_t GRACE_NS = 2500000000;
 
 enum {
     /* Looking takes no more than one part in so many of a core. */
-    REST_FOR_LOOK = 100
+    REST_FOR_LOOK = 100,
+    /* All other copies together read the manifest no more often than this. */
+    MOST_READS_A_SECOND = 500,
+    LONGEST_REPORT_S = 60
 };
 
 void pl_hang_watch_start(struct pl_hang_watch *watch)
@@ -43,7 +47,14 @@ void pl_hang_watch_stop(struct pl_hang_watch *watch)
 {
     /* A command that is a script leaves its children behind. */
     kill_ranks(watch);
-    unlink(watch->standstill_path);
+    if (!watch->has_ended_job)
+        unlink(watch->standstill_path);
+}
+
+void pl_hang_watch_deinit(struct pl_hang_watch *watch)
+{
+    if (watch->standstill_path)
+        unlink(watch->standstill_path);
     free(watch->standstill_path);
     PL_RELEASE(watch->processes);
 }
@@ -86,8 +97,23 @@ static void list_processes(struct pl_hang_watch *watch, const struct pl_run *run
             PL_PUSH(watch->processes, (*process)->identity.pid);
 }
 
-/* A deadlock counts once two looks have found the same calls in it. Returns whether there is one.
- */
+static void end_job(struct pl_hang_watch *watch, pid_t command)
+{
+    watch->has_ended_job = true;
+    watch->ended_ns = pl_clock_ns(CLOCK_MONOTONIC);
+    kill(command, SIGTERM);
+}
+
+static void insist(const struct pl_hang_watch *watch, pid_t command, int64_t now)
+{
+    if (now > watch->ended_ns + GRACE_NS)
+        kill_ranks(watch);
+    if (now > watch->ended_ns + 2 * GRACE_NS)
+        kill(command, SIGKILL);
+}
+
+/* A deadlock counts once two looks have found the same calls in it. Returns whether to look
+ * again at once. */
 static bool look(struct pl_hang_watch *watch, pid_t command)
 {
     struct pl_run *run PL_CLEANUP(pl_run_release) = NULL;
@@ -106,10 +132,8 @@ static bool look(struct pl_hang_watch *watch, pid_t command)
     if (is_certain && watch->hang_after >= 0 && age >= watch->hang_after) {
         pl_say("ending the job, as the deadlock has stood for %s", pl_show_seconds(age).text);
         pl_error_destroy(pl_manifest_add_status(watch->run, PL_EXIT_HUNG));
-        watch->has_ended_job = true;
-        watch->ended_ns = pl_clock_ns(CLOCK_MONOTONIC);
         list_processes(watch, run);
-        kill(command, SIGTERM);
+        end_job(watch, command);
     }
     return age >= 0 && (!is_certain || watch->hang_after >= 0);
 }
@@ -119,10 +143,7 @@ void pl_watch_for_hang(void *context, pid_t command)
     struct pl_hang_watch *watch = context;
     int64_t now = pl_clock_ns(CLOCK_MONOTONIC);
     if (watch->has_ended_job) {
-        if (now > watch->ended_ns + GRACE_NS)
-            kill_ranks(watch);
-        if (now > watch->ended_ns + 2 * GRACE_NS)
-            kill(command, SIGKILL);
+        insist(watch, command, now);
         return;
     }
     if (has_rung(watch)) {
@@ -135,9 +156,30 @@ void pl_watch_for_hang(void *context, pid_t command)
     bool is_suspect = look(watch, command);
     int64_t cost = pl_clock_ns(CLOCK_PROCESS_CPUTIME_ID) - start;
     now = pl_clock_ns(CLOCK_MONOTONIC);
-    /* Time alone may turn a wait into a deadlock, as when a large message can no longer excuse it.
-     */
+    /* Time alone may turn a wait into a deadlock: a large message excuses it only for a while. */
     watch->next_look_ns = is_suspect ? now : now + watch->patience_ns;
     watch->earliest_look_ns = now + (is_suspect ? cost : REST_FOR_LOOK * cost);
     watch->patience_ns = PL_MIN(watch->patience_ns * 3 / 2, 600 * SECOND_NS);
+}
+
+void pl_follow_hang_watch(void *context, pid_t command)
+{
+    struct pl_hang_watch *watch = context;
+    int64_t now = pl_clock_ns(CLOCK_MONOTONIC);
+    if (watch->has_ended_job)
+        insist(watch, command, now);
+    if (watch->has_ended_job || now < watch->next_look_ns)
+        return;
+    watch->next_look_ns = now + watch->copies * SECOND_NS / MOST_READS_A_SECOND;
+    struct pl_manifest manifest PL_CLEANUP(pl_manifest_deinit) = {0};
+    if (!pl_failed(pl_manifest_read(watch->run, &manifest)) && manifest.status == PL_EXIT_HUNG)
+        end_job(watch, command);
+}
+
+void pl_await_hang_report(const struct pl_hang_watch *watch)
+{
+    PL_AUTO_FREE char *path = pl_format("%s/" PL_STANDSTILL_FILE, watch->run);
+    while (access(path, F_OK) == 0 &&
+           pl_clock_ns(CLOCK_MONOTONIC) < watch->ended_ns + LONGEST_REPORT_S * SECOND_NS)
+        nanosleep(&(struct timespec){.tv_nsec = SECOND_NS / 5}, NULL);
 }

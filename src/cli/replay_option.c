@@ -1,9 +1,11 @@
 #include "cli/replay_option.h"
 
+#include <time.h>
 #include <unistd.h>
 
 #include "base/files.h"
 #include "base/parse.h"
+#include "base/text.h"
 #include "cli/summary.h"
 #include "format/replay.h"
 #include "format/settings.h"
@@ -29,10 +31,11 @@ static struct pl_error *find_branch(struct pl_replay_request *request, const cha
     sqlite3_stmt *row PL_CLEANUP(pl_finalize) = NULL;
     struct pl_error *error =
         pl_tables_open(request->run->path, &(struct pl_fill_options){PL_WHOLE_RUN}, false, &tables);
-    if (error ||
-        (error = pl_tables_prepare(
-             tables, "SELECT * FROM stored_branches WHERE id = ?1 AND (?2 IS NULL OR peer = ?2)",
-             &row)))
+    if (error || (error = pl_tables_prepare(
+                      tables,
+                      "SELECT * FROM stored_branches WHERE id = ?1 AND (?2 IS NULL OR peer = ?2) "
+                      "ORDER BY rowid",
+                      &row)))
         return error;
     sqlite3_bind_int64(row, 1, (int64_t)id);
     if (rank_text)
@@ -67,20 +70,46 @@ static void remove_directory(const char *directory)
     rmdir(directory);
 }
 
-struct pl_error *pl_provide_replay(const struct pl_replay_request *request, const char *run,
-                                   bool writes)
+/* Returns the directory of the scripts. The caller frees it. */
+static char *tell_recorder(const char *run)
 {
     PL_AUTO_FREE char *absolute = realpath(run, NULL);
-    PL_AUTO_FREE char *directory = pl_format("%s/" PL_REPLAY_DIRECTORY, absolute ? absolute : run);
+    char *directory = pl_format("%s/" PL_REPLAY_DIRECTORY, absolute ? absolute : run);
     setenv(pl_settings[PL_SETTING_REPLAY].name, directory, 1);
-    /* No rank reads its script before all have started their runtime, the writer's too. */
-    if (!writes)
-        return NULL;
+    return directory;
+}
+
+struct pl_error *pl_provide_replay(const struct pl_replay_request *request, const char *run)
+{
+    PL_AUTO_FREE char *directory = tell_recorder(run);
+    PL_AUTO_FREE char *draft = pl_format("%s.new", directory);
     struct pl_error *error =
-        pl_write_replay(request->run, request->branch.thread ? &request->branch : NULL, directory);
+        pl_write_replay(request->run, request->branch.thread ? &request->branch : NULL, draft);
+    if (!error && rename(draft, directory) != 0)
+        error = pl_system_errorf("cannot create %s", directory);
     if (error)
-        remove_directory(directory);
+        remove_directory(draft);
     return error;
+}
+
+bool pl_await_replay(const char *run)
+{
+    enum {
+        LONGEST_NAP_NS = 500000000
+    };
+    free(tell_recorder(run));
+    for (long nap = 1000000;; nap = PL_MIN(nap * 3 / 2, LONGEST_NAP_NS)) {
+        struct pl_manifest manifest PL_CLEANUP(pl_manifest_deinit) = {0};
+        pl_texts names PL_CLEANUP(pl_texts_deinit) = {0};
+        /* A network file system would remember that a name was not found; a listing is fresh. */
+        if (pl_failed(pl_manifest_read(run, &manifest)) || manifest.has_status ||
+            pl_failed(pl_list_directory(run, &names)))
+            return false;
+        PL_EACH (name, names)
+            if (pl_equal(*name, PL_REPLAY_DIRECTORY))
+                return true;
+        nanosleep(&(struct timespec){.tv_nsec = nap}, NULL);
+    }
 }
 
 void pl_remove_replay(const char *run)

@@ -15,7 +15,11 @@ struct pl_error *pl_replay_request_init(struct pl_replay_request *request, const
                                         const char *other_branch);
 void pl_replay_request_deinit(struct pl_replay_request *request);
 
-/* Tells the recorder where the scripts are, and with `writes` puts them there. */
-struct pl_error *pl_provide_replay(const struct pl_replay_request *request, const char *run,
-                                   bool writes);
+/* Writes the scripts into the run, and tells the recorder where they are. */
+struct pl_error *pl_provide_replay(const struct pl_replay_request *request, const char *run);
+
+/* For the other copies of a command that is started once a rank. False if the first has refused the
+ * replay, which it shows by giving the run a status. */
+bool pl_await_replay(const char *run);
+
 void pl_remove_replay(const char *run);

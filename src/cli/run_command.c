@@ -15,6 +15,10 @@
 #include "format/settings.h"
 #include "trace/directory.h"
 
+enum {
+    EXIT_REFUSED = 2
+};
+
 /* This copy's part, when a launcher starts `parlens run` once a rank. */
 struct role {
     uint64_t job; /* 0 if this is the only copy */
@@ -127,11 +131,14 @@ static void remove_unused_run(const char *run)
 
 static int measure(const char *run, const struct pl_arguments *arguments, struct role role)
 {
-    struct pl_hang_watch watch = {run, pl_hang_after(arguments)};
+    struct pl_hang_watch watch PL_CLEANUP(pl_hang_watch_deinit) = {run, pl_hang_after(arguments),
+                                                                   role.ranks};
+    pl_tending *tend = role.reports            ? pl_watch_for_hang
+                       : watch.hang_after >= 0 ? pl_follow_hang_watch
+                                               : NULL;
     if (role.reports)
         pl_hang_watch_start(&watch);
-    struct pl_outcome outcome =
-        pl_launch(arguments->words, role.reports ? pl_watch_for_hang : NULL, &watch);
+    struct pl_outcome outcome = pl_launch(arguments->words, tend, &watch);
     if (role.reports)
         pl_hang_watch_stop(&watch);
     outcome.status = watch.has_ended_job ? PL_EXIT_HUNG : outcome.status;
@@ -145,6 +152,8 @@ static int measure(const char *run, const struct pl_arguments *arguments, struct
     /* A launcher ends the other ranks soon after one has failed, so that is noted at once. */
     if (outcome.status)
         tell(pl_manifest_add_status(run, outcome.status));
+    if (!role.reports && watch.has_ended_job)
+        pl_await_hang_report(&watch);
     if (!role.reports)
         return outcome.status;
     pl_await_processes(run, outcome.status || outcome.interrupted ? 0 : role.ranks);
@@ -153,7 +162,33 @@ static int measure(const char *run, const struct pl_arguments *arguments, struct
         tell(pl_manifest_add_status(run, 0));
     setvbuf(stderr, NULL, _IOFBF, 0);
     report_runs(run, arguments, watch.announced);
+    fflush(stderr);
     return outcome.status;
+}
+
+static struct pl_error *open_replay(struct pl_replay_request *replay,
+                                    const struct pl_arguments *arguments)
+{
+    return pl_replay_request_init(replay, arguments->options[OPTION_REPLAY],
+                                  arguments->options[OPTION_OTHER_BRANCH]);
+}
+
+/* Of several copies only the first reads the recorded run, and the others wait for its word: a
+ * launcher need not end ranks that wait for one which never started. */
+static bool start_replay(struct pl_replay_request *replay, const struct pl_arguments *arguments,
+                         const char *run, struct role role)
+{
+    if (!role.reports)
+        return pl_await_replay(run);
+    struct pl_error *error = role.job ? open_replay(replay, arguments) : NULL;
+    if (!error && !(error = pl_provide_replay(replay, run)))
+        return true;
+    tell(error);
+    if (role.job)
+        tell(pl_manifest_add_status(run, EXIT_REFUSED));
+    else
+        remove_unused_run(run);
+    return false;
 }
 
 static struct pl_error *run_run(const struct pl_arguments *arguments, int *status)
@@ -167,9 +202,7 @@ static struct pl_error *run_run(const struct pl_arguments *arguments, int *statu
         return pl_errorf("-o needs the name of a directory");
     struct pl_replay_request replay PL_CLEANUP(pl_replay_request_deinit) = {0};
     const char *recorded = arguments->options[OPTION_REPLAY];
-    if (recorded && role.reports &&
-        (error =
-             pl_replay_request_init(&replay, recorded, arguments->options[OPTION_OTHER_BRANCH])))
+    if (recorded && !role.job && (error = open_replay(&replay, arguments)))
         return error;
     const char *program = pl_program_word(arguments->words);
     PL_AUTO_FREE char *file = pl_find_program(program);
@@ -195,8 +228,11 @@ static struct pl_error *run_run(const struct pl_arguments *arguments, int *statu
         *status = pl_launch(arguments->words, NULL, NULL).status;
         return NULL;
     }
-    if (error || (recorded && (error = pl_provide_replay(&replay, run, role.reports))) ||
-        (error = pl_prepare_environment(run, recorder_for(arguments), !role.job)))
+    if (!error && recorded && !start_replay(&replay, arguments, run, role)) {
+        *status = EXIT_REFUSED;
+        return NULL;
+    }
+    if (error || (error = pl_prepare_environment(run, recorder_for(arguments), !role.job)))
         return error;
     pl_replay_request_deinit(&replay);
     *status = measure(run, arguments, role);
