@@ -21,13 +21,12 @@ static void print_indented(struct pl_summary *summary, enum pl_style style, int 
 static void print_calls(struct pl_summary *summary, uint64_t id, bool merges)
 {
     PL_QUERY(row, summary,
-             "SELECT min(rowid) AS first, rank, process, thread, name, caller, place(file, line) "
-             "AS place, "
-             "detail, rank_list(rank) AS ranks, count(DISTINCT rank) AS count, count(*) OVER () AS "
-             "groups, "
+             "SELECT min(rowid) AS first, rank, process, thread, name, caller, detail, "
+             "place(file, line) AS place, rank_list(rank) AS ranks, "
+             "count(DISTINCT rank) AS count, count(*) OVER () AS groups, "
              "(SELECT max(thread) FROM problems WHERE id = ?1) AS has_threads "
-             "FROM problems WHERE id = ?1 GROUP BY name, caller, file, line, CASE WHEN ?2 THEN 0 "
-             "ELSE rowid END "
+             "FROM problems WHERE id = ?1 "
+             "GROUP BY name, caller, file, line, CASE WHEN ?2 THEN 0 ELSE rowid END "
              "ORDER BY first");
     sqlite3_bind_int64(row, 1, (int64_t)id);
     sqlite3_bind_int(row, 2, merges);
@@ -64,6 +63,8 @@ static void print_crash_stack(struct pl_summary *summary)
         return;
     const struct pl_path *paths = tables->paths.nodes.at;
     const struct pl_path *inner = &paths[pl_count_in(row, "path_id")];
+    if (inner->parent == PL_NONE)
+        return;
     pl_print(summary->screen, PL_STYLE_FAINT, "   Its stack: %s\n", inner->name);
     for (unsigned shown = 1; inner->parent != PL_NONE && shown < MOST_FRAMES; shown++) {
         unsigned times = 0;
@@ -83,6 +84,8 @@ static void print_crash_stack(struct pl_summary *summary)
             pl_print(summary->screen, PL_STYLE_FAINT, ", %s times", pl_show_count(times).text);
         fputc('\n', summary->screen->file);
     }
+    if (inner->parent != PL_NONE)
+        pl_print(summary->screen, PL_STYLE_FAINT, "     (further callers in the table crashes)\n");
 }
 
 static void print_bystanders(struct pl_summary *summary)
@@ -132,9 +135,8 @@ uint64_t pl_print_problems(struct pl_summary *summary, const char *kinds)
 void pl_print_problem_count(struct pl_summary *summary, const char *kinds)
 {
     PL_QUERY(row, summary,
-             "SELECT kind, severity, count(DISTINCT id) AS count, min(rowid), place(file, line) AS "
-             "place "
-             "FROM problems GROUP BY kind ORDER BY min(rowid)");
+             "SELECT kind, severity, count(DISTINCT id) AS count, min(rowid), "
+             "place(file, line) AS place FROM problems GROUP BY kind ORDER BY min(rowid)");
     PL_AUTO_BUFFER line = {0};
     bool has_errors = false;
     while (pl_next_row(row)) {
@@ -142,7 +144,8 @@ void pl_print_problem_count(struct pl_summary *summary, const char *kinds)
             continue;
         uint64_t count = pl_count_in(row, "count");
         PL_AUTO_FREE char *words = pl_copy_text(pl_text_in(row, "kind"));
-        *strchr(words, '_') = ' ';
+        for (char *gap = words; (gap = strchr(gap, '_'));)
+            *gap = ' ';
         pl_buffer_printf(&line, "%s%s %s%s",
                          line.count ? ", " : "Problems: ", pl_show_count(count).text, words,
                          count == 1                  ? ""

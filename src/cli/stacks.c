@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/problems.h"
+#include "results/status.h"
 
 enum {
     DEEPEST_INDENT = 12,
@@ -112,7 +113,7 @@ static void print_leaf(const struct tree *tree, const struct branch *leaf,
     pl_print(tree->screen, style, "%s", pl_equal(state, "in_call") ? "in this call" : state);
     bool is_in_call =
         parent != tree->branches.at && !pl_is_scope(tree->paths->nodes.at[parent->path].kind);
-    if (*leaf->place && !is_in_call)
+    if (*leaf->place && !is_in_call && !pl_starts_with(leaf->detail, PL_LAST_SEEN))
         pl_print(tree->screen, PL_STYLE_PLAIN, " at %s", leaf->place);
     if (leaf->longest > 0) {
         pl_print(tree->screen, PL_STYLE_PLAIN, " for %s", pl_show_seconds(leaf->shortest).text);
@@ -135,7 +136,8 @@ static void print_frame(const struct tree *tree, const struct branch *branch)
     PL_AUTO_FREE char *name = pl_shorten_name(path->name, PL_NAME_WIDTH);
     pl_print(tree->screen, PL_STYLE_PLAIN, "%s", name);
     if (file && line)
-        pl_print(tree->screen, PL_STYLE_FAINT, " (%s:%u)", pl_base_name(file), line);
+        pl_print(tree->screen, PL_STYLE_FAINT, " (%s%s:%u)", is_call ? "" : "from ",
+                 pl_base_name(file), line);
 }
 
 static int by_rarity(const void *left, const void *right, void *branches)
@@ -194,9 +196,8 @@ void pl_print_stacks(struct pl_summary *summary, size_t most_branches)
     struct tree tree PL_CLEANUP(tree_deinit) = {summary->screen, &summary->report->tables->paths,
                                                 .room = most_branches};
     PL_QUERY(row, summary,
-             "SELECT rank, thread, state, path_id, place(file, line) AS place, for_s, detail FROM "
-             "status "
-             "WHERE selected(rank) AND (state != 'ended' OR thread + process = 0)");
+             "SELECT rank, thread, state, path_id, place(file, line) AS place, for_s, detail "
+             "FROM status WHERE selected(rank) AND (state != 'ended' OR thread + process = 0)");
     while (pl_next_row(row))
         add_stack(&tree, row);
     if (tree.branches.count)

@@ -1,5 +1,6 @@
 #include <time.h>
 
+#include "base/text.h"
 #include "base/units.h"
 #include "cli/command.h"
 #include "cli/problems.h"
@@ -12,6 +13,25 @@ enum {
     MOST_BRANCHES = 24
 };
 
+/* The program's name says more than the launcher's words. */
+static const char *name_of(const struct pl_run *run)
+{
+    PL_EACH (process, run->processes) {
+        const char *executable = pl_find_property(&(*process)->state.definitions, "executable");
+        if (executable && !(*process)->number)
+            return pl_base_name(executable);
+    }
+    return run->manifest.command;
+}
+
+static bool has_selected_rank(const struct pl_report *report)
+{
+    PL_EACH (range, report->ranks)
+        if (range->first < report->tables->run->size)
+            return true;
+    return !report->ranks.count;
+}
+
 static void print_heading(const struct pl_report *report)
 {
     static const char *const ends[] = {[PL_RUN_FINISHED] = "finished after",
@@ -19,7 +39,7 @@ static void print_heading(const struct pl_report *report)
                                        [PL_RUN_RUNNING] = "running for",
                                        [PL_RUN_UNKNOWN] = "last heard of after"};
     const struct pl_run *run = report->tables->run;
-    PL_AUTO_FREE char *command = pl_shorten(run->manifest.command, PL_NAME_WIDTH * 3 / 4);
+    PL_AUTO_FREE char *command = pl_shorten(name_of(run), PL_NAME_WIDTH * 3 / 4);
     const char *dot = report->screen.unicode ? " · " : ", ";
     pl_print(&report->screen, PL_STYLE_STRONG, "%s", command);
     pl_print(&report->screen, PL_STYLE_PLAIN, "%s%s rank%s%s%s %s\n", dot,
@@ -29,6 +49,10 @@ static void print_heading(const struct pl_report *report)
 
 static struct pl_error *print_status(struct pl_report *report)
 {
+    const struct pl_run *run = report->tables->run;
+    if (!has_selected_rank(report))
+        return pl_errorf("%s has none of those --ranks; its ranks are %s%u", run->path,
+                         run->size > 1 ? "0-" : "", run->size - 1);
     struct pl_summary summary = {report, &report->screen};
     pl_report_add_functions(report);
     if (report->format != PL_ROWS_TABLE) {

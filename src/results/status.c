@@ -61,7 +61,7 @@ static void write_stand(struct pl_writer *writer, const struct pl_paths *paths,
         pl_say_wants(&detail, paths, standing, stand);
     bool is_between = stand->posture == PL_COMPUTING || stand->posture == PL_NOT_RUNNING;
     if (is_between && stand->site != PL_NONE && stand->stack == PL_NONE) {
-        pl_buffer_printf(&detail, "last seen in ");
+        pl_buffer_printf(&detail, PL_LAST_SEEN);
         pl_say_call(&detail, paths, &(struct pl_deed){stand->thread, stand->site});
     }
     PL_INSERT(writer, "status", PL_THREAD_COLUMNS(stand->thread), pl_text(state_of(stand)),

@@ -5,6 +5,9 @@
 #include "results/writer.h"
 #include "trace/paths.h"
 
+/* Begins the detail of a thread whose place is only that of its last call. */
+#define PL_LAST_SEEN "last seen in "
+
 void pl_write_status(struct pl_writer *writer, const struct pl_paths *paths,
                      const struct pl_standing *standing);
 
