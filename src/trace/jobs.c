@@ -149,7 +149,7 @@ static bool did_nothing(const struct pl_process *process)
     PL_EACH (thread, process->threads)
         if (thread->state->fold.sites.count || thread->state->fold.samples.count)
             return false;
-    return true;
+    return !process->state.definitions.crash.signal;
 }
 
 pl_jobs pl_find_jobs(pl_processes *all)

@@ -3,6 +3,8 @@
 #include <pthread.h>
 #include <stdlib.h>
 
+#include "adapters/mpi/replay.h"
+
 static pthread_key_t arrays_key;
 
 static void create_arrays_key(void)
@@ -185,7 +187,7 @@ PL_MPI_ACTION(cancel)
         request->cancelled = true;
     pl_mpi_requests_unlock();
     pl_call_enter(&call, NULL, 0);
-    int result = wrapper->invoke(args);
+    int result = pl_mpi_replay_takes_cancel(args->requests) ? MPI_SUCCESS : wrapper->invoke(args);
     pl_call_stop(&call);
     return pl_mpi_leave(&call, result);
 }
