@@ -5,6 +5,8 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
+#include "debug/rehearsal.h"
+
 static struct {
     char *parent, *run, *file; /* further jobs are put beside the run */
     struct pl_tables *tables;
@@ -86,6 +88,16 @@ struct pl_error *try_to_open(struct pl_fill_options options)
 void open_window(int64_t from, int64_t to)
 {
     assert_no_error(try_to_open((struct pl_fill_options){.window = {from * 1000, to * 1000}}));
+}
+
+void glance_and_branch(void)
+{
+    struct pl_tables *tables PL_CLEANUP(pl_tables_release) = NULL;
+    struct pl_run *run PL_CLEANUP(pl_run_release) = NULL;
+    pl_error_destroy(pl_tables_glance(fixture.run, &tables));
+    pl_error_destroy(pl_run_open(fixture.run, NULL, &run));
+    if (run && run->threads.count)
+        free(pl_find_calls_before(run, &(struct pl_branch){run->threads.at[0], 3}));
 }
 
 static void add_column(sqlite3_stmt *statement, int column)

@@ -22,7 +22,12 @@ const char *run_file(const char *name);
 struct pl_error *try_to_open(struct pl_fill_options options);
 void open_window(int64_t from, int64_t to);
 
+/* Reads the run as `status` does, and as a replay of another branch does. Asserts no answer. */
+void glance_and_branch(void);
+
 #define WHOLE_RUN ((struct pl_fill_options){.window = PL_WHOLE_RUN})
+/* Raw tables are not stored, which is quicker. */
+#define IN_MEMORY ((struct pl_fill_options){.window = PL_WHOLE_RUN, .raw = true})
 
 /* Columns are joined by spaces and rows by "; ". NULL is "-". Reals are taken for seconds, and
  * written as microseconds. Valid until the next question. */

@@ -46,10 +46,13 @@ static void define_process(const struct script *script, const struct run_plan *p
 
 /* The file stops after the records of its one ring. */
 static struct pl_error *write_live_file(const char *stem, const struct pl_identity *identity,
-                                        struct pl_pulse pulse, const pl_buffer *records)
+                                        struct pl_pulse pulse, const struct script_thread *thread)
 {
+    const pl_buffer *records = &thread->bytes;
     struct pl_live_header header = {PL_LIVE_MAGIC, *identity, .pulse = pulse, .slot_count = 1};
     struct pl_live_slot slot = {records->count, .mark.stream = 1, .state = PL_SLOT_ACTIVE};
+    if (thread->mark)
+        slot.mark = *thread->mark;
     PL_AUTO_FREE char *path = pl_format("%s" PL_LIVE_ENDING, stem);
     PL_AUTO_BUFFER file = {0};
     pl_buffer_add(&file, &header, sizeof header);
@@ -58,6 +61,17 @@ static struct pl_error *write_live_file(const char *stem, const struct pl_identi
     PL_EXTEND(file, 2 * (size_t)PL_PAGE);
     pl_buffer_add(&file, records->at, records->count);
     return pl_replace_file(path, file.at, file.count);
+}
+
+static void add_pulse(struct pl_log *log, struct pl_pulse pulse,
+                      const struct script_process *process)
+{
+    PL_ARRAY(struct pl_thread_mark) marks = {0};
+    PL_EACH (thread, process->threads)
+        if (thread->mark)
+            PL_PUSH(marks, *thread->mark);
+    pl_log_pulse(log, pulse, marks.at, marks.count);
+    PL_RELEASE(marks);
 }
 
 static struct pl_error *write_process(const char *directory, const struct script *script,
@@ -83,11 +97,11 @@ static struct pl_error *write_process(const char *directory, const struct script
     for (uint32_t i = 0; i < process->threads.count && !error; i++) {
         const pl_buffer *records = &process->threads.at[i].bytes;
         error = plan->fate == RUN_IN_RINGS && !i
-                    ? write_live_file(stem, &identity, pulse, records)
+                    ? write_live_file(stem, &identity, pulse, &process->threads.at[i])
                     : pl_log_records(log, i + 1, records->at, records->count, plan->compress);
     }
     if (!error) {
-        pl_log_pulse(log, pulse, NULL, 0);
+        add_pulse(log, pulse, process);
         error = pulse.gone ? pl_log_finish(log) : pl_log_commit(log);
     }
     pl_log_destroy(log);

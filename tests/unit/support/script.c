@@ -1,5 +1,7 @@
 #include "support/script.h"
 
+#include <signal.h>
+
 #include "base/hash.h"
 #include "base/ranges.h"
 #include "support/script_line.h"
@@ -61,16 +63,23 @@ static uint64_t read_frame(const struct line *line, char *text)
     return frame;
 }
 
-static void add_stack(struct line *line, const char *text)
+/* Fills the end of `frames`, innermost first, and returns where they start. */
+static size_t read_stack(const struct line *line, const char *text, uint64_t frames[MOST_FRAMES])
 {
     PL_AUTO_FREE char *copy = pl_copy_text(text);
-    uint64_t frames[MOST_FRAMES];
     size_t first = MOST_FRAMES;
     for (char *rest = copy, *frame; (frame = strsep(&rest, ">"));) {
         if (!first)
             reject(text);
         frames[--first] = read_frame(line, frame);
     }
+    return first;
+}
+
+static void add_stack(struct line *line, const char *text)
+{
+    uint64_t frames[MOST_FRAMES];
+    size_t first = read_stack(line, text, frames);
     ADD_RECORD(&line->thread->bytes,
                pl_put_stack(out, frames + first, MOST_FRAMES - first, line->thread->stack));
 }
@@ -147,6 +156,22 @@ static void add_pauses(struct line *line)
     add_counts(line, false);
 }
 
+/* A call that never returns awaits the requests that it would have ended. */
+static void mark_awaited(struct line *line)
+{
+    struct script_thread *thread = line->thread;
+    struct pl_thread_mark *mark = thread->mark = pl_alloc(1, sizeof *mark);
+    mark->stream = (uint32_t)(thread - process_of(line)->threads.at) + 1;
+    mark->awaited_since = line->start;
+    for (const struct pl_op *op = line->ops[1]; op < line->ops[1] + line->counts[1]; op++) {
+        bool is_own = !(op->flags & PL_OTHER_THREAD);
+        if (op->code == PL_OP_RECEIVED || op->code == PL_OP_COMPLETED)
+            mark->awaited[mark->awaited_count++] =
+                (uint64_t)(is_own ? mark->stream : op->group) << PL_AWAITED_STREAM_SHIFT |
+                (is_own ? thread->requests.count + 1 - op->extra : op->extra);
+    }
+}
+
 static void add_call(struct line *line)
 {
     uint32_t site = find_site(line);
@@ -157,6 +182,8 @@ static void add_call(struct line *line)
     add_pauses(line);
     if (line->end)
         add_event(line, site, true);
+    else if (pl_starts_with(line->words.at[0], "Wait"))
+        mark_awaited(line);
 }
 
 static void add_polls(struct line *line)
@@ -209,6 +236,25 @@ static void add_object(struct line *line)
     ADD_RECORD(&process_of(line)->definitions, pl_put_object(out, &facts, line->words.at[2]));
 }
 
+static void add_crash(struct line *line)
+{
+    struct script_process *process = process_of(line);
+    uint64_t frames[MOST_FRAMES];
+    size_t first = read_stack(line, stack_of(line), frames);
+    struct pl_crash crash = {
+        .stream = (uint64_t)number(line->words, "stream=", line->thread - process->threads.at + 1),
+        .ticks = line->start,
+        .signal = (uint64_t)number(line->words, "signal=", SIGSEGV),
+        .code = (uint64_t)number(line->words, "code=", SEGV_MAPERR),
+        .address = (uint64_t)number(line->words, "at=", 0),
+        .depth = MOST_FRAMES - first,
+        .frames = frames + first};
+    ADD_RECORD(&process->definitions, pl_put_crash(out, &crash));
+    ADD_RECORD(&process->definitions,
+               pl_put_figure(out, PL_FIGURE_CRASH,
+                             (uint64_t)number(line->words, "state=", PL_CRASH_FATAL)));
+}
+
 /* False if the line is none. */
 static bool add_definition(struct line *line)
 {
@@ -216,6 +262,11 @@ static bool add_definition(struct line *line)
     struct words words = line->words;
     if (pl_equal(words.at[0], "object")) {
         add_object(line);
+    } else if (pl_equal(words.at[0], "crash")) {
+        add_crash(line);
+    } else if (pl_equal(words.at[0], "free")) {
+        ADD_RECORD(&process->definitions,
+                   pl_put_group_end(out, (uint32_t)number(words, "group=", 0)));
     } else if (find(words, "allocated=")) {
         add_allocations(line);
     } else if (pl_equal(words.at[0], "counters")) {
@@ -303,6 +354,13 @@ static void read_thread_line(struct script *script, struct words words)
         end_thread(line.thread, line.end);
 }
 
+static void add_members(pl_buffer *definitions, uint32_t group, const pl_indices *ranks)
+{
+    PL_EACH (rank, *ranks)
+        ADD_RECORD(definitions,
+                   pl_put_members(out, group, &(struct pl_member_run){(int32_t)*rank, 1, 1}, 1));
+}
+
 static void read_group(struct script *script, struct words words)
 {
     pl_indices sides[2] = {0};
@@ -324,8 +382,10 @@ static void read_group(struct script *script, struct words words)
                                            (uint32_t)sides[!side].count,
                                            side};
             find_thread(script, sides[side].at[i], 0);
-            ADD_RECORD(&script->processes.at[sides[side].at[i]].definitions,
-                       pl_put_group(out, &facts));
+            pl_buffer *definitions = &script->processes.at[sides[side].at[i]].definitions;
+            ADD_RECORD(definitions, pl_put_group(out, &facts));
+            add_members(definitions, group, &sides[side]);
+            add_members(definitions, group, &sides[!side]);
         }
     }
     PL_RELEASE(sides[0]);
@@ -368,6 +428,7 @@ void script_deinit(struct script *script)
             PL_RELEASE(thread->sites);
             PL_RELEASE(thread->requests);
             free(thread->stack);
+            free(thread->mark);
         }
         PL_RELEASE(process->threads);
         PL_RELEASE(process->definitions);

@@ -7,6 +7,12 @@
  *     r1 50..60 Wait request=1 + Wait request=2 of=1        requests count from 1; `of` a thread
  *     r1 60..90 Test polls=10 each=2                        a run of failed polls
  *     r0 60..   Barrier group=2                             a call that never returned
+ *     r1 60..61 Waitany request=2 index=1                   ends one of those that it was given
+ *     r1 62..   Waitany request=1 + Waitany request=3       never returned, and awaits these
+ *     r0 1..2   Send peer=1 element=4                       its type, a pl_element
+ *     r0 3..4   Reduce root=0 needy reduction=3 balance=1   it needs data; also `element=`
+ *     r0 5      free group=2
+ *     r0 6      crash signal=11 code=1 at=8 @main:2>f:1     fatal, unless `state=` says otherwise
  *     r0.1 5    begin                                       else it begins at 0, or with Start
  *     r0.1 6..9 Lock id=2 shared + unmet                    a call among threads, which timed out
  *     r0.1 9    Lock tally=100                              calls that were only counted
@@ -32,7 +38,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "format/records.h"
+#include "format/process.h"
 #include "trace/symbol_store.h"
 
 #define SCRIPT_MODULE "/invented/app"
@@ -51,6 +57,7 @@ struct script_thread {
     uint64_t ticks;
     bool in_call, has_ended;
     struct pl_stack_memory *stack; /* NULL until it begins */
+    struct pl_thread_mark *mark;   /* NULL unless it waits for requests at the end */
     PL_ARRAY(struct script_site) sites;
     PL_ARRAY(struct pl_op) requests; /* how each will end */
 };

@@ -1,4 +1,5 @@
 /* The verbs of a script, and the operations that they stand for. */
+#include "format/signature.h"
 #include "support/script_line.h"
 
 /* The operation is written when the call ends. */
@@ -35,23 +36,24 @@ enum {
 
 /* An "I" before a verb, as in ISend, makes it non-blocking. */
 static const struct verb VERBS[] = {
-    {"Send", PL_KIND_SEND, {.code = PL_OP_SEND}},
-    {"Ssend", PL_KIND_SEND, {.code = PL_OP_SEND, .flags = PL_SYNCHRONOUS}},
-    {"Bsend", PL_KIND_SEND, {.code = PL_OP_SEND, .flags = PL_BUFFERED}},
-    {"Recv", PL_KIND_RECEIVE, {.code = PL_OP_RECEIVE}},
-    {"Probe", PL_KIND_PROBE, {.code = PL_OP_PROBED}},
-    {"Wait", PL_KIND_COMPLETION, {.code = PL_OP_COMPLETED}},
-    {"Test", PL_KIND_COMPLETION, {.code = PL_OP_COMPLETED}},
-    {"Barrier", PL_KIND_BARRIER, COLLECTIVE(BARRIER, PL_SYNCHRONOUS)},
-    {"Allreduce", PL_KIND_COLLECTIVE, COLLECTIVE(ALL_TO_ALL, PL_SYNCHRONOUS)},
-    {"Bcast", PL_KIND_COLLECTIVE, COLLECTIVE(FROM_ROOT, 0)},
-    {"Reduce", PL_KIND_COLLECTIVE, COLLECTIVE(TO_ROOT, 0)},
-    {"Scan", PL_KIND_COLLECTIVE, COLLECTIVE(PREFIX, 0)},
-    {"Neighbours", PL_KIND_COLLECTIVE, COLLECTIVE(NEIGHBOURS, 0)},
+    {"Send", PL_KIND_SEND | PL_STEP, {.code = PL_OP_SEND}},
+    {"Ssend", PL_KIND_SEND | PL_STEP, {.code = PL_OP_SEND, .flags = PL_SYNCHRONOUS}},
+    {"Bsend", PL_KIND_SEND | PL_STEP, {.code = PL_OP_SEND, .flags = PL_BUFFERED}},
+    {"Recv", PL_KIND_RECEIVE | PL_STEP, {.code = PL_OP_RECEIVE}},
+    {"Probe", PL_KIND_PROBE | PL_STEP, {.code = PL_OP_PROBE}},
+    {"Wait", PL_KIND_COMPLETION | PL_STEP, {.code = PL_OP_COMPLETED}},
+    {"Waitany", PL_KIND_COMPLETION | PL_STEP | PL_CHOOSES, {.code = PL_OP_COMPLETED}},
+    {"Test", PL_KIND_COMPLETION | PL_STEP | PL_POLLS, {.code = PL_OP_COMPLETED}},
+    {"Barrier", PL_KIND_BARRIER | PL_STEP, COLLECTIVE(BARRIER, PL_SYNCHRONOUS)},
+    {"Allreduce", PL_KIND_COLLECTIVE | PL_STEP, COLLECTIVE(ALL_TO_ALL, PL_SYNCHRONOUS)},
+    {"Bcast", PL_KIND_COLLECTIVE | PL_STEP, COLLECTIVE(FROM_ROOT, 0)},
+    {"Reduce", PL_KIND_COLLECTIVE | PL_STEP, COLLECTIVE(TO_ROOT, 0)},
+    {"Scan", PL_KIND_COLLECTIVE | PL_STEP, COLLECTIVE(PREFIX, 0)},
+    {"Neighbours", PL_KIND_COLLECTIVE | PL_STEP, COLLECTIVE(NEIGHBOURS, 0)},
     {"from", PL_KIND_COLLECTIVE, {.code = PL_OP_NEIGHBOUR, .flags = PL_INCOMING}},
     {"to", PL_KIND_COLLECTIVE, {.code = PL_OP_NEIGHBOUR}},
     {"Startup", PL_KIND_STARTUP},
-    {"Finalize", PL_KIND_SHUTDOWN, COLLECTIVE(BARRIER, 0)},
+    {"Finalize", PL_KIND_SHUTDOWN | PL_STEP, COLLECTIVE(BARRIER, 0)},
     {"Write", PL_KIND_IO},
     {"File", LOCAL(IO) | AT_EXIT, OP(FILE)},
     {"Malloc", LOCAL(MEMORY)},
@@ -150,6 +152,14 @@ static struct pl_op op_of(const struct verb *verb, struct words words)
     op.tag = (int32_t)number(words, "tag=", number(words, "object=", op.tag));
     op.bytes = (uint64_t)number(words, "bytes=", number(words, "read=", 0));
     op.extra = (uint64_t)number(words, "id=", number(words, "at=", number(words, "written=", 0)));
+    op.flags |= find(words, "needy") ? PL_SYNCHRONOUS : 0;
+    if (op.code == PL_OP_COLLECTIVE && !op.tag)
+        op.tag = (union pl_terms){.reduction = (uint8_t)number(words, "reduction=", 0),
+                                  .element = (uint8_t)number(words, "element=", 0),
+                                  .balance = (uint8_t)number(words, "balance=", 0) & 7U}
+                     .tag;
+    else if (find(words, "element="))
+        op.extra = pl_signature_run((unsigned)number(words, "element=", 0), 1);
     if (find(words, "value="))
         op.bytes = (union pl_amount){strtod(find(words, "value="), NULL)}.bits;
     return op;
@@ -183,22 +193,28 @@ static void add_verb(struct line *line, struct words words)
     const struct verb *verb = find_verb(words.at[0]);
     struct pl_op op = op_of(verb, words);
     struct pl_op end = {.code = PL_OP_COMPLETED};
-    if (op.code == PL_OP_RECEIVE) {
-        end = (struct pl_op){
-            .code = PL_OP_RECEIVED, .peer = op.peer, .tag = op.tag, .bytes = op.bytes};
+    bool seeks = op.code == PL_OP_RECEIVE || op.code == PL_OP_PROBE;
+    if (seeks) {
+        end = op.code == PL_OP_PROBE ? (struct pl_op)OP(PROBED, .group = op.group)
+                                     : (struct pl_op)OP(RECEIVED);
+        end.peer = op.peer;
+        end.tag = op.tag;
+        end.bytes = op.bytes;
         op.peer = find(words, "any_peer") ? PL_ANY : op.peer;
         op.tag = find(words, "any_tag") ? PL_ANY : op.tag;
     }
     if (op.code == PL_OP_COMPLETED)
         add_op(line, true, end_of_request(line, words));
     else if (op.code)
-        add_op(line, verb->kind & AT_EXIT || op.code == PL_OP_PROBED, op);
+        add_op(line, verb->kind & AT_EXIT, op);
+    if (verb->kind & PL_CHOOSES)
+        add_op(line, true, (struct pl_op)OP(CHOSEN, .tag = (int32_t)number(words, "index=", 0)));
     if (pl_equal(verb->name, "Complete"))
         add_op(line, false,
                (struct pl_op)EPOCH(SIGNAL, .group = op.group, .peer = op.peer, .tag = COMPLETED));
     if (op.flags & PL_NONBLOCKING)
         PL_PUSH(line->thread->requests, end);
-    else if (op.code == PL_OP_RECEIVE)
+    else if (seeks)
         add_op(line, true, end);
 }
 
