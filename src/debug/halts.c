@@ -75,6 +75,8 @@ static uint32_t target_of(struct halt *halt, const struct pl_act *act)
                        pl_map_get(&halt->stage->broken, act->group, 0) != PL_NONE
                    ? PL_NONE
                    : node_of_absent(halt, act);
+    if (act->stake.obstacles && has_key(&halt->sends, act, pl_rank_of(&act->deed), op->tag))
+        return PL_NONE;
     if (op->peer == PL_ANY)
         return has_key(&halt->sends, act, pl_rank_of(&act->deed), op->tag) ? PL_NONE
                                                                            : halt->any_rank;
@@ -154,6 +156,15 @@ static const struct pl_act *find_blocker(struct halt *halt, const struct pl_play
     return NULL;
 }
 
+static bool is_doubtful(const struct pl_stage *stage, const struct pl_act *act)
+{
+    if (!stage->is_astray || act->meeting != PL_NONE || act->is_implied)
+        return false;
+    int32_t receiver = pl_gives(act) ? act->peer : pl_rank_of(&act->deed);
+    return act->deed.op.peer == PL_ANY ||
+           pl_map_get(&stage->strays, (uint32_t)receiver, act->group) != PL_NONE;
+}
+
 static bool release_knots(struct halt *halt)
 {
     struct pl_stage *stage = halt->stage;
@@ -169,8 +180,7 @@ static bool release_knots(struct halt *halt)
         struct pl_suspicion *suspicion = &stage->suspicions.at[first + knot];
         PL_PUSH(suspicion->deeds,
                 (struct pl_deed){player->thread, player->reader.site, act->deed.op});
-        suspicion->is_astray = stage->is_astray;
-        suspicion->has_wildcard |= act->deed.op.peer == PL_ANY;
+        suspicion->is_doubtful |= is_doubtful(stage, act);
         bool is_excusable = act->is_implied || !pl_may_give_way(stage, act);
         uint32_t released = is_excusable ? 0 : release(stage, player, first + knot, false);
         suspicion->unmet += released;

@@ -14,8 +14,7 @@ static void confirm(struct pl_stage *stage, struct pl_act *act, const struct pl_
     act->suspicion = PL_NONE;
     if (partner && !suspicion->later.thread)
         suspicion->later = *partner;
-    suspicion->has_wildcard |= partner && partner->op.peer == PL_ANY;
-    if (--suspicion->unmet || (suspicion->is_astray && suspicion->has_wildcard))
+    if (--suspicion->unmet || suspicion->is_doubtful)
         return;
     struct pl_incident *incident = pl_add_incident(stage->incidents, PL_PROBLEM_POSSIBLE_DEADLOCK,
                                                    suspicion->deeds.at, suspicion->deeds.count);
@@ -53,8 +52,16 @@ static void show(struct pl_stage *stage, const struct pl_act *send, struct pl_ac
 {
     if (!stage->races.width)
         return;
-    pl_stake_match(&stage->races, &taker->stake, &send->deed, send->clock);
-    pl_clock_merge(&stage->races, &taker->clock, send->clock);
+    if (taker->deed.op.code == PL_OP_RECEIVE)
+        pl_stake_contest(&stage->races, &taker->stake, &send->deed, send->clock);
+    pl_stake_trail(&stage->races, &taker->stake, &taker->deed, taker->group, taker->peer,
+                   send->call);
+    pl_stake_match(&stage->races, &taker->stake, &send->deed, send->clock, &taker->clock);
+    if (taker->stake.own == PL_NONE)
+        return;
+    PL_EACH (index, stage->races.choices.items.at[taker->stake.own].held)
+        if (!--pl_act_at(stage, *index)->stake.obstacles)
+            PL_PUSH(stage->unheld, *index);
 }
 
 static void pair(struct pl_stage *stage, uint32_t send_index, uint32_t receive_index)
@@ -65,8 +72,11 @@ static void pair(struct pl_stage *stage, uint32_t send_index, uint32_t receive_i
         send->deed.op.bytes > receive->deed.op.bytes)
         compare_types(stage, &send->deed, &receive->deed);
     show(stage, send, receive);
+    if (stage->is_astray && receive->deed.op.peer == PL_ANY)
+        pl_map_set(&stage->strays, (uint32_t)pl_rank_of(&receive->deed), receive->group, 0);
     if (stage->races.width && send->deed.op.flags & PL_SYNCHRONOUS) {
         pl_stake_settle(&stage->races, &receive->stake);
+        pl_clock_merge(&stage->races, &send->clock, receive->clock);
         pl_clock_merge(&stage->races, &send->clock,
                        stage->races.clocks[pl_rank_of(&receive->deed)]);
     }
@@ -76,7 +86,7 @@ static void pair(struct pl_stage *stage, uint32_t send_index, uint32_t receive_i
     mark_met(stage, receive_index);
 }
 
-void pl_post_message(struct pl_stage *stage, uint32_t index)
+static void enter_channel(struct pl_stage *stage, uint32_t index)
 {
     struct pl_act *act = pl_act_at(stage, index);
     bool gives = pl_gives(act);
@@ -110,6 +120,14 @@ void pl_post_message(struct pl_stage *stage, uint32_t index)
     }
     *(line->first == PL_NONE ? &line->first : &pl_act_at(stage, line->last)->next) = index;
     line->last = index;
+}
+
+void pl_post_message(struct pl_stage *stage, uint32_t index)
+{
+    enter_channel(stage, index);
+    for (size_t i = 0; i < stage->unheld.count; i++)
+        enter_channel(stage, stage->unheld.at[i]);
+    stage->unheld.count = 0;
 }
 
 /* Collectives */
@@ -263,6 +281,14 @@ static bool was_played_out(const struct pl_stage *stage)
     return pl_has_wound_up(stage->run);
 }
 
+static void note_unreceived(struct pl_stage *stage, const struct pl_act *send)
+{
+    pl_add_incident(stage->incidents, PL_PROBLEM_UNRECEIVED_MESSAGE, &send->deed, 1);
+    if ((uint32_t)send->peer < stage->run->size && stage->races.places[send->peer] != PL_NONE)
+        PL_EACH (thread, stage->outcomes.at[send->peer].process->threads)
+            pl_contest_leftover(&stage->races, thread, send->group, &send->deed, send->clock);
+}
+
 void pl_check_leftovers(struct pl_stage *stage)
 {
     pair_vague_receives(stage);
@@ -278,6 +304,6 @@ void pl_check_leftovers(struct pl_stage *stage)
     }
     PL_EACH (act, stage->acts.items)
         if (is_whole && act->is_in_use && pl_gives(act) && !act->is_met && !act->is_implied)
-            pl_add_incident(stage->incidents, PL_PROBLEM_UNRECEIVED_MESSAGE, &act->deed, 1);
+            note_unreceived(stage, act);
     stage->incidents->has_all_messages = is_whole;
 }

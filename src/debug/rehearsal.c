@@ -102,9 +102,12 @@ static uint32_t post_receive(struct pl_stage *stage, const struct pl_player *pla
     act->tag = message.tag;
     if (message.peer == PL_ANY || message.tag == PL_ANY)
         return index;
-    if (pl_is_watched(&stage->races, &act->deed))
+    if (pl_is_watched(&stage->races, &act->deed)) {
         pl_stake_post(&stage->races, &act->stake, &act->deed, act->group, &message, act->call);
-    pl_post_message(stage, index);
+        pl_stake_hold(&stage->races, &act->stake, index);
+    }
+    if (!act->stake.obstacles)
+        pl_post_message(stage, index);
     return index;
 }
 
@@ -323,12 +326,13 @@ static void stage_deinit(struct pl_stage *stage)
     pl_races_deinit(&stage->races);
     PL_RELEASE(stage->outcomes);
     PL_RELEASE(stage->ready);
+    PL_RELEASE(stage->unheld);
     PL_RELEASE(stage->suspicions);
     PL_POOL_RELEASE(stage->acts);
     PL_POOL_RELEASE(stage->channels);
     PL_POOL_RELEASE(stage->gatherings);
     struct pl_map *maps[] = {&stage->channel_index, &stage->gathering_index, &stage->requests,
-                             &stage->turns, &stage->broken};
+                             &stage->turns,         &stage->strays,          &stage->broken};
     for (size_t i = 0; i < PL_COUNT(maps); i++)
         pl_map_deinit(maps[i]);
 }
@@ -353,6 +357,8 @@ void pl_rehearse(const struct pl_run *run, struct pl_incidents *out)
 
 uint64_t *pl_find_calls_before(const struct pl_run *run, const struct pl_branch *branch)
 {
+    if (!has_all_ranks(run))
+        return pl_alloc(run->threads.count, sizeof(uint64_t));
     struct pl_incidents unused PL_CLEANUP(pl_incidents_deinit) = {0};
     struct pl_stage stage PL_CLEANUP(stage_deinit);
     stage_init(&stage, run, &unused);

@@ -10,5 +10,5 @@
 void pl_rehearse(const struct pl_run *run, struct pl_incidents *out);
 
 /* For each thread, the number of its first calls whose outcomes do not depend on the branch's
- * receive. The caller frees it. */
+ * receive; none if a rank was not measured. The caller frees it. */
 uint64_t *pl_find_calls_before(const struct pl_run *run, const struct pl_branch *branch);

@@ -47,8 +47,7 @@ struct pl_suspicion {
     PL_ARRAY(struct pl_deed) deeds;
     struct pl_deed later;
     uint32_t unmet;
-    bool is_astray; /* as the stage was */
-    bool has_wildcard;
+    bool is_doubtful; /* a strict library might have matched its messages in time */
 };
 
 /* The sends or the receives that wait in a channel. */
@@ -61,11 +60,13 @@ struct pl_stage {
     struct pl_incidents *incidents;
     bool is_lenient; /* it buffers every send, and reports nothing */
     /* It has given way where a strict library would have matched otherwise. From then on, it may be
-     * where no such library could come, and only a cycle without wildcards proves anything. */
+     * where no such library could come, and a cycle proves nothing if one of its receivers has
+     * taken a message from any rank since. */
     bool is_astray;
     struct pl_player *players;             /* for each thread */
     PL_ARRAY(struct pl_outcomes) outcomes; /* for each rank */
     pl_indices ready;
+    pl_indices unheld; /* receives whose obstacles are gone, and that have yet to be posted */
     struct pl_races races;
     PL_POOL(struct pl_act) acts;
     PL_POOL(struct pl_line) channels;
@@ -73,6 +74,7 @@ struct pl_stage {
     PL_ARRAY(struct pl_suspicion) suspicions;
     struct pl_map channel_index, gathering_index, requests;
     struct pl_map turns;  /* by rank and group */
+    struct pl_map strays; /* by rank and group: who has taken a wildcard's message while astray */
     struct pl_map broken; /* groups whose members are no longer in step */
 };
 
