@@ -44,7 +44,15 @@ static const char SCRIPT[] =
     "r0 117 Add name=n value=1.5\n r0 117 Set name=m value=2\n r0 118 work counts=3,4\n"
     "r0 118 Shut name=a phase @main:8>h:4>[a]\n r0 119 Leave @main:8>h:1\n"
     "r0 119 Malloc allocated=4,400,1,100\n r0 119 heap_peak\n r0 119 switch_off @g:1\n"
-    "r0 119 resident bytes=4096 peak=8192\n";
+    "r0 119 resident bytes=4096 peak=8192\n"
+    "r0 120..121 Probe peer=1 tag=3 any_peer\n r0 121..122 IRecv peer=1 tag=3 any_peer element=4\n"
+    "r0 122..123 Waitany index=1\n r0 123..124 Reduce root=0 needy reduction=3 balance=1\n"
+    "r1 120..121 Send peer=0 tag=3 bytes=8 element=9\n r1 121..122 Reduce root=0 reduction=1\n"
+    "r1 122 free group=2\n r0 124..125 RemoteLock at=8\n r0 125..126 IRecv peer=1 tag=4\n";
+
+/* Runs that do not finish end in a deadlock, and a second later in a crash. */
+static const char BAD_END[] = "r0 127.. Wait\n r1 127.. Ssend peer=0 tag=5\n"
+                              "r0.1 1000000 crash at=8 @main:9>f:2\n";
 
 static int64_t skewed(uint32_t process, int64_t time)
 {
@@ -61,6 +69,7 @@ static const struct target BLOCK_FILES[] = {
     {"processes/p0.log", {.clock = skewed}},
     {"processes/p0.log", {.compress = true}},
     {"processes/p0.log", {.fate = RUN_UNCLOSED, .clock = skewed}},
+    {"processes/p0.log", {.fate = RUN_KILLED}},
     {"processes/p0.log", {.trace_limit = 500}},
     {"processes/p0.tail", {.fate = RUN_UNCLOSED, .trace_limit = 500}},
     {PL_SYMBOL_FILE},
@@ -153,11 +162,13 @@ static void assert_loss_is_admitted(const struct outcome *sound, const struct ou
 /* With `is_detectable`, whatever is lost must be admitted. */
 static void try_damage(const struct target *target, damage *spoil, bool is_detectable)
 {
-    given_plan(target->plan, SCRIPT);
+    PL_AUTO_FREE char *script = pl_format("%s%s", SCRIPT, target->plan.fate ? BAD_END : "");
+    given_plan(target->plan, script);
     PL_AUTO_FREE char *path = pl_copy_text(run_file(target->file));
     PL_AUTO_BUFFER original = {0};
     PL_AUTO_BUFFER bytes = {0};
     struct outcome sound PL_CLEANUP(outcome_deinit) = read_outcome();
+    assert_answer("SELECT count(*) FROM crashes", target->plan.fate ? "1" : "0");
     assert_no_error(pl_read_file(path, &original));
     uint64_t seed = pl_hash_text(target->plan.trace_limit + target->plan.fate, target->file);
     for (int trial = 0; trial < TRIALS; trial++) {
@@ -177,6 +188,8 @@ static void try_damage(const struct target *target, damage *spoil, bool is_detec
         }
         struct outcome now PL_CLEANUP(outcome_deinit) = read_outcome();
         assert_answer("SELECT count(*) FROM run", "1");
+        if (!is_detectable)
+            glance_and_branch();
         if (is_detectable)
             assert_loss_is_admitted(&sound, &now);
     }

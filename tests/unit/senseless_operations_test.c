@@ -3,7 +3,8 @@
 #include "support/senseless_run.h"
 
 enum {
-    RUNS = 60
+    RUNS = 60,
+    EXCHANGES = 150
 };
 
 static void assert_analysis_ends(void)
@@ -15,6 +16,7 @@ static void assert_analysis_ends(void)
                   "(SELECT count(*) FROM io), (SELECT count(*) FROM allocations)",
                   "1");
     assert_answer("SELECT path FROM structure WHERE total_s IS NULL", "");
+    glance_and_branch();
     double time;
     pl_error_destroy(try_to_predict((struct changes){.balance = "main", .latency = 5}, &time));
 }
@@ -28,6 +30,22 @@ static void random_operations_are_survived(void **state)
             open_window(50, 250);
         assert_analysis_ends();
     }
+}
+
+static void random_exchanges_are_survived(void **state)
+{
+    (void)state;
+    static const char *const kinds[] = {"crash", "deadlock", "collective_mismatch",
+                                        "leaked_request"};
+    PL_AUTO_BUFFER found = {0};
+    for (uint64_t run = 0; run < EXCHANGES; run++) {
+        given_senseless_exchange(run);
+        assert_no_error(try_to_open(IN_MEMORY));
+        pl_buffer_printf(&found, "%s; ", answer("SELECT DISTINCT kind FROM problems"));
+        glance_and_branch();
+    }
+    for (size_t i = 0; i < PL_COUNT(kinds); i++)
+        assert_non_null(strstr(pl_buffer_text(&found), kinds[i]));
 }
 
 static void thread_may_start_in_an_unknown_group(void **state)
@@ -49,6 +67,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         RUN_TEST(random_operations_are_survived),
+        RUN_TEST(random_exchanges_are_survived),
         RUN_TEST(thread_may_start_in_an_unknown_group),
         RUN_TEST(threads_may_start_and_join_each_other),
     };

@@ -4,3 +4,6 @@
 #include "support/fixture.h"
 
 void given_senseless_run(uint64_t seed);
+
+/* Messages, requests and collectives without partners, in calls that may hang or crash. */
+void given_senseless_exchange(uint64_t seed);
