@@ -5,9 +5,9 @@ enum {
     MANY = 10000
 };
 
-static void given_many(enum run_fate fate, pl_buffer *script)
+static void given_many(pl_buffer *script)
 {
-    given_plan((struct run_plan){fate}, pl_buffer_text(script));
+    given_plan((struct run_plan){RUN_UNCLOSED}, pl_buffer_text(script));
     assert_no_error(try_to_open(IN_MEMORY));
 }
 
@@ -23,7 +23,7 @@ static void ring_is_one_deadlock(void **state)
         pl_buffer_printf(&script, "r%d 5.. Recv peer=%d @main:4\n", rank, before);
     }
     pl_buffer_printf(&script, "r0 1000000 work\n");
-    given_many(RUN_KILLED, &script);
+    given_many(&script);
     assert_answer("SELECT kind, line, count(DISTINCT rank) FROM problems GROUP BY id",
                   "deadlock 4 10000; possible_deadlock 2 10000");
     assert_answer("SELECT awaited_ranks FROM status WHERE rank IN (0, 5000)", "9999; 4999");
@@ -42,7 +42,7 @@ static void all_workers_race_and_then_hang(void **state)
     for (int request = MANY; request; request--)
         pl_buffer_printf(&script, "r0 4..4 Wait request=%d @main:5\n", request);
     pl_buffer_printf(&script, "r0 5.. Recv any_peer @main:6\n r0 1000000 work\n");
-    given_many(RUN_KILLED, &script);
+    given_many(&script);
     assert_answer("SELECT id, kind, line, count(*) FROM problems GROUP BY 1, 3",
                   "1 deadlock 3 10000; 1 deadlock 6 1; "
                   "2 message_race 2 10000; 2 message_race 4 1");

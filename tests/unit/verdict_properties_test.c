@@ -31,12 +31,14 @@ static void require(bool holds, const struct toy_run *run, const char *claim)
     fail_msg("it is not true that %s", claim);
 }
 
-static struct toy_run given_finished_run(uint64_t *seed, struct toy_style style)
+/* `is_wanted` may be NULL. */
+static struct toy_run given_finished_run(uint64_t *seed, struct toy_style style,
+                                         bool (*is_wanted)(const struct toy_run *))
 {
     for (;;) {
         struct toy_run run = {toy_generate(seed, style)};
         toy_advance(&run, seed, UINT_MAX, 0);
-        if (toy_is_finished(&run.program, &run.state)) {
+        if (toy_is_finished(&run.program, &run.state) && (!is_wanted || is_wanted(&run))) {
             given_run(&run, RUN_FINISHED);
             return run;
         }
@@ -134,7 +136,7 @@ static void races_of_blocking_receives_are_exact(void **state)
     struct tally tally = {0};
     uint64_t seed = 1;
     for (unsigned trial = 0; trial < 120 * scale; trial++) {
-        struct toy_run run = given_finished_run(&seed, style);
+        struct toy_run run = given_finished_run(&seed, style, NULL);
         compare_races(&run, &tally);
         require(!tally.missed, &run, "every race is reported");
     }
@@ -156,7 +158,7 @@ static void races_of_requests_are_real(void **state)
     struct tally tally = {0};
     uint64_t seed = 2;
     for (unsigned trial = 0; trial < 120 * scale; trial++) {
-        struct toy_run run = given_finished_run(&seed, style);
+        struct toy_run run = given_finished_run(&seed, style, NULL);
         compare_races(&run, &tally);
     }
     assert_often(tally.reported, 40);
@@ -194,7 +196,7 @@ static void calls_before_a_branch_do_not_need_it(void **state)
                                   .waitany = 30,
                                   .eager = 80,
                                   .disorder = 20};
-        struct toy_run run = given_finished_run(&seed, style);
+        struct toy_run run = given_finished_run(&seed, style, NULL);
         struct toy_program eager = toy_with_eagerness(run.program, true);
         struct reach reach = {&run, (int)random_below(&seed, (uint64_t)eager.ranks)};
         reach.call = (int)random_below(&seed, (uint64_t)eager.lengths[reach.rank]);
@@ -232,7 +234,7 @@ static void possible_deadlocks_without_choices_are_exact(void **state)
     unsigned verdicts[2] = {0};
     uint64_t seed = 4;
     for (unsigned trial = 0; trial < 120 * scale; trial++) {
-        struct toy_run run = given_finished_run(&seed, style);
+        struct toy_run run = given_finished_run(&seed, style, NULL);
         bool deadlocks = deadlocks_if_strict(&run);
         bool is_reported = has_problem("possible_deadlock");
         bool is_left = has_unreceived_message(&run);
@@ -244,6 +246,15 @@ static void possible_deadlocks_without_choices_are_exact(void **state)
     }
     assert_often(verdicts[false], 25);
     assert_often(verdicts[true], 25);
+}
+
+/* A strict library cannot match it as it was matched, but always finds another way. */
+static bool is_saved_by_a_choice(const struct toy_run *run)
+{
+    struct toy_program strict = toy_with_eagerness(run->program, false);
+    struct reach reach = {run, .rank = -1};
+    toy_explore(&strict, &START, note_reach, &reach);
+    return reach.calls[0] < (uint64_t)strict.lengths[0] && !deadlocks_if_strict(run);
 }
 
 static void possible_deadlocks_with_choices_are_real(void **state)
@@ -260,7 +271,8 @@ static void possible_deadlocks_with_choices_are_real(void **state)
     unsigned safe = 0;
     uint64_t seed = 5;
     for (unsigned trial = 0; trial < 120 * scale; trial++) {
-        struct toy_run run = given_finished_run(&seed, style);
+        struct toy_run run =
+            given_finished_run(&seed, style, trial % 4 ? NULL : is_saved_by_a_choice);
         bool deadlocks = deadlocks_if_strict(&run);
         bool is_reported = has_problem("possible_deadlock");
         require(deadlocks || !is_reported, &run, "it can deadlock");
@@ -307,18 +319,35 @@ static bool note_mover(struct toy_move move, void *context)
     return true;
 }
 
+static bool are_all_in_calls(const struct toy_run *run)
+{
+    for (int rank = 0; rank < run->program.ranks; rank++)
+        if (run->state.ranks[rank].entered == run->state.ranks[rank].left)
+            return false;
+    return true;
+}
+
 /* For a second, every call that can return has done so and no rank has made another. Then a few
- * more moves are made, so that some old calls are about to return. */
-static struct toy_run given_unfinished_run(uint64_t *seed, struct toy_style style)
+ * more moves are made, so that some calls are new, and some old ones about to return. */
+static struct toy_run unfinished_run(uint64_t *seed, struct toy_style style)
 {
     struct toy_run run = {toy_generate(seed, style)};
     toy_advance(&run, seed, random_below(seed, 20), 0);
-    toy_advance(&run, seed, random_below(seed, 60), 1U << random_below(seed, TOY_RANKS));
+    unsigned laggard = random_below(seed, TOY_RANKS);
+    toy_advance(&run, seed, random_below(seed, 60), 1U << laggard);
     toy_advance(&run, seed, UINT_MAX, UINT_MAX);
     run.now += SECOND;
-    toy_advance(&run, seed, random_below(seed, 2) * random_below(seed, 6), 0);
-    given_run(&run, RUN_KILLED);
+    toy_advance(&run, seed, random_below(seed, 6), 0);
     return run;
+}
+
+/* All ranks are in calls, and only the library's eagerness lets any of them go on. */
+static bool looks_stuck(const struct toy_run *run)
+{
+    struct toy_program strict = toy_with_eagerness(run->program, false);
+    struct toy_move moves[TOY_MOST_MOVES];
+    return are_all_in_calls(run) && !toy_list_moves(&strict, &run->state, moves) &&
+           toy_list_moves(&run->program, &run->state, moves);
 }
 
 static void ranks_that_are_called_stuck_never_move(void **state)
@@ -336,7 +365,10 @@ static void ranks_that_are_called_stuck_never_move(void **state)
     unsigned blocked = 0;
     uint64_t seed = 7;
     for (unsigned trial = 0; trial < 200 * scale; trial++) {
-        struct toy_run run = given_unfinished_run(&seed, style);
+        struct toy_run run = unfinished_run(&seed, style);
+        while (trial % 8 == 0 && !looks_stuck(&run))
+            run = unfinished_run(&seed, style);
+        given_run(&run, RUN_KILLED);
         bool moves[TOY_RANKS] = {0};
         toy_explore(&run.program, &run.state, note_mover, moves);
         const char *stuck =
