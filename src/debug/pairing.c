@@ -155,6 +155,7 @@ static bool compare_members(struct pl_stage *stage, const struct pl_gathering *g
     size_t odd[2];
     enum pl_discord discord =
         pl_find_discord(deeds.at, deeds.count, deeds.count == gathering->expected, odd);
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a gathering has a member */
     bool is_sure = discord && !stage->players[deeds.at[odd[0]].thread->index].has_company &&
                    !stage->players[deeds.at[odd[1]].thread->index].has_company;
     struct pl_incident *incident =

@@ -282,7 +282,7 @@ static void stage_init(struct pl_stage *stage, const struct pl_run *run, struct 
     PL_EACH (each, run->processes) {
         const struct pl_process *process = *each;
         bool is_crowded = has_company(process);
-        if (!process->number)
+        if (!process->number && process->rank < stage->outcomes.count)
             stage->outcomes.at[process->rank].process = process;
         PL_EACH (thread, process->threads) {
             struct pl_player *player = &stage->players[thread->index];

@@ -12,6 +12,7 @@ enum run_fate {
 };
 
 /* Zeroed, it gives a finished job on one host, measured at no cost. */
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the fields are given by place */
 struct run_plan {
     enum run_fate fate;
     uint64_t trace_limit;

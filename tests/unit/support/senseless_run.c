@@ -142,7 +142,7 @@ static void write_crash(uint64_t *seed, uint32_t rank, pl_buffer *script)
 
 void given_senseless_exchange(uint64_t seed)
 {
-    struct run_plan plan = {(enum run_fate)(seed % 4), seed % 7 ? 0 : 600};
+    struct run_plan plan = {(enum run_fate)(seed % 4), .trace_limit = seed % 7 ? 0 : 600};
     PL_AUTO_BUFFER script = {0};
     pl_buffer_printf(&script, "group 2 0 1,2\n r0 2000000 work\n");
     for (uint32_t i = 0, threads = RANKS + !random_below(&seed, 4); i < threads; i++) {
