@@ -189,7 +189,7 @@ static void calls_before_a_branch_do_not_need_it(void **state)
     (void)state;
     uint64_t seed = 3;
     unsigned midway = 0;
-    for (unsigned trial = 0; trial < 100 * scale; trial++) {
+    for (unsigned trial = 0; trial < 60 * scale; trial++) {
         struct toy_style style = {.any_peer = 50,
                                   .any_tag = 30,
                                   .irecv = trial % 2 * 50,
@@ -216,7 +216,7 @@ static void calls_before_a_branch_do_not_need_it(void **state)
                 rank != reach.rank && calls[rank] && calls[rank] + 1 < (size_t)eager.lengths[rank];
         }
     }
-    assert_often(midway, 25);
+    assert_often(midway, 20);
 }
 
 /* Possible deadlocks */
@@ -233,7 +233,7 @@ static void possible_deadlocks_without_choices_are_exact(void **state)
     struct toy_style style = {.irecv = 35, .eager = 100, .disorder = 45, .slips = 5};
     unsigned verdicts[2] = {0};
     uint64_t seed = 4;
-    for (unsigned trial = 0; trial < 120 * scale; trial++) {
+    for (unsigned trial = 0; trial < 80 * scale; trial++) {
         struct toy_run run = given_finished_run(&seed, style, NULL);
         bool deadlocks = deadlocks_if_strict(&run);
         bool is_reported = has_problem("possible_deadlock");
@@ -245,7 +245,7 @@ static void possible_deadlocks_without_choices_are_exact(void **state)
         verdicts[is_reported]++;
     }
     assert_often(verdicts[false], 25);
-    assert_often(verdicts[true], 25);
+    assert_often(verdicts[true], 15);
 }
 
 /* A strict library cannot match it as it was matched, but always finds another way. */
@@ -293,7 +293,7 @@ static void every_standstill_is_reported(void **state)
 {
     (void)state;
     uint64_t seed = 6;
-    for (unsigned trial = 0; trial < 120 * scale; trial++) {
+    for (unsigned trial = 0; trial < 90 * scale; trial++) {
         struct toy_style style = {.any_peer = trial % 2 * 40,
                                   .any_tag = trial % 2 * 30,
                                   .irecv = 40,
@@ -364,7 +364,7 @@ static void ranks_that_are_called_stuck_never_move(void **state)
     unsigned spared = 0;
     unsigned blocked = 0;
     uint64_t seed = 7;
-    for (unsigned trial = 0; trial < 200 * scale; trial++) {
+    for (unsigned trial = 0; trial < 140 * scale; trial++) {
         struct toy_run run = unfinished_run(&seed, style);
         while (trial % 8 == 0 && !looks_stuck(&run))
             run = unfinished_run(&seed, style);

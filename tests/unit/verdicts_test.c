@@ -63,7 +63,7 @@ static void order_of_requests_is_transitive(void **state)
 static void cycle_that_needs_the_recorded_match_is_no_deadlock(void **state)
 {
     (void)state;
-    given("r0 1..7 Send peer=1\n r0 8..9 Reduce root=0 needy\n r0 10..11 Send peer=1\n"
+    given("r0 1..7 Ssend peer=1\n r0 8..9 Reduce root=0 needy\n r0 10..11 Send peer=1\n"
           "r1 1..4 Recv peer=2 any_peer\n r1 5..6 Reduce root=0\n r1 6..7 Recv peer=0\n"
           "r1 8..12 Recv peer=0 any_peer\n r2 1..2 Reduce root=0\n r2 3..4 Send peer=1\n");
     assert_answer("SELECT DISTINCT kind FROM problems", "message_race");
