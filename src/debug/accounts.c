@@ -8,6 +8,7 @@ void pl_accounts_deinit(struct pl_accounts *accounts)
     }
     PL_RELEASE(accounts->of_ranks);
     pl_map_deinit(&accounts->group_numbers);
+    pl_map_deinit(&accounts->first_offers);
 }
 
 static bool has_wound_up(const struct pl_process *process)
@@ -119,9 +120,10 @@ static void add_open_deeds(pl_open_deeds *out, const struct pl_run_thread *threa
         uint64_t turn =
             op->code == PL_OP_COLLECTIVE ? count_meetings(thread->process, op->group, NULL) : 0;
         if (op->group)
-            PL_PUSH(*out, (struct pl_open_deed){{thread, thread->ending.open_site, *op},
-                                                id_of(thread, op->group),
-                                                .turn = (uint32_t)turn});
+            PL_PUSH(*out,
+                    (struct pl_open_deed){{thread, thread->state->decoder.at.open_site - 1, *op},
+                                          id_of(thread, op->group),
+                                          .turn = (uint32_t)turn});
     }
 }
 
@@ -133,6 +135,13 @@ struct balance {
 
 typedef PL_ARRAY(struct balance) balances;
 
+static struct balance *find_balance(balances *all, struct pl_map *index, uint64_t group,
+                                    bool is_signal, uint16_t tag_class, int32_t from, int32_t to)
+{
+    return PL_FIND_OR_ADD(*all, *index, pl_hash(group, pl_pair(is_signal, tag_class)),
+                          pl_pair((uint32_t)from, (uint32_t)to));
+}
+
 static void add_channels(balances *all, struct pl_map *index, const struct pl_run_thread *thread)
 {
     PL_EACH (row, thread->state->fold.ledger.channels) {
@@ -142,10 +151,8 @@ static void add_channels(balances *all, struct pl_map *index, const struct pl_ru
         int32_t own = (int32_t)thread->process->rank;
         if (!group)
             continue;
-        struct balance *balance =
-            PL_FIND_OR_ADD(*all, *index, pl_hash(group, pl_pair(is_signal, row->tag_class)),
-                           gives ? pl_pair((uint32_t)own, (uint32_t)row->peer)
-                                 : pl_pair((uint32_t)row->peer, (uint32_t)own));
+        struct balance *balance = find_balance(all, index, group, is_signal, row->tag_class,
+                                               gives ? own : row->peer, gives ? row->peer : own);
         balance->count += gives ? row->count : -row->count;
         balance->tag_sum += gives ? (uint64_t)row->tag_sum : -(uint64_t)row->tag_sum;
         if (!gives)
@@ -172,14 +179,34 @@ static void add_offers(struct pl_accounts *accounts)
             (int32_t)((int64_t)balance->tag_sum / (int64_t)balance->count);
         PL_PUSH(accounts->of_ranks.at[balance->receiver].offers, balance->offer);
     }
-    PL_RELEASE(all);
     PL_EACH (account, accounts->of_ranks) {
         PL_EACH (open, account->open) {
             const struct pl_op *op = &open->deed.op;
             bool gives = op->code == PL_OP_SEND || op->code == PL_OP_SIGNAL;
-            if (gives && !open->number && pl_account_of(accounts, op->peer))
+            if (!gives || open->number || !pl_account_of(accounts, op->peer))
+                continue;
+            /* The ledger has a send only once its call has returned. */
+            struct balance *balance =
+                find_balance(&all, &index, open->group, op->code == PL_OP_SIGNAL,
+                             pl_tag_class(op->tag), pl_rank_of(&open->deed), op->peer);
+            if ((open->is_taken = (int64_t)balance->count < 0))
+                balance->count++;
+            else
                 PL_PUSH(accounts->of_ranks.at[op->peer].offers,
                         (struct pl_offer){open->deed, open->group, 1, pl_tag_class(op->tag), true});
+        }
+    }
+    PL_RELEASE(all);
+}
+
+static void link_offers(struct pl_accounts *accounts)
+{
+    for (uint32_t rank = 0; rank < accounts->of_ranks.count; rank++) {
+        struct pl_account *account = &accounts->of_ranks.at[rank];
+        for (uint32_t i = 0; i < account->offers.count; i++) {
+            uint32_t sender = (uint32_t)pl_rank_of(&account->offers.at[i].latest);
+            account->offers.at[i].next = pl_map_get(&accounts->first_offers, rank, sender);
+            pl_map_set(&accounts->first_offers, rank, sender, i);
         }
     }
 }
@@ -202,6 +229,7 @@ void pl_accounts_init(struct pl_accounts *accounts, const struct pl_run *run)
             add_open_deeds(&account->open, thread);
     }
     add_offers(accounts);
+    link_offers(accounts);
 }
 
 bool pl_may_take(const struct pl_open_deed *taker, const struct pl_offer *offer)

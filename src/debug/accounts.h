@@ -12,6 +12,7 @@ struct pl_offer {
     uint64_t count;
     uint16_t tag_class;
     bool is_blocking; /* it is the one of a call that has not returned */
+    uint32_t next;    /* from the same sender, or PL_NONE */
 };
 
 /* A request, or an operation of the call that a thread is in. */
@@ -20,6 +21,7 @@ struct pl_open_deed {
     uint64_t group;  /* its id, or 0 if that is not known */
     uint64_t number; /* of a request, or 0 */
     uint32_t turn;   /* of a collective, in its group */
+    bool is_taken;   /* the message of the call has been received, and the call goes on */
 };
 
 typedef PL_ARRAY(struct pl_open_deed) pl_open_deeds;
@@ -33,6 +35,7 @@ struct pl_account {
 struct pl_accounts {
     PL_ARRAY(struct pl_account) of_ranks;
     struct pl_map group_numbers; /* by rank and id */
+    struct pl_map first_offers;  /* by receiver and sender */
 };
 
 void pl_accounts_init(struct pl_accounts *accounts, const struct pl_run *run);

@@ -28,7 +28,17 @@ struct inquiry {
     const struct pl_account *own;
     int32_t rank;
     double moving; /* bytes */
+    bool is_fresh; /* a partner may have come only now, and the call be about to return */
 };
+
+static bool has_just_moved(const struct pl_standing *standing, int32_t rank)
+{
+    const struct pl_account *account = pl_account_of(&standing->accounts, rank);
+    for (size_t i = 0; account && i < account->process->threads.count; i++)
+        if (standing->stands[account->process->threads.at[i].index].seconds < PL_LEAST_STAND)
+            return true;
+    return false;
+}
 
 static uint32_t circle_of_rank(struct pl_standing *standing, int32_t rank)
 {
@@ -63,26 +73,55 @@ static bool is_same_receive(const struct pl_open_deed *a, const struct pl_open_d
            a->deed.op.code == PL_OP_RECEIVE;
 }
 
-/* Receives of the same pattern are served in their order. */
+static bool overlap(int32_t a, int32_t b)
+{
+    return a == b || a == PL_ANY || b == PL_ANY;
+}
+
+static bool may_compete(const struct pl_open_deed *a, const struct pl_open_deed *b)
+{
+    return a->deed.op.code == PL_OP_RECEIVE && a->group == b->group &&
+           overlap(a->deed.op.peer, b->deed.op.peer) && overlap(a->deed.op.tag, b->deed.op.tag);
+}
+
+/* Receives of the same pattern are served in their order. Which message went to an earlier one of
+ * another pattern is not known. */
 static enum verdict judge_receive(struct inquiry *inquiry, const struct pl_open_deed *receive,
                                   struct pl_want *want)
 {
     const struct pl_op *op = &receive->deed.op;
     uint64_t offered = 0;
-    PL_EACH (offer, inquiry->own->offers)
-        offered += pl_may_take(receive, offer) ? offer->count : 0;
-    for (const struct pl_open_deed *earlier = inquiry->own->open.at; offered && earlier < receive;
-         earlier++)
-        offered -= is_same_receive(earlier, receive);
-    if (offered) {
-        inquiry->moving += (double)op->bytes;
-        return MET;
+    uint64_t rivals = 0;
+    PL_EACH (offer, inquiry->own->offers) {
+        if (!pl_may_take(receive, offer))
+            continue;
+        offered += offer->count;
+        inquiry->is_fresh |= has_just_moved(inquiry->standing, pl_rank_of(&offer->latest));
     }
+    for (const struct pl_open_deed *earlier = inquiry->own->open.at; offered && earlier < receive;
+         earlier++) {
+        if (is_same_receive(earlier, receive))
+            offered--;
+        else
+            rivals += may_compete(earlier, receive);
+    }
+    inquiry->moving += offered ? (double)op->bytes : 0;
+    if (offered > rivals)
+        return MET;
     want->circle = op->peer == PL_ANY ? circle_of_peers(inquiry, receive->group)
                                       : circle_of_rank(inquiry->standing, op->peer);
     if (op->peer != PL_ANY && !pl_remembers_group(inquiry->accounts, op->peer, receive->group))
         return UNKNOWN;
-    return op->code == PL_OP_AWAIT && op->detail & PL_PEEKS ? MAY_BLOCK : BLOCKS;
+    return offered || (op->code == PL_OP_AWAIT && op->detail & PL_PEEKS) ? MAY_BLOCK : BLOCKS;
+}
+
+static uint64_t count_like(const struct pl_offer *offer, const struct pl_open_deed *send,
+                           bool any_tag)
+{
+    return offer->group == send->group && offer->latest.op.code == PL_OP_SEND &&
+                   (any_tag || offer->tag_class == pl_tag_class(send->deed.op.tag))
+               ? offer->count
+               : 0;
 }
 
 static enum verdict judge_send(struct inquiry *inquiry, const struct pl_open_deed *send,
@@ -95,22 +134,39 @@ static enum verdict judge_send(struct inquiry *inquiry, const struct pl_open_dee
     if (!target || !pl_remembers_group(inquiry->accounts, op->peer, send->group))
         return UNKNOWN;
     uint64_t takers = 0;
-    PL_EACH (open, target->open)
-        takers += open->deed.op.code == PL_OP_RECEIVE && pl_may_take(open, &own);
-    bool is_outstanding = !send->number;
-    PL_EACH (offer, target->offers) {
-        if (offer->is_blocking || offer->group != send->group ||
-            offer->latest.op.code != PL_OP_SEND || pl_rank_of(&offer->latest) != inquiry->rank ||
-            offer->tag_class != pl_tag_class(op->tag))
+    bool any_peer = false;
+    bool any_tag = false;
+    PL_EACH (open, target->open) {
+        if (open->deed.op.code != PL_OP_RECEIVE || !pl_may_take(open, &own))
+            continue;
+        takers++;
+        any_peer |= open->deed.op.peer == PL_ANY;
+        any_tag |= open->deed.op.tag == PL_ANY;
+    }
+    bool is_outstanding = !send->number && !send->is_taken;
+    uint64_t claims = 0; /* of the messages that those receives might get, with this one */
+    for (uint32_t i = pl_map_get(&inquiry->accounts->first_offers, (uint32_t)op->peer,
+                                 (uint32_t)inquiry->rank);
+         i != PL_NONE; i = target->offers.at[i].next) {
+        const struct pl_offer *offer = &target->offers.at[i];
+        claims += count_like(offer, send, any_tag);
+        if (offer->is_blocking || !count_like(offer, send, false))
             continue;
         bool is_same_tag = offer->count == 1 && offer->latest.op.tag == op->tag;
         is_outstanding |= is_same_tag || offer->count > 1;
         takers = pl_excess(takers, !send->number && is_same_tag);
+        claims -= !send->number && is_same_tag;
     }
+    for (size_t i = 0; any_peer && claims <= takers && i < target->offers.count; i++)
+        if (pl_rank_of(&target->offers.at[i].latest) != inquiry->rank)
+            claims += count_like(&target->offers.at[i], send, any_tag);
     if (takers || !is_outstanding || op->flags & PL_BUFFERED) {
         inquiry->moving += is_outstanding ? (double)op->bytes : 0;
-        return MET;
+        inquiry->is_fresh |= has_just_moved(inquiry->standing, op->peer);
+        return is_outstanding && takers < claims && !(op->flags & PL_BUFFERED) ? MAY_BLOCK : MET;
     }
+    /* A later message of the channel may be the one that is left. */
+    inquiry->is_fresh |= send->number && has_just_moved(inquiry->standing, op->peer);
     return op->flags & PL_SYNCHRONOUS && !send->number ? BLOCKS : MAY_BLOCK;
 }
 
@@ -137,6 +193,8 @@ static uint32_t circle_of_absent(const struct inquiry *inquiry, const struct pl_
             standing->circles.at[circle].odd = theirs;
         if (is_absent || disagrees)
             pl_add_rank(standing, circle, *rank);
+        else if (need == PL_NEEDS_ANY && has_just_moved(standing, (int32_t)*rank))
+            pl_add_wait(&standing->graph, standing->circles.at[circle].node, standing->free_node);
     }
     PL_RELEASE(ranks);
     if (is_new && !standing->circles.at[circle].members.count)
@@ -320,7 +378,7 @@ uint32_t pl_find_rank_waits(struct pl_standing *standing, struct pl_stand *stand
     verdicts[UNKNOWN] += requests < mark->awaited_count;
     if (!takes_any && verdicts[BLOCKS])
         return join_wants(standing, stand, PL_NEEDS_ALL);
-    bool is_explained = verdicts[UNKNOWN] || (takes_any && verdicts[MET]) ||
+    bool is_explained = verdicts[UNKNOWN] || (takes_any && verdicts[MET]) || inquiry.is_fresh ||
                         stand->seconds * SLOWEST_NETWORK < inquiry.moving;
     return is_explained ? PL_NONE : join_wants(standing, stand, PL_NEEDS_ANY);
 }
