@@ -31,8 +31,8 @@ static void mark_met(struct pl_stage *stage, uint32_t index)
 
 /* Messages */
 
-static void compare_types(struct pl_stage *stage, const struct pl_deed *send,
-                          const struct pl_deed *receive)
+void pl_compare_types(struct pl_stage *stage, const struct pl_deed *send,
+                      const struct pl_deed *receive)
 {
     unsigned elements[2] = {0};
     bool differ = pl_signatures_differ(send->op.extra, receive->op.extra,
@@ -70,7 +70,9 @@ static void pair(struct pl_stage *stage, uint32_t send_index, uint32_t receive_i
     struct pl_act *receive = pl_act_at(stage, receive_index);
     if (send->deed.op.extra != receive->deed.op.extra ||
         send->deed.op.bytes > receive->deed.op.bytes)
-        compare_types(stage, &send->deed, &receive->deed);
+        pl_compare_types(stage, &send->deed, &receive->deed);
+    if (!receive->deed.op.extra)
+        receive->sender = send->deed;
     show(stage, send, receive);
     if (stage->is_astray && receive->deed.op.peer == PL_ANY)
         pl_map_set(&stage->strays, (uint32_t)pl_rank_of(&receive->deed), receive->group, 0);

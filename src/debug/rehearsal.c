@@ -174,6 +174,19 @@ static void end_acts(struct pl_stage *stage, struct pl_player *player, uint32_t 
     }
 }
 
+/* The type of a message that a probe took is known only when it is received. */
+static void check_room(struct pl_stage *stage, const struct pl_player *player,
+                       const struct pl_op *op, uint64_t made)
+{
+    const struct pl_run_thread *thread = player->thread;
+    uint32_t index =
+        pl_map_get(&stage->requests, pl_pair(thread->process->rank, thread->state->stream),
+                   made + 1 - (uint32_t)op->tag);
+    const struct pl_act *act = index == PL_NONE ? NULL : pl_act_at(stage, index);
+    if (act && act->is_met && act->deed.op.code == PL_OP_RECEIVE && !act->deed.op.extra)
+        pl_compare_types(stage, &act->sender, &(struct pl_deed){thread, player->reader.site, *op});
+}
+
 static void begin_call(struct pl_stage *stage, struct pl_player *player)
 {
     const struct pl_run_thread *thread = player->thread;
@@ -190,6 +203,8 @@ static void begin_call(struct pl_stage *stage, struct pl_player *player)
                 pl_map_set(&stage->requests, pl_pair(thread->process->rank, thread->state->stream),
                            request, index);
             player->open_requests += request && index != PL_NONE;
+        } else if (op->code == PL_OP_ROOM) {
+            check_room(stage, player, op, made);
         } else if ((op->code == PL_OP_RECEIVED || op->code == PL_OP_COMPLETED) && op->extra) {
             struct pl_request_id id = pl_request_ended_by(thread, op, made);
             uint32_t index =

@@ -6,8 +6,9 @@
 
 /* An operation, from its post until it is both met and ended. */
 struct pl_act {
-    struct pl_deed deed; /* as it was posted */
-    uint64_t group;      /* its id */
+    struct pl_deed deed;   /* as it was posted */
+    struct pl_deed sender; /* of a receive without a signature, once it is met */
+    uint64_t group;        /* its id */
     uint64_t call;
     int32_t peer, tag;             /* of its message; PL_ANY if that is not known */
     uint32_t next;                 /* in its channel */
@@ -102,6 +103,9 @@ void pl_unblock(struct pl_stage *stage, uint32_t index);
 /* pairing.c */
 void pl_post_message(struct pl_stage *stage, uint32_t index);
 void pl_post_membership(struct pl_stage *stage, uint32_t index, const struct pl_group_facts *group);
+
+void pl_compare_types(struct pl_stage *stage, const struct pl_deed *send,
+                      const struct pl_deed *receive);
 
 /* Whether a library may end the act although it is not met. */
 bool pl_may_give_way(const struct pl_stage *stage, const struct pl_act *act);

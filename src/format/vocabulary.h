@@ -110,6 +110,7 @@ enum pl_op_code {
     PL_OP_ADD,    /* to the counter that the site names; `bytes` holds a double */
     PL_OP_SET,    /* likewise */
     PL_OP_CHOSEN, /* of the requests that the call was given, it ended the one at index `tag` */
+    PL_OP_ROOM,   /* for the message that a probe took as the request of age `tag`: bytes, extra */
 };
 
 /* The bits of `detail` in transfers, locks and awaits. */

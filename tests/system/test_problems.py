@@ -1,8 +1,8 @@
 """Each fault in tests/programs/problems is found on its line, and the look-alikes raise no alarm.
 
 A program is a `PROGRAM(name)` or a subroutine. A comment on that line may hold `ranks=N` (else 2),
-`mpich` (else Open MPI), `clang` (else gcc) and `PARLENS_SETTING=value`; `missed` says that the
-fault is beyond Parlens. Each line that must have rows in `problems` ends in `@kind`, or in
+`mpich` (else Open MPI), `clang` (else gcc) and `PARLENS_SETTING=value`.
+Each line that must have rows in `problems` ends in `@kind`, or in
 `@kind:name` if it lies outside the program.
 """
 
@@ -108,9 +108,6 @@ def test_the_suite_has_both_sorts_in_both_languages():
 def test_exactly_the_marked_lines_are_reported(outcomes, program):
     run, verdict = outcomes[str(program)].result()
     rows = json.loads(verdict.stdout)
-    if "missed" in program.options:
-        assert (run.status, rows) == (0, [])
-        pytest.xfail("this fault is not found")
     assert {(row["kind"], row["line"]) for row in rows} == program.expected, run.stderr
     assert {row["file"] for row in rows} <= {str(program.source)}
     assert verdict.returncode == bool(program.kinds - WARNINGS)

@@ -35,7 +35,11 @@ PL_MPI_ACTION(receive_matched)
     MPI_Status own;
     MPI_Status *given = args->statuses;
     MPI_Status *status = args->statuses = given == MPI_STATUS_IGNORE ? &own : given;
-    pl_call_enter(&call, NULL, 0);
+    struct pl_op room = {.code = PL_OP_ROOM,
+                         .tag = (int32_t)(call.thread->requests + 1 - request.name.number),
+                         .bytes = pl_mpi_bytes(args->received.count, args->received.type)};
+    room.extra = room.bytes ? pl_mpi_signature_of(args->received.type) : 0;
+    pl_call_enter(&call, &room, known && request.name.stream == call.thread->stream);
     int result = wrapper->invoke(args);
     pl_call_stop(&call);
     args->statuses = given;

@@ -65,7 +65,7 @@ PROGRAM(truncated)
     PASS(4, MPI_INT, 2, MPI_INT); /* @type_mismatch */
 }
 
-PROGRAM(matched_probe_then_another_type) /* missed */
+PROGRAM(matched_probe_then_another_type)
 {
     MPI_Message message;
     if (rank == 0) {
