@@ -52,7 +52,7 @@ def bench_small_functions(bench: Bench) -> Iterator[Figure]:
     source = ROOT / "bench" / "particles.cpp"
     for compiler in ("g++", "clang++"):
         for flags, steps in BUILDS.items():
-            words = [compiler, *flags.split(), source]
+            words: list[Word] = [compiler, *flags.split(), source]
             plain = build(bench, "plain", *words)
             probed = build(bench, "probed", *words, probed=True)
             ways = [("plain", plain), ("plain", probed), ("parlens", probed)]
