@@ -47,7 +47,7 @@ static uint64_t append_run(uint64_t signature, unsigned element, uint64_t count)
 {
     unsigned place = count_runs(signature);
     struct run last = place ? run_at(signature, place - 1) : (struct run){0};
-    bool goes_on = last.element == element;
+    bool goes_on = place && last.element == element;
     if (signature & PL_SIGNATURE_CUT || place - goes_on == PL_SIGNATURE_RUNS ||
         (signature & LONG_RUN && !goes_on))
         return signature | PL_SIGNATURE_CUT;
@@ -101,7 +101,7 @@ static bool refill(struct reader *reader)
 bool pl_signatures_differ(uint64_t sent, uint64_t received, uint64_t bytes, unsigned out[2])
 {
     /* Two repeating rows that agree for the sum of their periods agree for good. */
-    uint64_t elements_left = 2 * PL_SIGNATURE_RUNS * PL_LONGEST_RUN;
+    uint64_t elements_left = UINT64_C(2) * PL_SIGNATURE_RUNS * PL_LONGEST_RUN;
     struct reader a = {sent};
     struct reader b = {received};
     while (sent != received && bytes && elements_left && refill(&a) && refill(&b)) {
