@@ -202,19 +202,25 @@ static void folding_through_checkpoints_equals_folding_at_once(void **state)
 }
 
 /* Copies a list of a checkpoint, with items of at most `size` bytes. */
-static void shorten_list(struct pl_cursor *cursor, size_t size, pl_buffer *out)
+/* `zeroed` gets the list with the fields that `out` lacks as zeroes. */
+static void shorten_list(struct pl_cursor *cursor, size_t size, pl_buffer *out, pl_buffer *zeroed)
 {
     size_t stored = pl_cursor_varint(cursor);
     struct pl_span items = pl_cursor_span(cursor);
     size = size ? size : stored;
     pl_buffer_varint(out, size);
     pl_buffer_varint(out, items.length / stored * size);
-    for (size_t at = 0; at < items.length; at += stored)
+    pl_buffer_varint(zeroed, stored);
+    pl_buffer_varint(zeroed, items.length);
+    for (size_t at = 0; at < items.length; at += stored) {
         pl_buffer_add(out, items.bytes + at, size);
+        pl_buffer_add(zeroed, items.bytes + at, size);
+        PL_EXTEND(*zeroed, zeroed->count + stored - size);
+    }
 }
 
 /* The checkpoint of one thread, as it was before sites had traits and transfers had objects. */
-static void write_older_checkpoint(const pl_buffer *present, pl_buffer *out)
+static void write_older_checkpoint(const pl_buffer *present, pl_buffer *out, pl_buffer *zeroed)
 {
     static const size_t sizes[20] = {[0] = 28, [4] = 168, [8] = 32};
     struct pl_cursor cursor = pl_cursor_over(present->at, present->count);
@@ -225,8 +231,9 @@ static void write_older_checkpoint(const pl_buffer *present, pl_buffer *out)
             pl_cursor_span(&cursor);
     }
     pl_buffer_add(out, present->at, present->count - pl_cursor_left(&cursor));
+    pl_buffer_add(zeroed, out->at, out->count);
     for (size_t i = 0; i < PL_COUNT(sizes); i++)
-        shorten_list(&cursor, sizes[i], out);
+        shorten_list(&cursor, sizes[i], out, zeroed);
     assert_int_equal(pl_cursor_left(&cursor), 0);
 }
 
@@ -237,18 +244,19 @@ static void checkpoint_with_shorter_items_still_reads(void **state)
     struct pl_state read PL_CLEANUP(pl_state_deinit) = {0};
     PL_AUTO_BUFFER present = {0};
     PL_AUTO_BUFFER older = {0};
+    PL_AUTO_BUFFER zeroed = {0};
     PL_AUTO_BUFFER again = {0};
     script_read(
         &script,
         "r0 1..2 Send peer=1 bytes=8\n r0 3..5 Recv peer=2 bytes=80\n r0 6..7 ISend peer=3\n");
     fold_in_pieces(&script.processes.at[0].threads.at[0].bytes, 0, 0, &present);
-    write_older_checkpoint(&present, &older);
+    write_older_checkpoint(&present, &older, &zeroed);
     assert_true(older.count < present.count);
     struct pl_cursor cursor = pl_cursor_over(older.at, older.count);
     assert_true(pl_checkpoint_read(&cursor, &read));
     pl_checkpoint_write(&read, &again);
     assert_int_equal(again.count, present.count);
-    assert_memory_equal(again.at, present.at, present.count);
+    assert_memory_equal(again.at, zeroed.at, zeroed.count);
 }
 
 static void manifest_keeps_any_command_and_the_first_bad_status(void **state)
