@@ -16,3 +16,7 @@ foreach(source IN LISTS tests)
   add_test(NAME ${name} COMMAND ${name})
   set_tests_properties(${name} PROPERTIES TIMEOUT 120)
 endforeach()
+
+# For the viewer's tests and benchmark.
+add_executable(write-stencil tools/write_stencil.c)
+target_link_libraries(write-stencil PRIVATE analysis)

@@ -21,3 +21,20 @@ struct pl_question {
 /* The study must be retimed. Work is scaled first, and then balanced. Gives nanoseconds. */
 struct pl_error *pl_what_if(const struct pl_study *study, const struct pl_question *question,
                             double *predicted);
+
+enum {
+    PL_CURVE_POINTS = 12
+};
+
+extern const double pl_curve_speedups[PL_CURVE_POINTS];
+
+/* The run's length, in nanoseconds, after each of several changes alone. */
+struct pl_curve {
+    double faster[PL_CURVE_POINTS];
+    double balanced; /* NAN if the name has no work */
+    double on_ideal_network;
+};
+
+/* Takes as long as two of pl_what_if. */
+struct pl_error *pl_find_curve(const struct pl_study *study, const char *name,
+                               struct pl_curve *out);

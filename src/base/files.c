@@ -111,3 +111,18 @@ char *pl_beside_executable(const char *relative)
     free(joined);
     return resolved;
 }
+
+const char *pl_scratch_directory(void)
+{
+    const char *directory = getenv("TMPDIR");
+    return directory && *directory ? directory : "/tmp";
+}
+
+int pl_open_scratch_file(void)
+{
+    PL_AUTO_FREE char *path = pl_format("%s/parlens-XXXXXX", pl_scratch_directory());
+    int descriptor = mkostemp(path, O_CLOEXEC);
+    if (descriptor >= 0)
+        unlink(path);
+    return descriptor;
+}

@@ -31,3 +31,9 @@ struct pl_error *pl_list_directory(const char *path, pl_texts *out);
 
 /* The running executable's directory, joined with `relative`. The caller frees it. */
 char *pl_beside_executable(const char *relative);
+
+/* TMPDIR, or else /tmp. */
+const char *pl_scratch_directory(void);
+
+/* A nameless file there, for reading and writing; or -1, with errno set. */
+int pl_open_scratch_file(void);

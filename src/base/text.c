@@ -36,3 +36,23 @@ unsigned pl_edit_distance(const char *a, const char *b)
     }
     return costs[columns];
 }
+
+size_t pl_utf8_length(const char *text)
+{
+    const uint8_t *bytes = (const uint8_t *)text;
+    size_t length = bytes[0] < 0x80   ? 1
+                    : bytes[0] < 0xc2 ? 0
+                    : bytes[0] < 0xe0 ? 2
+                    : bytes[0] < 0xf0 ? 3
+                    : bytes[0] < 0xf5 ? 4
+                                      : 0;
+    for (size_t i = 1; i < length; i++)
+        if ((bytes[i] & 0xc0) != 0x80)
+            return 0;
+    /* Overlong forms, surrogates, and what lies beyond Unicode. */
+    bool excluded =
+        length > 2 &&
+        ((bytes[0] == 0xe0 && bytes[1] < 0xa0) || (bytes[0] == 0xed && bytes[1] > 0x9f) ||
+         (bytes[0] == 0xf0 && bytes[1] < 0x90) || (bytes[0] == 0xf4 && bytes[1] > 0x8f));
+    return excluded ? 0 : length;
+}

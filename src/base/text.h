@@ -39,3 +39,6 @@ static inline bool pl_matches(const char *text, const char *patterns)
 /* The number of insertions, deletions and replacements between two texts, ignoring case. Only the
  * first 255 bytes of each count. */
 unsigned pl_edit_distance(const char *a, const char *b);
+
+/* The length of the valid UTF-8 character at `text`, or 0. */
+size_t pl_utf8_length(const char *text);

@@ -40,7 +40,7 @@ struct pl_command {
     struct pl_error *(*run)(const struct pl_arguments *arguments, int *status);
 };
 
-extern const struct pl_command pl_run_command, pl_report_command, pl_query_command,
+extern const struct pl_command pl_run_command, pl_report_command, pl_view_command, pl_query_command,
     pl_analyze_command, pl_whatif_command, pl_status_command, pl_verify_command, pl_cc_command,
     pl_doctor_command;
 

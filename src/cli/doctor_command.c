@@ -9,6 +9,7 @@
 #include "results/writer.h"
 #include "symbols/flow.h"
 #include "symbols/source_names.h"
+#include "view/viewer.h"
 
 enum {
     OPTION_FORMAT
@@ -126,6 +127,8 @@ static struct pl_error *run_doctor(const struct pl_arguments *arguments, int *st
     add_check(&writer, "loops", pl_can_read_code() ? "ok" : "missing",
               pl_can_read_code() ? "found in the machine code"
                                  : "not built; install libzydis-dev, and build Parlens again");
+    add_check(&writer, "viewer", pl_viewer_lack() ? "missing" : "ok",
+              pl_viewer_lack() ? pl_viewer_lack() : "built");
     check_counters(&writer);
     sqlite3_stmt *rows = NULL;
     if (!(error = pl_writer_finish(&writer))) {

@@ -6,9 +6,9 @@
 #include "cli/terminal.h"
 
 static const struct pl_command *const COMMANDS[] = {
-    &pl_run_command,     &pl_report_command, &pl_whatif_command,
-    &pl_status_command,  &pl_verify_command, &pl_query_command,
-    &pl_analyze_command, &pl_cc_command,     &pl_doctor_command};
+    &pl_run_command,    &pl_report_command, &pl_view_command,  &pl_whatif_command,
+    &pl_status_command, &pl_verify_command, &pl_query_command, &pl_analyze_command,
+    &pl_cc_command,     &pl_doctor_command};
 
 static void print_overview(FILE *out)
 {
@@ -22,6 +22,7 @@ static void print_overview(FILE *out)
     fputs("\nExamples:\n"
           "  parlens run -- mpirun -n 4 ./solver input\n"
           "  parlens report solver-1.parlens waits\n"
+          "  parlens view solver-1.parlens\n"
           "  parlens whatif solver-1.parlens --balance assemble\n\n"
           "parlens COMMAND --help explains a command; parlens --version gives the version.\n",
           out);

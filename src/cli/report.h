@@ -1,8 +1,8 @@
 /* What the views of a report share. Every figure that they show is a query of the tables. */
 #pragma once
 
-#include "base/ranges.h"
 #include "cli/rows.h"
+#include "results/functions.h"
 #include "results/tables.h"
 
 struct pl_report {
@@ -31,12 +31,10 @@ extern const struct pl_view pl_views[];
 /* NULL if there is none. */
 const struct pl_view *pl_find_view(const char *name);
 
-/* Gives the report's queries these functions:
- *   selected(rank)      whether --ranks has it
- *   rank_list(rank)     an aggregate, such as "0-3,8"
- *   place(file, line)   "halo.c:57", or NULL
- *   root(x)             the square root, or 0 for x below 0 */
-void pl_report_add_functions(struct pl_report *report);
+static inline void pl_report_add_functions(struct pl_report *report)
+{
+    pl_add_functions(report->tables->database, &report->ranks);
+}
 
 #define PL_ALL_TIME "(SELECT total(self_s) FROM stored_profile WHERE selected(rank))"
 

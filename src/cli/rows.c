@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/buffer.h"
+#include "base/json.h"
 #include "base/text.h"
 #include "base/units.h"
 
@@ -102,19 +103,9 @@ static struct pl_error *print_csv(FILE *file, sqlite3_stmt *statement)
 
 static void put_json_text(FILE *file, const char *text)
 {
-    fputc('"', file);
-    for (size_t length; *text; text += PL_MAX(length, 1)) {
-        length = pl_utf8_length(text);
-        if (!length)
-            fputs("\\ufffd", file);
-        else if (*text == '"' || *text == '\\')
-            fprintf(file, "\\%c", *text);
-        else if ((uint8_t)text[0] < ' ')
-            fprintf(file, "\\u%04x", (unsigned)text[0]);
-        else
-            fwrite(text, 1, length, file);
-    }
-    fputc('"', file);
+    PL_AUTO_BUFFER quoted = {0};
+    pl_json_text(&quoted, text);
+    fwrite(quoted.at, 1, quoted.count, file);
 }
 
 static void put_json_value(FILE *file, sqlite3_stmt *statement, int column)

@@ -14,6 +14,7 @@
 #include "cli/run_options.h"
 #include "format/settings.h"
 #include "trace/directory.h"
+#include "trace/sources.h"
 
 enum {
     EXIT_REFUSED = 2
@@ -62,6 +63,20 @@ static struct pl_error *check_installation(const char *recorder)
                : NULL;
 }
 
+static void tell(struct pl_error *error)
+{
+    if (error)
+        pl_say("%s", error->message);
+    pl_error_destroy(error);
+}
+
+/* The run is whole without them, so a failure is not worth a message. */
+static void keep_sources(struct pl_tables *tables)
+{
+    if (!pl_failed(pl_tables_load_run(tables)))
+        pl_error_destroy(pl_keep_sources(tables->run, &tables->paths));
+}
+
 static struct pl_error *print_report(const char *run)
 {
     struct pl_report report = {.screen = pl_screen_of(stderr), .window = PL_WHOLE_RUN};
@@ -70,6 +85,7 @@ static struct pl_error *print_report(const char *run)
     pl_end_progress();
     if (error)
         return error;
+    keep_sources(report.tables);
     pl_report_add_functions(&report);
     fputc('\n', stderr);
     error = pl_print_view(&report, pl_views);
@@ -84,6 +100,7 @@ static struct pl_error *print_warnings(const char *path, bool has_told_of_deadlo
     struct pl_error *error = pl_tables_glance(path, &tables);
     if (error || (!has_told_of_deadlock && (error = pl_print_fatal_problems(tables, stderr))))
         return error;
+    keep_sources(tables);
     const struct pl_run *run = tables->run;
     PL_EACH (notice, run->notices)
         pl_say("note: %s", notice->detail);
@@ -94,13 +111,6 @@ static struct pl_error *print_warnings(const char *path, bool has_told_of_deadlo
         pl_say("note: the trace reached its limit; the profile is whole, but waits cover only the "
                "start");
     return NULL;
-}
-
-static void tell(struct pl_error *error)
-{
-    if (error)
-        pl_say("%s", error->message);
-    pl_error_destroy(error);
 }
 
 static void report_runs(const char *first, const struct pl_arguments *arguments, bool has_told)
@@ -216,7 +226,9 @@ static struct pl_error *run_run(const struct pl_arguments *arguments, int *statu
         .command = pl_quote_words(arguments->words),
         .job = role.job,
         .trace_limit = pl_setting_value(PL_SETTING_TRACE_LIMIT),
-        .started_ns = pl_clock_ns(CLOCK_REALTIME)};
+        .started_ns = pl_clock_ns(CLOCK_REALTIME),
+        .keeps_sources = !arguments->options[OPTION_NO_SOURCES] &&
+                         pl_setting_value(PL_SETTING_SOURCES) == PL_SOURCES_KEEP};
     PL_AUTO_FREE char *run = NULL;
     error = pl_claim_run(wanted, program, &manifest, &run);
     if (error && (pl_is_full_disk(error->number) || error->number == EFBIG)) {
@@ -263,6 +275,8 @@ const struct pl_command pl_run_command = {
                             "the run directory to make (default PROGRAM-N.parlens)", 'o'},
          [OPTION_NO_REPORT] = {"no-report", NULL,
                                "only record; the tables are built when first needed"},
+         [OPTION_NO_SOURCES] = {"no-sources", NULL,
+                                "do not keep the text of source files in the run"},
          [OPTION_TRACE_LIMIT] =
              {"trace-limit", "SIZE",
               "the most trace for each process (default 1G); the profile stays exact"},

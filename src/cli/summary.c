@@ -7,6 +7,7 @@
 #include "base/units.h"
 #include "cli/problems.h"
 #include "cli/quote.h"
+#include "view/viewer.h"
 
 enum {
     TOP_FINDINGS = 3,
@@ -264,7 +265,12 @@ static void print_next_steps(struct pl_summary *summary)
         pl_print(summary->screen, PL_STYLE_FAINT,
                  "The program has no debug information. Build it with -g to get source lines.\n");
     PL_AUTO_FREE char *run = pl_quote_words((char *[]){summary->report->tables->run_path, NULL});
-    pl_print(summary->screen, PL_STYLE_PLAIN, "More: parlens report %s %s\n", run,
+    const char *label = "More:";
+    if (!pl_viewer_lack()) {
+        pl_print(summary->screen, PL_STYLE_PLAIN, "More: parlens view %s\n", run);
+        label = "     ";
+    }
+    pl_print(summary->screen, PL_STYLE_PLAIN, "%s parlens report %s %s\n", label, run,
              summary->is_parallel ? "causes" : "lines");
     pl_print(summary->screen, PL_STYLE_FAINT, "      (or %s)\n",
              summary->has_teams

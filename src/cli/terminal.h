@@ -50,9 +50,6 @@ char *pl_shorten_end(const char *text, unsigned width);
  * stay if they can, and a C++ name loses its outer scopes first. */
 char *pl_shorten_name(const char *text, unsigned width);
 
-/* The length of the valid UTF-8 character at `text`, or 0. */
-size_t pl_utf8_length(const char *text);
-
 /* One line on standard error, after "parlens: ". */
 void pl_say(const char *format, ...) PL_PRINTF(1, 2);
 

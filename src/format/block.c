@@ -1,5 +1,6 @@
 #include "format/block.h"
 
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <zstd.h>
 
@@ -115,4 +116,15 @@ bool pl_block_read(int descriptor, const struct pl_block *block, pl_buffer *out)
     }
     out->count = got == header->size ? got : 0;
     return got == header->size;
+}
+
+bool pl_read_sole_block(const char *path, enum pl_block_type type, pl_buffer *out)
+{
+    PL_AUTO_CLOSE int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    pl_blocks blocks = {0};
+    pl_blocks_scan(descriptor, &blocks);
+    bool is_read = blocks.count && blocks.at[0].header.type == type &&
+                   pl_block_read(descriptor, blocks.at, out);
+    PL_RELEASE(blocks);
+    return is_read;
 }

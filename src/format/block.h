@@ -9,6 +9,7 @@ enum pl_block_type {
     PL_BLOCK_PULSE,      /* a pl_pulse and the threads' marks */
     PL_BLOCK_CHECKPOINT, /* `offset` grows from one to the next */
     PL_BLOCK_SYMBOLS,
+    PL_BLOCK_SOURCES,
 };
 
 struct pl_block_header {
@@ -50,3 +51,6 @@ struct pl_scan_result pl_blocks_scan_end(int descriptor, pl_blocks *out);
 
 /* Replaces `out` with the payload. False if it cannot be read or fails its checksum. */
 bool pl_block_read(int descriptor, const struct pl_block *block, pl_buffer *out);
+
+/* The same for a file that is one block of this type. */
+bool pl_read_sole_block(const char *path, enum pl_block_type type, pl_buffer *out);

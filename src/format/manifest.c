@@ -48,6 +48,8 @@ static void read_line(struct pl_manifest *manifest, const char *key, const char 
         manifest->trace_limit = number;
     if (pl_equal(key, "started_ns"))
         manifest->started_ns = (int64_t)(number & INT64_MAX);
+    if (pl_equal(key, "sources"))
+        manifest->keeps_sources = number;
     if (pl_equal(key, "status") && !manifest->status) {
         manifest->has_status = true;
         manifest->status = (int)(number & UINT8_MAX);
@@ -107,6 +109,8 @@ static void write_text(const struct pl_manifest *manifest, pl_buffer *out)
     }
     pl_buffer_printf(out, "\njob=%" PRIu64 "\ntrace_limit=%" PRIu64 "\nstarted_ns=%" PRId64 "\n",
                      manifest->job, manifest->trace_limit, manifest->started_ns);
+    if (manifest->keeps_sources)
+        pl_buffer_printf(out, "sources=1\n");
     if (manifest->has_status)
         pl_buffer_printf(out, "status=%d\n", manifest->status);
 }

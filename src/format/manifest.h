@@ -6,7 +6,9 @@
 #define PL_MANIFEST_FILE "manifest"
 #define PL_PROCESS_DIRECTORY "processes"
 #define PL_SYMBOL_FILE "symbols"
+#define PL_SOURCE_FILE "sources"
 #define PL_TABLE_FILE "tables.sqlite"
+#define PL_CHART_FILE "timeline"
 /* Keepers touch this when a thread has stood in one call for a second, so that `parlens run` need
  * not read a healthy job to know that it is in no deadlock. */
 #define PL_STANDSTILL_FILE "standstill"
@@ -18,6 +20,7 @@ struct pl_manifest {
     int64_t started_ns; /* real time */
     bool has_status;
     int status; /* the first that is not 0, where several copies of `parlens run` gave one */
+    bool keeps_sources;
 };
 
 void pl_manifest_deinit(struct pl_manifest *manifest);

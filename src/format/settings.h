@@ -10,6 +10,7 @@ enum pl_setting_id {
     PL_SETTING_SAMPLER,
     PL_SETTING_STORAGE,
     PL_SETTING_CLOCK,
+    PL_SETTING_SOURCES,
     PL_SETTING_INCLUDE,
     PL_SETTING_EXCLUDE,
     PL_SETTING_FUNCTIONS_WITHIN,
@@ -50,6 +51,10 @@ enum {
 enum {
     PL_CLOCK_AUTO,
     PL_CLOCK_MONOTONIC
+};
+enum {
+    PL_SOURCES_KEEP,
+    PL_SOURCES_NONE
 };
 
 /* Between the patterns of one setting. No function has it in its name. */

@@ -77,10 +77,12 @@ struct pl_node {
         uint32_t stretch;
         uint32_t first_edge; /* of a junction. A call's edges are the next of its lane. */
     };
-    uint32_t edge_count : 29;
+    uint32_t edge_count : 27;
     uint32_t is_idle : 1; /* a wait among threads that ran out of time, or lasted to the exit */
     /* What no scenario may change, since its dependences are not known. */
     uint32_t gap_is_fixed : 1, call_is_fixed : 1;
+    /* Set by tracing back. The call's waits are never a part of the critical path. */
+    uint32_t gap_is_critical : 1, call_is_critical : 1;
     uint32_t link, extra; /* 1 + an index, or 0 */
 };
 

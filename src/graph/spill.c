@@ -5,6 +5,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/files.h"
+
 enum {
     EXTENT = 4 << 20,
     EXTENTS_IN_MEMORY = 32
@@ -26,19 +28,11 @@ void pl_spill_deinit(struct pl_spill *spill)
     *spill = (struct pl_spill){0};
 }
 
-static const char *temporary_directory(void)
-{
-    const char *directory = getenv("TMPDIR");
-    return directory && *directory ? directory : "/tmp";
-}
-
 static void *map_file_extent(struct pl_spill *spill)
 {
     if (!spill->has_file) {
-        PL_AUTO_FREE char *path = pl_format("%s/parlens-XXXXXX", temporary_directory());
-        if ((spill->descriptor = mkostemp(path, O_CLOEXEC)) < 0)
+        if ((spill->descriptor = pl_open_scratch_file()) < 0)
             return MAP_FAILED;
-        unlink(path);
         spill->has_file = true;
     }
     /* Allocated first, or a full disk would be a SIGBUS. */
@@ -56,7 +50,7 @@ static void add_extent(struct pl_spill *spill)
         (extent = map_file_extent(spill)) == MAP_FAILED)
         spill->error =
             pl_system_errorf("the analysis needs room in %s; set TMPDIR to a larger local disk",
-                             temporary_directory());
+                             pl_scratch_directory());
     if (extent == MAP_FAILED)
         extent = mmap(NULL, EXTENT, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (extent == MAP_FAILED)

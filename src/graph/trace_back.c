@@ -182,6 +182,8 @@ static void depart(struct pl_sweep *sweep, const struct pl_visit *visit)
                        ? incur(tracing, visit, &waiting.waits[i], site)
                        : (struct debt){0};
     bool is_critical = state->is_critical;
+    if (is_critical)
+        visit->node->call_is_critical = true;
     state->is_critical &= !waiting.binding;
     for (uint32_t i = 0; i < node->edge_count; i++) {
         const struct pl_edge *edge = pl_edge_of(visit, i);
@@ -253,6 +255,8 @@ static void arrive(struct pl_sweep *sweep, const struct pl_visit *visit, const v
         pay_from_gap(&state->debt, visit, from, &lane->norms.at[stretch],
                      &lane->blames.at[stretch]);
     lane->starts_critical_path = state->is_critical;
+    if (state->is_critical)
+        visit->node->gap_is_critical = true;
 }
 
 static void trace_part(struct pl_team *team, void *context)

@@ -10,7 +10,7 @@
 #include "results/seal.h"
 #include "trace/directory.h"
 
-static void forget_run(struct pl_tables *tables)
+void pl_tables_unload_run(struct pl_tables *tables)
 {
     pl_paths_deinit(&tables->paths);
     pl_run_destroy(tables->run);
@@ -28,7 +28,7 @@ void pl_tables_close(struct pl_tables *tables)
     if (!tables)
         return;
     disconnect(tables);
-    forget_run(tables);
+    pl_tables_unload_run(tables);
     free(tables->run_path);
     free(tables);
 }
@@ -166,7 +166,7 @@ static struct pl_error *open_or_build(struct pl_tables *tables,
             return error;
         /* The attempt has left its marks on the run. */
         pl_error_destroy(error);
-        forget_run(tables);
+        pl_tables_unload_run(tables);
         if ((error = read_run(tables, options->team)))
             return error;
     }

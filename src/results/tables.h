@@ -30,6 +30,7 @@ static inline void pl_tables_release(struct pl_tables **tables)
 
 /* Makes `run` and `paths` available, with the clocks as the tables have them. */
 struct pl_error *pl_tables_load_run(struct pl_tables *tables);
+void pl_tables_unload_run(struct pl_tables *tables);
 
 /* Prepares one statement that only reads. */
 struct pl_error *pl_tables_prepare(struct pl_tables *tables, const char *sql, sqlite3_stmt **out);

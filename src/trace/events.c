@@ -74,17 +74,20 @@ static void merge_sightings(struct pl_asides *asides)
     PL_RESERVE(asides->sightings, 2 * kept);
 }
 
-static void add_aside(struct pl_asides *asides, const struct pl_record *record, bool in_call)
+static void add_aside(struct pl_event_reader *reader, const struct pl_record *record)
 {
     enum {
         MANY_SIGHTINGS = 1 << 15
     };
+    struct pl_asides *asides = &reader->asides;
+    bool in_call = reader->stream.decoder.at.open_site;
     asides->any = true;
     if (record->type == PL_RECORD_PAUSE) {
         asides->pauses[in_call][record->id] += record->ticks;
         return;
     }
-    if (asides->sightings.count >= PL_MAX(asides->sightings.capacity, MANY_SIGHTINGS))
+    if (!reader->keeps_all_sightings &&
+        asides->sightings.count >= PL_MAX(asides->sightings.capacity, MANY_SIGHTINGS))
         merge_sightings(asides);
     PL_PUSH(asides->sightings, (struct pl_sighting){record->time, record->ticks, record->id,
                                                     record->type == PL_RECORD_SLEEP});
@@ -121,7 +124,7 @@ const struct pl_event *pl_next_event(struct pl_event_reader *reader)
             for (size_t i = record.count; i-- > 0;)
                 PL_PUSH(reader->polls, record.polls[i]);
         } else if (record.type >= PL_RECORD_SAMPLE && record.type <= PL_RECORD_PAUSE) {
-            add_aside(asides, &record, reader->stream.decoder.at.open_site);
+            add_aside(reader, &record);
         }
     }
     return reader->polls.count ? next_polls(reader) : NULL;

@@ -42,6 +42,7 @@ struct pl_event_reader {
     PL_ARRAY(struct pl_polls) polls; /* of the latest record, the next one last */
     struct pl_asides asides;         /* at the end of the trace, those after the last call */
     bool spinning, has_given_call;
+    bool keeps_all_sightings; /* in their order, though a long gap then takes much room */
 };
 
 void pl_event_reader_init(struct pl_event_reader *reader, const struct pl_run *run,

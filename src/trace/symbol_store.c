@@ -1,7 +1,5 @@
 #include "trace/symbol_store.h"
 
-#include <fcntl.h>
-
 #include "base/cursor.h"
 #include "base/files.h"
 #include "base/text.h"
@@ -70,6 +68,22 @@ enum pl_code_owner pl_symbol_file_owner(const struct pl_symbol_store *store, uin
 const pl_texts *pl_symbol_file_compilers(const struct pl_symbol_store *store, uint32_t file)
 {
     return &store->files.at[file].compilers;
+}
+
+void pl_symbol_origins(const struct pl_symbol_store *store, struct pl_map *out)
+{
+    PL_EACH (entry, store->entries) {
+        for (uint32_t i = 0; i < entry->count; i++) {
+            const struct pl_location *location = &store->locations.at[entry->first + i];
+            pl_map_set(out, (uintptr_t)location->file, 0, entry->file);
+            pl_map_set(out, (uintptr_t)location->defined_file, 0, entry->file);
+        }
+    }
+}
+
+const char *pl_symbol_file_path(const struct pl_symbol_store *store, uint32_t file)
+{
+    return store->files.at[file].path;
 }
 
 static void add_compiler(struct file *file, const char *compiler)
@@ -269,14 +283,9 @@ struct pl_symbol_store *pl_symbol_store_open(const char *run, int64_t ran_ns)
     struct pl_symbol_store *store = pl_alloc(1, sizeof *store);
     store->path = pl_format("%s/" PL_SYMBOL_FILE, run);
     store->resolver = pl_resolver_create(&store->names, ran_ns);
-    PL_AUTO_CLOSE int descriptor = open(store->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     PL_AUTO_BUFFER payload = {0};
-    pl_blocks blocks = {0};
-    pl_blocks_scan(descriptor, &blocks);
-    if (blocks.count && blocks.at[0].header.type == PL_BLOCK_SYMBOLS &&
-        pl_block_read(descriptor, blocks.at, &payload))
+    if (pl_read_sole_block(store->path, PL_BLOCK_SYMBOLS, &payload))
         load(store, &payload);
-    PL_RELEASE(blocks);
     return store;
 }
 

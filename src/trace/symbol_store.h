@@ -25,6 +25,10 @@ enum pl_code_owner pl_symbol_file_owner(const struct pl_symbol_store *store, uin
 /* The compilers of the code that was looked up in the file. */
 const pl_texts *pl_symbol_file_compilers(const struct pl_symbol_store *store, uint32_t file);
 
+/* Files the index of a file of code under the address of each source file's name that it gave. */
+void pl_symbol_origins(const struct pl_symbol_store *store, struct pl_map *out);
+const char *pl_symbol_file_path(const struct pl_symbol_store *store, uint32_t file);
+
 struct pl_location_span {
     const struct pl_location *at;
     size_t count;

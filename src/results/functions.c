@@ -1,4 +1,4 @@
-#include "cli/report.h"
+#include "results/functions.h"
 
 #include <math.h>
 
@@ -49,11 +49,10 @@ static void root(sqlite3_context *context, int count, sqlite3_value **values)
         sqlite3_result_double(context, sqrt(fmax(sqlite3_value_double(values[0]), 0)));
 }
 
-void pl_report_add_functions(struct pl_report *report)
+void pl_add_functions(sqlite3 *database, pl_ranges *ranks)
 {
-    sqlite3 *database = report->tables->database;
     int flags = SQLITE_UTF8 | SQLITE_DETERMINISTIC;
-    sqlite3_create_function(database, "selected", 1, flags, &report->ranks, selected, NULL, NULL);
+    sqlite3_create_function(database, "selected", 1, flags, ranks, selected, NULL, NULL);
     sqlite3_create_function(database, "rank_list", 1, flags, NULL, NULL, add_to_rank_list,
                             finish_rank_list);
     sqlite3_create_function(database, "place", 2, flags, NULL, place, NULL, NULL);
