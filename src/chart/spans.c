@@ -23,29 +23,22 @@ struct cutter {
     pl_buffer details;
 };
 
-static bool lies_in(const struct pl_paths *paths, uint32_t path, uint32_t outer)
+/* The deepest path that is typical. `shares` has a zero for each path, and is left so. */
+static uint32_t find_typical(const struct pl_makeup *makeup, const struct pl_piece *piece,
+                             float *shares)
 {
-    while (path != PL_NONE && path > outer)
-        path = paths->nodes.at[path].parent;
-    return path == outer;
-}
-
-/* The deepest path, above that of the largest part, that is typical. */
-static uint32_t find_typical(const struct pl_makeup *makeup, const struct pl_piece *piece)
-{
+    const struct pl_path *paths = makeup->paths->nodes.at;
     const struct pl_part *parts = &makeup->parts.at[piece->first_part];
-    const struct pl_part *largest = parts;
-    for (uint32_t i = 1; i < piece->part_count; i++)
-        largest = parts[i].share > largest->share ? &parts[i] : largest;
-    uint32_t path = largest->seen_in;
-    for (; path != PL_NONE; path = makeup->paths->nodes.at[path].parent) {
-        double share = 0;
-        for (uint32_t i = 0; i < piece->part_count; i++)
-            share += lies_in(makeup->paths, parts[i].seen_in, path) ? parts[i].share : 0;
-        if (share >= TYPICAL_SHARE)
-            break;
-    }
-    return path;
+    uint32_t deepest = PL_NONE;
+    for (uint32_t i = 0; i < piece->part_count; i++)
+        for (uint32_t path = parts[i].seen_in; path != PL_NONE; path = paths[path].parent)
+            if ((shares[path] += (float)parts[i].share) >= TYPICAL_SHARE &&
+                (deepest == PL_NONE || paths[path].depth > paths[deepest].depth))
+                deepest = path;
+    for (uint32_t i = 0; i < piece->part_count; i++)
+        for (uint32_t path = parts[i].seen_in; path != PL_NONE; path = paths[path].parent)
+            shares[path] = 0;
+    return deepest;
 }
 
 static void release_held(struct cutter *cutter)
@@ -149,7 +142,8 @@ static void cut_call(struct cutter *cutter, const struct pl_event *event)
         if (!wait->edge || wait->until <= cutter->now)
             continue;
         if (doing == PL_DOES_START_OR_END) {
-            add_to_call(cutter, wait->until, pl_span_head(doing, 0), path);
+            if (critical)
+                add_to_call(cutter, wait->until, pl_span_head(doing, 0), path);
             continue;
         }
         pl_buffer_varint(&cutter->details, wait->edge->pattern);
@@ -192,8 +186,10 @@ struct pl_tree pl_write_spans(const struct pl_makeup *makeup, uint32_t index,
     struct pl_graph *graph = makeup->graph;
     struct pl_lane *lane = &graph->lanes.at[index];
     PL_AUTO_FREE uint32_t *typical = pl_alloc(lane->stretches.count, sizeof *typical);
+    PL_AUTO_FREE float *shares = pl_alloc(makeup->paths->nodes.count, sizeof *shares);
     for (size_t i = 0; i < lane->stretches.count; i++)
-        typical[i] = find_typical(makeup, &makeup->pieces.at[makeup->first_piece.at[index] + i]);
+        typical[i] =
+            find_typical(makeup, &makeup->pieces.at[makeup->first_piece.at[index] + i], shares);
     struct cutter cutter = {makeup, .tree.pages = pages, .visit = {lane, .lane_index = index},
                             .now = lane->facts.begin, .typical = typical};
     pl_event_reader_init(&cutter.reader, graph->run, graph->run->threads.at[index]);

@@ -16,8 +16,11 @@ static const struct list FACTS[] = {
             "     WHERE kind NOT IN ('io', 'startup', 'shutdown')) AS stuck_s FROM run"},
     {"notices", "SELECT * FROM notices"},
     {"efficiency", "SELECT * FROM efficiency"},
-    {"findings", "SELECT position, why, name, file, line, ranks, start_s, end_s, lost_s, gain_s, "
-                 "    title, evidence, fix, advice FROM findings LIMIT 50"},
+    {"findings",
+     "SELECT position, why, name, file, line, start_s, end_s, gain_s, predicted_s, title, "
+     "    evidence, fix, advice, nullif(ranks, (SELECT rank_list(rank) FROM threads)) AS ranks, "
+     "    nullif(threads, (SELECT rank_list(thread) FROM threads WHERE is_worker)) AS threads "
+     "FROM findings LIMIT 50"},
     {"phases", "SELECT name, min(start_s) AS start_s, max(end_s) AS end_s FROM phases "
                "GROUP BY name ORDER BY 2 LIMIT 200"},
     {"counters", "SELECT DISTINCT counter AS name FROM stored_counters ORDER BY 1 LIMIT 100"},
@@ -43,7 +46,7 @@ static const struct list FACTS[] = {
 
 static const struct list TREES[] = {
     {"paths", "SELECT path_id AS id, parent_id AS parent, name, kind, file, line, call_file, "
-              "    call_line FROM paths WHERE kept_path(path_id) = path_id"},
+              "    call_line, caller FROM paths WHERE kept_path(path_id) = path_id"},
     {"nodes", "SELECT node_id AS id, parent_id AS parent, name, kind, file, line, last_line "
               "FROM stored_nodes WHERE kept_node(node_id) = node_id"},
     {0},

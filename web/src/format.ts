@@ -61,6 +61,13 @@ export function listed(noun: string, list: string): string {
   return `${noun}${/[,-]/.test(list) ? "s" : ""} ${short}`;
 }
 
+/** In about so many characters. A name loses its outer scopes first, and then its end. */
+export function shortName(name: string, room: number): string {
+  for (let rest = name; rest.length > room && rest !== (rest = rest.replace(/^[\w ()]+::/, ""));)
+    name = rest;
+  return name.length > room ? `${name.slice(0, room - 1)}…` : name;
+}
+
 export function words(name: string): string {
   return name.replaceAll("_", " ");
 }

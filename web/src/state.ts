@@ -14,6 +14,7 @@ export type Key =
   | "node"
   | "file"
   | "line"
+  | "wide"
   // The profile.
   | "mode"
   | "metric"

@@ -36,7 +36,10 @@ export interface Finding extends Placed {
   position: number;
   why: string;
   name: string | null;
-  ranks: string;
+  /** Null for all. */
+  ranks: string | null;
+  threads: string | null;
+  predicted_s: number;
   start_s: number;
   end_s: number;
   gain_s: number;
@@ -104,6 +107,7 @@ export interface Frame extends Placed {
   parent: number | null;
   name: string;
   kind: string;
+  caller?: string | null;
   call_file?: string | null;
   call_line?: number | null;
   last_line?: number | null;

@@ -2,6 +2,7 @@
 import { amount, type Cell } from "../data/cube";
 import type { Frame } from "../data/facts";
 import type { Selection } from "../state";
+import { isCode } from "./activities";
 
 export interface Figures {
   self: number;
@@ -70,8 +71,13 @@ function emptyCopy(node: Node, parent?: Node): Node {
   return { frame: node.frame, parent, children: [], self: 0, total: 0, waiting: 0, calls: null };
 }
 
-export function frameKey({ name, file, line }: Frame): string {
-  return `${name}\n${file}\n${line}`;
+/** Without a line, this is what tells the calls of an operation apart. */
+export function callerOf({ kind, file, caller }: Frame): string | undefined {
+  return (!isCode(kind) && !file && caller) || undefined;
+}
+
+export function frameKey(frame: Frame): string {
+  return [frame.name, frame.file, frame.line, callerOf(frame)].join("\n");
 }
 
 /** One node for each key. A recursive function's total counts only where it is outermost. */
@@ -81,7 +87,7 @@ export function flatten(tree: Tree, keyOf: (frame: Frame) => string = frameKey):
   const visit = (node: Node): void => {
     if (!node.total && !node.calls && !node.children.length) return;
     const key = keyOf(node.frame);
-    const row = rows.get(key) ?? emptyCopy(node);
+    const row = rows.get(key) ?? emptyCopy(node, node.parent);
     const isOutermost = !open.has(key);
     rows.set(key, row);
     add(row, node, isOutermost);

@@ -2,10 +2,20 @@
 import { ACTIVITIES } from "../model/activities";
 import { rgbOf, themed, type Rgb } from "../ui/canvas";
 import { AXIS, bandHeight, SUMMARY_HEIGHT, topOf, type Row, type Stage } from "./stage";
-import { cellAt, CRITICAL_SHARE, readShares, SHARES, type Picture, type Strip } from "./strips";
+import {
+  cellAt,
+  CRITICAL_SHARE,
+  readShares,
+  SHARES,
+  WAITS,
+  type Picture,
+  type Strip,
+} from "./strips";
 
 /** A row this tall shows mixed activities one above the other. A thinner one blends them. */
-const STACKED_ROW = 6;
+export const STACKED_ROW = 6;
+/** As in the style of `.blend-key`. */
+const EVEN: Rgb = [0xe6, 0xdc, 0xd2];
 
 /** How much of each column each share covers. Cells are added as steps, and summed at the end. */
 class Coverage {
@@ -69,6 +79,7 @@ class Coverage {
   }
 }
 
+/** Blue and orange would blend into mud, so the more even they are, the paler their blend is. */
 function blendRow(
   coverage: Coverage,
   colours: Rgb[],
@@ -79,9 +90,13 @@ function blendRow(
     (coverage.present >> share) & 1 ? [{ colour, share }] : [],
   );
   for (let column = 0, at = 4 * row * coverage.width; column < coverage.width; column++, at += 4) {
-    let [red, green, blue, all] = [0, 0, 0, 0];
+    const even = 2 * Math.min(coverage.at(0, column), coverage.at(WAITS, column));
+    let red = even * EVEN[0];
+    let green = even * EVEN[1];
+    let blue = even * EVEN[2];
+    let all = even;
     for (const { colour, share } of used) {
-      const part = coverage.at(share, column);
+      const part = coverage.at(share, column) - (share <= WAITS ? even / 2 : 0);
       red += part * colour[0];
       green += part * colour[1];
       blue += part * colour[2];

@@ -1,8 +1,9 @@
 // Paints the nested calls below an open row, and the names in a closed one.
+import { shortName } from "../format";
 import { activityOf, isCode } from "../model/activities";
 import { themed, tintOf } from "../ui/canvas";
 import { bandHeight, CALL, topOf, xOf, type Row, type Stage } from "./stage";
-import { activityIn, cellAt, stackOf, SUMMARY, WAITS } from "./strips";
+import { activityIn, cellAt, readShares, SHARES, stackOf, SUMMARY, WAITS } from "./strips";
 import type { Call, Picture, Strip } from "./strips";
 
 const NAMED_WIDTH = 28;
@@ -13,6 +14,15 @@ export interface Box {
   level: number;
   start: number;
   end: number;
+  waiting: number;
+}
+
+interface Piece {
+  path: number;
+  start: number;
+  end: number;
+  waiting: number;
+  endsCall: boolean;
 }
 
 /** Of a stack that is too deep, the last level has the innermost call. */
@@ -21,31 +31,54 @@ export function levelsOf(call: Call | undefined, depth: number): Call[] {
   return stack.length > depth ? [...stack.slice(0, depth - 1), ...stack.slice(-1)] : stack;
 }
 
+/** Cells that are thinner than a pixel are taken together, as the path with most of their time. */
+function* piecesOf(strip: Strip, from: number, to: number, pixel: number): Generator<Piece> {
+  const shares = new Float32Array(SHARES);
+  const lengthOf = (cell: number): number =>
+    (strip.edges[cell + 1] ?? 0) - (strip.edges[cell] ?? 0);
+  for (let cell = cellAt(strip, from); cell < strip.count && (strip.edges[cell] ?? 0) < to;) {
+    const [first, start] = [cell, strip.edges[cell] ?? 0];
+    const rivals: { path: number; time: number; waiting: number }[] = [];
+    do {
+      const path = strip.paths[cell] ?? -1;
+      const known = rivals.find((each) => each.path === path);
+      const rival = known ?? { path, time: 0, waiting: 0 };
+      if (!known) rivals.push(rival);
+      readShares(strip, cell, shares);
+      rival.time += lengthOf(cell);
+      rival.waiting += lengthOf(cell) * (shares[WAITS] ?? 0);
+    } while (
+      ++cell < strip.count &&
+      (strip.edges[cell] ?? 0) - start < pixel &&
+      lengthOf(cell) < pixel
+    );
+    const { path, time, waiting } = rivals.reduce((a, b) => (b.time > a.time ? b : a));
+    const [end = 0, head = 0] = [strip.edges[cell], strip.heads[first]];
+    const endsCall = cell === first + 1 && !(head & SUMMARY) && activityIn(head) !== WAITS;
+    yield { path, start, end, waiting: time && (waiting * (end - start)) / time, endsCall };
+  }
+}
+
 /** A call of an operation ends with its transfer, even if the same one follows at once. */
-export function boxesOf(
-  stage: Stage,
-  picture: Picture,
-  strip: Strip,
-  from: number,
-  to: number,
-): Box[] {
+export function boxesOf(stage: Stage, picture: Picture, strip: Strip): Box[] {
   const boxes: Box[] = [];
   const stacks = new Map<number, Call[]>();
+  const pixel = (stage.to - stage.from) / (stage.right - stage.left);
+  const margin = stage.to - stage.from;
   let open: Box[] = [];
-  for (let cell = cellAt(strip, from); cell < strip.count; cell++) {
-    const [start = 0, end = 0] = [strip.edges[cell], strip.edges[cell + 1]];
-    if (start >= to) break;
-    const [path = -1, head = 0] = [strip.paths[cell], strip.heads[cell]];
+  for (const piece of piecesOf(strip, stage.from - margin, stage.to + margin, pixel)) {
+    const { path, start, end } = piece;
     const stack = stacks.get(path) ?? levelsOf(picture.calls.get(path), stage.depth);
     stacks.set(path, stack);
     open = stack.map((call, level) => {
-      const box = open[level]?.call === call ? open[level] : { call, level, start, end };
+      const box =
+        open[level]?.call === call ? open[level] : { call, level, start, end, waiting: 0 };
       if (box !== open[level]) boxes.push(box);
       box.end = end;
+      box.waiting += piece.waiting;
       return box;
     });
-    const isCall = !(head & SUMMARY) && !isCode(stack.at(-1)?.frame.kind ?? "");
-    if (isCall && activityIn(head) !== WAITS) open.pop();
+    if (piece.endsCall && !isCode(stack.at(-1)?.frame.kind ?? "")) open.pop();
   }
   return boxes;
 }
@@ -59,13 +92,7 @@ function label(
 ): void {
   const room = right - left - 8;
   const fitting = Math.floor((text.length * room) / pen.measureText(text).width);
-  if (fitting >= 3)
-    pen.fillText(
-      fitting < text.length ? `${text.slice(0, fitting - 1)}…` : text,
-      left + 4,
-      y,
-      room,
-    );
+  if (fitting >= 3) pen.fillText(shortName(text, fitting), left + 4, y, room);
 }
 
 function extent(stage: Stage, start: number, end: number): [number, number] {
@@ -82,14 +109,25 @@ function paintBoxes(
   const known = new Map<string, string>();
   const colour = (name: string): string =>
     known.get(name) ?? known.set(name, themed(name)).get(name) ?? "";
-  for (const { call, level, start, end } of boxes) {
+  for (const { call, level, start, end, waiting } of boxes) {
     const { name, kind } = call.frame;
     const [left, right] = extent(stage, start, end);
     const y = top + level * CALL;
     const isChosen = name === item;
-    if (right - left < 0.15) continue;
+    if (right <= left) continue;
     pen.fillStyle = colour(isChosen ? "chosen" : isCode(kind) ? tintOf(name) : activityOf(kind));
-    pen.fillRect(left, y, right - left - (right - left > 4 ? 1 : 0), CALL - 1);
+    const [x, width] = [Math.round(left), Math.round(right) - Math.round(left)];
+    const inner = width > 4 ? width - 1 : Math.max(width, 1);
+    pen.fillRect(x, y, inner, CALL - 1);
+    if (waiting && !isChosen && !isCode(kind)) {
+      pen.fillStyle = colour("waiting");
+      pen.fillRect(
+        x,
+        y,
+        Math.max(Math.min(Math.round(xOf(stage, start + waiting)) - x, inner), 0),
+        CALL - 1,
+      );
+    }
     if (right - left < NAMED_WIDTH) continue;
     pen.fillStyle = colour(isChosen ? "surface" : isCode(kind) ? "text" : "ink");
     label(pen, name, left, right, y + CALL / 2);
@@ -137,7 +175,7 @@ export function paintCalls(
       paintBoxes(
         pen,
         stage,
-        boxesOf(stage, picture, strip, stage.from, stage.to),
+        boxesOf(stage, picture, strip),
         topOf(stage, row) + stage.rowHeight - 1,
         item,
       );

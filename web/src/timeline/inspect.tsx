@@ -40,7 +40,7 @@ export function hitAt({ stage, picture }: Sight, x: number, y: number): Hit | un
   const level = Math.floor((y - topOf(stage, row) - stage.rowHeight + 1) / CALL);
   if (!row.isOpen || level < 0)
     return { row, strip, cell, call: picture.calls.get(strip.paths[cell] ?? -1), start, end };
-  const box = boxesOf(stage, picture, strip, 0, Infinity).find(
+  const box = boxesOf(stage, picture, strip).find(
     (each) => each.level === level && each.start <= time && time < each.end,
   );
   return box && { row, strip, cell, box, call: box.call, start: box.start, end: box.end };
@@ -104,13 +104,19 @@ export function describe(sight: Sight, x: number, y: number): ComponentChildren 
   if (!hit) return null;
   const { row, call, box, start, end } = hit;
   const callers = cells.stackOf(call?.parent).map(({ frame }) => frame.name);
+  const { edges, count } = hit.strip;
+  const isCutOff =
+    box &&
+    ((start === edges[0] && start < sight.stage.from) ||
+      (end === edges[count] && end > sight.stage.to));
   const isSummary = (hit.strip.heads[hit.cell] ?? 0) & cells.SUMMARY;
   return (
     <>
       <b>{call?.frame.name}</b>{" "}
       <span class="hint">{place(call?.frame.file ?? null, call?.frame.line ?? null)}</span>
       <div>
-        {row.label}: {seconds((end - start) / 1e9)} from {timeText(start, (end - start) / 100)}
+        {row.label}: {isCutOff && "at least "}
+        {seconds((end - start) / 1e9)} from {timeText(start, (end - start) / 100)}
       </div>
       {!box && (isSummary ? describeSummary(hit) : describeSpan(hit, sight.layout))}
       <div class="hint">

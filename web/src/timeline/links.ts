@@ -44,11 +44,12 @@ export function findLinks(stage: Stage, layout: Layout, picture: Picture): Links
     const [from, to] = kind === "get" ? [target, row] : [row, target];
     if (from && to) links.messages.push({ from, to, start, end });
   };
+  let merged = 0;
   for (const row of stage.shown) {
     const strip = picture.strips.get(row.lane);
     for (let cell = strip ? cellAt(strip, stage.from) : 0; strip && cell < strip.count; cell++) {
       const head = strip.heads[cell] ?? 0;
-      if (hasMergedCalls(head) && (strip.edges[cell] ?? 0) < stage.to) links.isPartial = true;
+      if (hasMergedCalls(head) && (strip.edges[cell] ?? 0) < stage.to) merged++;
       if (head & SUMMARY || !(head & DETAILED)) continue;
       if (activityIn(head) !== WAITS) {
         if (stage.rowHeight >= THINNEST_ROW && links.messages.length <= MOST_ARROWS)
@@ -60,8 +61,10 @@ export function findLinks(stage: Stage, layout: Layout, picture: Picture): Links
       if (from && end < stage.to) links.hops.push({ from, to: row, start: end, end });
     }
   }
-  if (links.messages.length > MOST_ARROWS) Object.assign(links, { messages: [], isPartial: true });
-  return links;
+  // A few arrows out of thousands would only mislead.
+  if (merged > MOST_ARROWS / 2) return { messages: [], hops: [], isPartial: true };
+  if (links.messages.length > MOST_ARROWS) return { ...links, messages: [], isPartial: true };
+  return { ...links, isPartial: links.isPartial || merged > 0 };
 }
 
 export function paintMessages(

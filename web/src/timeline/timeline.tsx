@@ -7,7 +7,7 @@ import { adjust, go } from "../state";
 import { Awaited, messageOf, useAnswer } from "../ui/answer";
 import { penOf, useSize } from "../ui/canvas";
 import { Empty, Legend, Link } from "../ui/parts";
-import { paintBands } from "./bands";
+import { paintBands, STACKED_ROW } from "./bands";
 import { paintCalls } from "./calls";
 import { HELP, onKey, onWheel, Pointer, SHOW_ALL, stretching, zooming } from "./gestures";
 import type { Sight } from "./inspect";
@@ -250,6 +250,11 @@ function Chart({ scene, layout }: { scene: Scene; layout: Layout }): JSX.Element
         <span title="The chain of work and transfers that decides the length of the run">
           <i class="critical-key" /> critical path
         </span>
+        {stage.rowHeight < STACKED_ROW && (
+          <span>
+            computing <i class="blend-key" /> waiting
+          </span>
+        )}
         <span class="remarks">{remarksOf(scene, sight, links)}</span>
       </Legend>
     </>

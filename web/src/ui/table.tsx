@@ -56,7 +56,8 @@ function moveFocus(event: KeyboardEvent & { currentTarget: HTMLElement }): void 
   target.click();
 }
 
-/** The rows are in their order already. With `sort`, the headings change that. */
+/** The rows are in their order already. With `sort`, the headings change that. A column that is
+ * empty is left out. */
 export function Table<Row>(props: {
   columns: Column<Row>[];
   rows: Row[];
@@ -65,8 +66,10 @@ export function Table<Row>(props: {
   isChosen?: (row: Row) => boolean;
   onChoose?: (row: Row) => void;
 }): JSX.Element {
-  const { columns, rows, onChoose } = props;
+  const { rows, onChoose } = props;
   const [most, setMost] = useState(props.most ?? 200);
+  const shown = rows.slice(0, most);
+  const columns = props.columns.filter(({ show }) => shown.some(show));
   return (
     <>
       <table>
@@ -78,7 +81,7 @@ export function Table<Row>(props: {
           </tr>
         </thead>
         <tbody>
-          {rows.slice(0, most).map((row, i) => (
+          {shown.map((row, i) => (
             <tr
               key={i}
               tabIndex={onChoose && (i ? -1 : 0)}

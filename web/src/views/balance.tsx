@@ -60,7 +60,7 @@ function HeatMap({
   most: number;
 }): JSX.Element {
   const colour = heatScale();
-  const across = 2 ** Math.ceil(Math.log2(Math.sqrt(2 * spread.members.length)));
+  const across = 2 ** Math.ceil(Math.log2(Math.sqrt(spread.members.length)));
   const text = show[spread.unit];
   return (
     <>
@@ -70,7 +70,13 @@ function HeatMap({
         </span>
         <span>Ranks run along the rows. Click one to see it on the timeline.</span>
       </div>
-      <div class="heat" style={{ gridTemplateColumns: `max-content repeat(${across}, 1fr)` }}>
+      <div
+        class="heat"
+        style={{
+          gridTemplateColumns: `max-content repeat(${across}, minmax(0, 36px))`,
+          gridAutoRows: `${Math.min(Math.max(480 / across, 11), 30)}px`,
+        }}
+      >
         {spread.members.map(({ label, ranks, value }, i) => [
           i % across === 0 && <span>{parseInt(ranks)}</span>,
           <i
@@ -92,18 +98,14 @@ function Chart({ scene, spread }: { scene: Scene; spread: Spread }): JSX.Element
     return <Empty title="Nothing to show">{spread.title}: none on the chosen ranks.</Empty>;
   const mean = sorted.reduce((sum, { value }) => sum + value, 0) / sorted.length;
   const text = show[spread.unit];
-  const excess = spread.unit === "seconds" ? `${seconds(most.value - mean)} above the mean` : "";
+  const excess = spread.unit === "seconds" ? `${seconds(most.value - mean)} over the mean` : "";
   return (
     <>
       <div class="stats">
         <Stat label="Least" value={text(least.value)} note={least.label} />
         <Stat label="Mean" value={text(mean)} />
         <Stat label="Most" value={text(most.value)} note={most.label} />
-        <Stat
-          label="Balance"
-          value={share(mean / most.value)}
-          note={excess && `the most is ${excess}`}
-        />
+        <Stat label="Balance" value={share(mean / most.value)} note={excess} />
       </div>
       <Coarseness scene={scene} cube={spread.cube} />
       <Card

@@ -1,9 +1,9 @@
 import type { JSX } from "preact";
 import type { Finding } from "../data/facts";
-import { place, seconds, share } from "../format";
+import { listed, place, seconds, share } from "../format";
 import type { Scene } from "../model/scene";
 import { go, selecting, type Change } from "../state";
-import { Card, Empty, Link } from "../ui/parts";
+import { Card, Empty, Link, Place } from "../ui/parts";
 
 const VIEW_NAMES: Record<string, string> = {
   balance: "its time on each rank",
@@ -36,22 +36,28 @@ function evidenceOf(finding: Finding): Change {
 }
 
 function FindingCard({ finding, scene }: { finding: Finding; scene: Scene }): JSX.Element {
-  const { wall_s, overhead_s } = scene.facts.run;
+  const { name, ranks, threads, gain_s, predicted_s } = finding;
+  const culprits = [ranks && listed("rank", ranks), threads && listed("thread", threads)];
+  const isFault = finding.why !== "hot_code";
   const cleared = { ranks: null, phase: null, time: null, metric: null, kind: null, size: null };
   const base = { ...cleared, of: null, ...selecting(finding), run: scene.index };
   const evidence = { ...base, ...evidenceOf(finding) };
   return (
     <article class="finding" onClick={() => getSelection()?.isCollapsed && go(evidence)}>
       <div class="gain" title="What the fix would take off the run">
-        <b>−{share(finding.gain_s / (wall_s - overhead_s))}</b>
-        <small>{seconds(finding.gain_s)}</small>
+        <b>−{share(gain_s / (gain_s + predicted_s))}</b>
+        <small>{seconds(gain_s)}</small>
       </div>
       <div>
-        <h3>{finding.title}</h3>
+        <h3>
+          {finding.title} {name} <Place {...finding} />
+          {isFault && culprits.map((text) => text && `, ${text}`)}
+        </h3>
+        <p>{finding.evidence}</p>
         <p>
-          {finding.evidence} {finding.fix}
+          {finding.fix}, the run would take <b>{seconds(predicted_s)}</b>.
         </p>
-        <p class="hint">{finding.advice}</p>
+        {isFault && <p class="hint">{finding.advice}</p>}
         <div class="links">
           <Link to={evidence}>See {VIEW_NAMES[`${evidence.view}`]}</Link>
           {evidence.view !== "timeline" && (

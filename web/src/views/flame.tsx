@@ -1,17 +1,18 @@
 import type { JSX } from "preact";
-import { useMemo } from "preact/hooks";
-import { place, seconds, share, show } from "../format";
+import { useMemo, useRef } from "preact/hooks";
+import { place, seconds, share, shortName, show } from "../format";
 import { ACTIVITIES, activityOf, colourOf, isCode } from "../model/activities";
 import { TIME, type Metric } from "../model/metrics";
 import type { Scene } from "../model/scene";
 import { matcher, mergeByName, selectionOf, type Node, type Tree } from "../model/tree";
 import { go, select } from "../state";
-import { tintOf } from "../ui/canvas";
+import { tintOf, useSize } from "../ui/canvas";
 import { Legend } from "../ui/parts";
 import { tip } from "../ui/tooltip";
 
 const ROW = 22;
 const NARROWEST = 0.0012;
+const FUNCTIONS = { key: "code-2", label: "functions", meaning: "the program's own code" };
 
 interface Box {
   node: Node;
@@ -57,6 +58,8 @@ export function Flame(props: { scene: Scene; tree: Tree; metric: Metric }): JSX.
   const { tree, metric } = props;
   const { state } = props.scene;
   const roots = useMemo(() => mergeByName(tree.roots), [tree]);
+  const holder = useRef<HTMLDivElement>(null);
+  const pixels = useSize(holder).width;
   const focus = state.focus ? findNode(roots, Number(state.focus)) : undefined;
   const boxes = layOut(roots, tree.total, focus);
   const matches = matcher(state.find);
@@ -74,11 +77,11 @@ export function Flame(props: { scene: Scene; tree: Tree; metric: Metric }): JSX.
   const depth = boxes.reduce((most, box) => Math.max(most, box.depth), 0);
   return (
     <div class="padded">
-      <Legend of={metric === TIME ? ACTIVITIES : []}>
+      <Legend of={metric === TIME ? [FUNCTIONS, ...ACTIVITIES.slice(1)] : []}>
         <span>Callers are above their callees. Double-click to zoom.</span>
         {focus && <button onClick={() => go({ focus: null })}>Show all</button>}
       </Legend>
-      <div class="flame" style={{ height: `${(depth + 1) * ROW}px` }}>
+      <div class="flame" ref={holder} style={{ height: `${(depth + 1) * ROW}px` }}>
         {boxes.map(({ node, depth, left, width }) => (
           <div
             key={node.frame.id}
@@ -94,7 +97,7 @@ export function Flame(props: { scene: Scene; tree: Tree; metric: Metric }): JSX.
             onDblClick={() => go({ focus: node === focus ? null : node.frame.id })}
             {...tip(() => describe(node))}
           >
-            {width > 0.015 && node.frame.name}
+            {width * pixels > 24 && shortName(node.frame.name, Math.floor((width * pixels) / 7))}
           </div>
         ))}
       </div>

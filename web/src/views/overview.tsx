@@ -5,13 +5,13 @@ import { count, plural, seconds, share, words } from "../format";
 import { timeIn, WORKING } from "../model/activities";
 import { TIME } from "../model/metrics";
 import { cubeOf, treeOf, wholeRun, type Scene } from "../model/scene";
-import { flatten, frameKey, selectionOf, type Node } from "../model/tree";
+import { frameKey, selectionOf, type Node, type Tree } from "../model/tree";
 import { select } from "../state";
 import { Awaited, useAnswer } from "../ui/answer";
 import { Bar, Card, Link, Note, Place, Stat, Swatch } from "../ui/parts";
 import { figure, Table } from "../ui/table";
 import { Findings } from "./findings";
-import { nameColumn, placeColumn } from "./profile_columns";
+import { Name, nameColumn, placeColumn } from "./profile_columns";
 
 const FACTORS: [name: string, label: string, loss: string][] = [
   ["load_balance", "Load balance", "lost because some have more work than others"],
@@ -58,7 +58,8 @@ function TimeCard({ scene }: { scene: Scene }): JSX.Element {
         </dl>
         <p class="hint">
           {startup > 0 && `Not counted: ${seconds(startup)} a rank to start and end the runtime. `}
-          {switched >= 0.01 && `In ${share(switched)} of this time, a thread had no core. `}
+          {switched >= 0.01 &&
+            `Counted in the above: ${share(switched)} ready but without a core. `}
           {stuck_s > all / 100 && `Calls that had not returned count as transferring.`}
         </p>
       </>
@@ -141,21 +142,39 @@ function WaitsCard({ scene }: { scene: Scene }): JSX.Element | null {
         onChoose={(wait) => select(selectionOf(wait))}
         columns={[
           figure("wait", "Waiting", (wait) => wait.seconds, seconds),
-          { key: "name", label: "In", class: "wide", show: (wait) => wait.frame.name },
+          { key: "name", label: "In", class: "wide", show: (wait) => <Name frame={wait.frame} /> },
           { key: "pattern", label: "Why", show: (wait) => wait.pattern },
-          { key: "place", label: "Line", show: (wait) => <Place {...selectionOf(wait)} /> },
+          {
+            key: "place",
+            label: "Line",
+            show: (wait) => wait.frame.file && <Place {...selectionOf(wait)} />,
+          },
         ]}
       />
     </Card>
   );
 }
 
+/** A library's time counts for the nearest caller that has a source file, if any has. */
+function ownFunctions(tree: Tree): Node[] {
+  const rows = new Map<string, Node>();
+  for (const node of tree.nodes.values()) {
+    if (node.frame.kind !== "function" || !node.self) continue;
+    let owner: Node | undefined = node;
+    while (owner && !owner.frame.file) owner = owner.parent;
+    owner ??= node;
+    const self = node.self + (rows.get(frameKey(owner.frame))?.self ?? 0);
+    rows.set(frameKey(owner.frame), { ...owner, self });
+  }
+  return [...rows.values()];
+}
+
 function FunctionsCard({ scene }: { scene: Scene }): JSX.Element | null {
   const { value: tree } = useAnswer(scene.key, () => treeOf(scene, TIME));
-  const rows = tree ? flatten(tree).filter((row) => row.frame.kind === "function" && row.self) : [];
+  const rows = tree ? ownFunctions(tree) : [];
   if (!tree || !rows.length) return null;
   return (
-    <Card title="Busiest functions" hint="Their own time, summed over ranks and threads.">
+    <Card title="Busiest functions" hint="With the libraries that they call, summed over ranks.">
       <Table<Node>
         rows={rows.sort((a, b) => b.self - a.self).slice(0, 6)}
         onChoose={(row) => select(selectionOf(row))}
@@ -193,6 +212,7 @@ export function Overview(props: { scene: Scene }): JSX.Element {
       <div class="columns">
         <div>
           <Findings scene={scene} />
+          <WaitsCard scene={scene} />
           {notices.map(({ name, detail }) => (
             <Note key={name}>{detail.replace(/^./, (first) => first.toUpperCase())}.</Note>
           ))}
@@ -201,7 +221,6 @@ export function Overview(props: { scene: Scene }): JSX.Element {
         <div>
           <TimeCard scene={scene} />
           <EfficiencyCard facts={scene.facts} />
-          <WaitsCard scene={scene} />
           <FunctionsCard scene={scene} />
         </div>
       </div>

@@ -1,11 +1,23 @@
 import type { JSX } from "preact";
-import { count, seconds, share, show } from "../format";
+import type { Frame } from "../data/facts";
+import { count, seconds, share, shortName, show } from "../format";
 import { activityOf } from "../model/activities";
 import { TIME, type Metric } from "../model/metrics";
-import { selectionOf, type Node } from "../model/tree";
+import { callerOf, selectionOf, type Node } from "../model/tree";
 import { Bar, Place, Swatch } from "../ui/parts";
 import { figure, type Column } from "../ui/table";
 
+export function Name({ frame }: { frame: Frame }): JSX.Element {
+  const caller = callerOf(frame);
+  return (
+    <>
+      {frame.name}
+      {caller && <span class="hint"> in {shortName(caller, 32)}</span>}
+    </>
+  );
+}
+
+/** `before` indents the rows of a tree, in which callers need no naming. */
 export function nameColumn(before?: (row: Node) => JSX.Element): Column<Node> {
   return {
     key: "name",
@@ -16,7 +28,7 @@ export function nameColumn(before?: (row: Node) => JSX.Element): Column<Node> {
       <span title={row.frame.name} class={row.frame.kind}>
         {before?.(row)}
         <Swatch colour={activityOf(row.frame.kind)} />
-        {row.frame.name}
+        {before ? row.frame.name : <Name frame={row.frame} />}
       </span>
     ),
   };

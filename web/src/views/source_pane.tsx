@@ -128,11 +128,14 @@ export function SourcePane({
   const first = scenes[0];
   if (!first) return null;
   const scene = /^(profile|balance|traffic)$/.test(view) ? first : wholeRun(first);
-  const { item, file, line } = scene.state;
+  const { item, file, line, wide } = scene.state;
   return (
-    <aside aria-label="Source">
+    <aside aria-label="Source" class={wide ? "wide" : ""}>
       <div class="title">
         <h2 title={item}>{item ?? baseName(file ?? "")}</h2>
+        <button onClick={() => adjust({ wide: wide ? null : 1 })}>
+          {wide ? "Narrower" : "Wider"}
+        </button>
         <button aria-label="Close the source" onClick={() => select(null)}>
           ✕
         </button>

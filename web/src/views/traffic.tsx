@@ -10,6 +10,7 @@ import { Awaited, useAnswer } from "../ui/answer";
 import { Bar, Card, Coarseness, Empty, Menu, Place, Switch, type Choices } from "../ui/parts";
 import { figure, Table, type Column } from "../ui/table";
 import { Matrix } from "./matrix";
+import { Name } from "./profile_columns";
 
 const MOST_ACROSS = 256;
 
@@ -31,7 +32,7 @@ interface Loaded {
 }
 
 function siteOf(frame: Frame | undefined): string {
-  return place(frame?.file ?? null, frame?.line ?? null) || (frame?.name ?? "");
+  return frame ? place(frame.file, frame.line) || `${frame.name} in ${frame.caller}` : "";
 }
 
 function group(cells: Cell[], keyOf: (cell: Cell) => Pick<Group, "key" | "frame">): Group[] {
@@ -95,7 +96,7 @@ function Choosers(props: { scene: Scene; loaded: Loaded; measure: Measure }): JS
   const { sizes, sites } = props.loaded;
   const call = ({ frame }: Group): JSX.Element => (
     <>
-      {frame?.name} {frame && <Place {...selectionOf({ frame })} />}
+      {frame && <Name frame={frame} />} {frame && <Place {...selectionOf({ frame })} />}
     </>
   );
   const chooseSite = ({ key, frame }: Group): void =>
