@@ -1,10 +1,15 @@
 #include "base/launcher.h"
+#include "chart/chart.h"
 #include "cli/command.h"
 #include "cli/launched_team.h"
 #include "cli/terminal.h"
 #include "graph/follow.h"
 #include "results/tables.h"
 #include "trace/directory.h"
+
+enum {
+    OPTION_TIMELINE
+};
 
 static struct pl_error *rebuild(const char *path, struct pl_team *team, bool may_split)
 {
@@ -28,12 +33,8 @@ static struct pl_error *rebuild(const char *path, struct pl_team *team, bool may
     return NULL;
 }
 
-static struct pl_error *run_analyze(const struct pl_arguments *arguments, int *status)
+static struct pl_error *rebuild_in_team(const char *path)
 {
-    (void)status;
-    const char *path = arguments->words[0];
-    if (pl_launcher_rank() < 0 || pl_launcher_size() <= 1)
-        return rebuild(path, NULL, true);
     struct pl_team team;
     struct pl_error *error = pl_launched_team_init(&team);
     if (error) {
@@ -52,6 +53,20 @@ static struct pl_error *run_analyze(const struct pl_arguments *arguments, int *s
     return error;
 }
 
+static struct pl_error *run_analyze(const struct pl_arguments *arguments, int *status)
+{
+    (void)status;
+    const char *path = arguments->words[0];
+    bool is_launched = pl_launcher_rank() >= 0 && pl_launcher_size() > 1;
+    struct pl_error *error = is_launched ? rebuild_in_team(path) : rebuild(path, NULL, true);
+    if (error || !arguments->options[OPTION_TIMELINE] || (is_launched && pl_launcher_rank()))
+        return error;
+    struct pl_chart *chart PL_CLEANUP(pl_chart_release) = NULL;
+    error = pl_chart_open(path, true, pl_show_progress, &chart);
+    pl_end_progress();
+    return error;
+}
+
 static void explain(FILE *out)
 {
     fputs("\nIt uses all cores. Under mpirun, the processes share the recorded ranks, and\n"
@@ -61,8 +76,11 @@ static void explain(FILE *out)
 
 const struct pl_command pl_analyze_command = {
     .name = "analyze",
-    .usage = "RUN",
+    .usage = "RUN [OPTIONS]",
     .summary = "Rebuild every table of a run; other commands do so when they must",
+    .options = {[OPTION_TIMELINE] =
+                    {"timeline", NULL,
+                     "also prepare the viewer's timeline, which is else made on first use"}},
     .explain = explain,
     .examples = "  parlens analyze solver-1.parlens\n"
                 "  TMPDIR=/scratch/local mpirun -n 16 parlens analyze large.parlens\n",

@@ -2,6 +2,7 @@
 import { rangesText } from "../data/ranges";
 import { selectionOf } from "../model/tree";
 import { adjust, go, selecting, type Change } from "../state";
+import { onSecondClick } from "../ui/double_click";
 import { hideTip, showTip } from "../ui/tooltip";
 import { describe, hitAt, type Sight } from "./inspect";
 import { clampView, LABELLED_ROW, rowAt, TALLEST_ROW, timeAt, type Stage } from "./stage";
@@ -87,6 +88,8 @@ function click(sight: Sight, x: number, y: number): void {
   const [row, hit] = [rowAt(stage, y), hitAt(sight, x, y)];
   if (x >= stage.left) {
     if (!hit?.call) return adjust({ lane: null });
+    const margin = (hit.end - hit.start) / 4;
+    onSecondClick(() => go(showing(stage, hit.start - margin, hit.end + margin)));
     let placed = hit.call;
     while (!placed.frame.file && placed.parent) placed = placed.parent;
     const { file, line } = selectionOf(placed);
@@ -102,8 +105,6 @@ function click(sight: Sight, x: number, y: number): void {
 export class Pointer {
   x: number | undefined;
   private press?: { x: number; y: number; stage: Stage; marks: boolean; hasMoved: boolean };
-  /** The first click of two may open the source pane, which moves all that is drawn. */
-  private clicked?: { start: number; end: number };
 
   constructor(private mark: (edges?: [number, number]) => void) {}
 
@@ -133,11 +134,7 @@ export class Pointer {
       const ends = [press.x, event.offsetX].map((x) => timeAt(press.stage, x));
       go(showing(press.stage, Math.min(...ends), Math.max(...ends)));
     } else if (press && !press.hasMoved && event.detail < 2) {
-      this.clicked = hitAt(sight, press.x, press.y);
       click(sight, press.x, press.y);
-    } else if (press && !press.hasMoved && this.clicked) {
-      const { start, end } = this.clicked;
-      go(showing(sight.stage, start - (end - start) / 4, end + (end - start) / 4));
     }
   }
 

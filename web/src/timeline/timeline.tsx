@@ -215,6 +215,7 @@ function Chart({ scene, layout }: { scene: Scene; layout: Layout }): JSX.Element
     return () => removeEventListener("keydown", listener);
   });
   useEffect(() => () => pointer.leave(), []);
+  const remarks = remarksOf(scene, sight, links);
   return (
     <>
       <Tools scene={scene} stage={stage} layout={layout} />
@@ -255,7 +256,9 @@ function Chart({ scene, layout }: { scene: Scene; layout: Layout }): JSX.Element
             computing <i class="blend-key" /> waiting
           </span>
         )}
-        <span class="remarks">{remarksOf(scene, sight, links)}</span>
+        <span class="remarks" title={remarks}>
+          {remarks}
+        </span>
       </Legend>
     </>
   );

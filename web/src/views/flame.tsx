@@ -7,6 +7,7 @@ import type { Scene } from "../model/scene";
 import { matcher, mergeByName, selectionOf, type Node, type Tree } from "../model/tree";
 import { go, select } from "../state";
 import { tintOf, useSize } from "../ui/canvas";
+import { onSecondClick } from "../ui/double_click";
 import { Legend } from "../ui/parts";
 import { tip } from "../ui/tooltip";
 
@@ -74,6 +75,10 @@ export function Flame(props: { scene: Scene; tree: Tree; metric: Metric }): JSX.
       {node.waiting > 0 && <div>waiting {seconds(node.waiting)}</div>}
     </>
   );
+  const choose = (node: Node): void => {
+    select(selectionOf(node));
+    onSecondClick(() => go({ focus: node === focus ? null : node.frame.id }));
+  };
   const depth = boxes.reduce((most, box) => Math.max(most, box.depth), 0);
   return (
     <div class="padded">
@@ -93,8 +98,7 @@ export function Flame(props: { scene: Scene; tree: Tree; metric: Metric }): JSX.
               width: `${100 * width}%`,
               background: backgroundOf(node),
             }}
-            onClick={() => select(selectionOf(node))}
-            onDblClick={() => go({ focus: node === focus ? null : node.frame.id })}
+            onClick={(event) => event.detail < 2 && choose(node)}
             {...tip(() => describe(node))}
           >
             {width * pixels > 24 && shortName(node.frame.name, Math.floor((width * pixels) / 7))}

@@ -34,7 +34,7 @@ function awaitedBy(waiter: Waiter, all: Waiter[]): string[] {
 }
 
 function onRing(boxes: Box[]): Box[] {
-  const radius = boxes.length < 3 ? 130 : Math.max(24 * boxes.length, 95);
+  const radius = boxes.length < 3 ? 130 : Math.max(26 * boxes.length, 135);
   return boxes.map((box, i) => {
     const angle = Math.PI * (1 + (2 * i) / boxes.length);
     return { ...box, x: 1.35 * radius * Math.cos(angle), y: 0.8 * radius * Math.sin(angle) };

@@ -20,6 +20,12 @@ function Call({ call }: { call: ProblemCall }): JSX.Element {
   );
 }
 
+/** An option must not be broken at its hyphens. */
+function Advice({ text }: { text: string }): JSX.Element {
+  const parts = text.split(/(--[a-z-]+)/);
+  return <p>{parts.map((part, i) => (i % 2 ? <code class="option">{part}</code> : part))}</p>;
+}
+
 function Problem({ calls, facts }: { calls: ProblemCall[]; facts: Facts }): JSX.Element | null {
   const first = calls[0];
   if (!first) return null;
@@ -46,7 +52,7 @@ function Problem({ calls, facts }: { calls: ProblemCall[]; facts: Facts }): JSX.
           <Call key={i} call={call} />
         ))}
       </ul>
-      {first.advice && <p>{first.advice}</p>}
+      {first.advice && <Advice text={first.advice} />}
       {crash && (
         <details>
           <summary>Registers</summary>

@@ -54,13 +54,16 @@ function Members({ stands }: { stands: Stand[] }): JSX.Element {
   );
 }
 
-function Leaf({ stand, isFork }: { stand: Stand; isFork: boolean }): JSX.Element {
+/** A call has its line beside its name already. */
+function Leaf(props: { stand: Stand; frame?: Frame; isFork: boolean }): JSX.Element {
+  const { stand, frame, isFork } = props;
   const whose = stand.details_differ ? `rank ${stand.rank} ` : "";
   return (
     <li>
       <span class={`ending ${stand.state}`}>{words(stand.state)}</span>
       {stand.for_s ? ` for ${seconds(stand.for_s)} ` : " "}
-      <Place file={stand.file} line={stand.line} /> {isFork && <Members stands={[stand]} />}
+      {stand.line !== frame?.call_line && <Place file={stand.file} line={stand.line} />}{" "}
+      {isFork && <Members stands={[stand]} />}
       {stand.detail && <div class="hint">{whose + stand.detail}</div>}
     </li>
   );
@@ -71,7 +74,7 @@ function Branches({ branch }: { branch: Branch }): JSX.Element {
   const isFork = !branch.frame || branch.own.length + branch.children.size > 1;
   const leaves = branch.own.map((stand) => ({
     count: stand.count,
-    item: <Leaf stand={stand} isFork={isFork} />,
+    item: <Leaf stand={stand} frame={branch.frame} isFork={isFork} />,
   }));
   const calls = [...branch.children.values()].map((child) => ({
     count: countOf(child.all),
