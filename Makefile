@@ -31,15 +31,16 @@ demo:
 test:
 	@scripts/install-packages core options mpi test
 	$(call build,-DPARLENS_TESTS=ON)
-	ctest --test-dir "$(BUILD)" --output-on-failure
+	ctest --test-dir "$(BUILD)" --output-on-failure --parallel $(JOBS)
 	PARLENS_BUILD="$(abspath $(BUILD))" $(PYTHON) -m pytest -q -rs -p no:cacheprovider tests/system
+	PARLENS_BUILD="$(abspath $(BUILD))" npm --prefix web --silent test
 
 install: all
 	cmake --install "$(BUILD)" --prefix "$(abspath $(PREFIX))"
 
 bench:
 	@scripts/install-packages core options mpi bench
-	$(call build,)
+	$(call build,-DPARLENS_TESTS=ON)
 	$(PYTHON) bench/run.py --build "$(BUILD)" $(ONLY)
 
 clean:

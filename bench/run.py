@@ -19,6 +19,7 @@ from functions import bench_probes, bench_small_functions
 from harness import Bench, Figure
 from models import bench_fft, bench_gromacs, bench_operations
 from predictions import bench_compensation, bench_gains, bench_lammps_gain, bench_model_gains
+from viewer import bench_viewer
 
 BENCHMARKS: dict[str, Callable[[Bench], Iterator[Figure]]] = {
     "calls": bench_calls,
@@ -32,6 +33,7 @@ BENCHMARKS: dict[str, Callable[[Bench], Iterator[Figure]]] = {
     "analyze": bench_analyze,
     "memory": bench_memory,
     "status": bench_status,
+    "viewer": bench_viewer,
     "gains": bench_gains,
     "model-gains": bench_model_gains,
     "lammps-gain": bench_lammps_gain,

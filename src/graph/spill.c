@@ -9,7 +9,8 @@
 
 enum {
     EXTENT = 4 << 20,
-    EXTENTS_IN_MEMORY = 32
+    EXTENTS_IN_MEMORY = 32,
+    FILE_OVER_MEMORY = 4
 };
 
 void pl_spill_init(struct pl_spill *spill, size_t sharers)
@@ -28,7 +29,8 @@ void pl_spill_deinit(struct pl_spill *spill)
     *spill = (struct pl_spill){0};
 }
 
-static void *map_file_extent(struct pl_spill *spill)
+/* In place of `old`, unless that is NULL. */
+static void *map_file_extent(struct pl_spill *spill, size_t index, char *old)
 {
     if (!spill->has_file) {
         if ((spill->descriptor = pl_open_scratch_file()) < 0)
@@ -36,18 +38,31 @@ static void *map_file_extent(struct pl_spill *spill)
         spill->has_file = true;
     }
     /* Allocated first, or a full disk would be a SIGBUS. */
-    off_t offset = (off_t)(spill->extents.count - spill->extents_in_memory) * EXTENT;
-    if ((errno = posix_fallocate(spill->descriptor, offset, EXTENT)))
+    off_t offset = (off_t)index * EXTENT;
+    if ((errno = posix_fallocate(spill->descriptor, offset, EXTENT)) ||
+        (old && pwrite(spill->descriptor, old, EXTENT, offset) != EXTENT))
         return MAP_FAILED;
-    return mmap(NULL, EXTENT, PROT_READ | PROT_WRITE, MAP_SHARED, spill->descriptor, offset);
+    return mmap(old, EXTENT, PROT_READ | PROT_WRITE, MAP_SHARED | (old ? MAP_FIXED : 0),
+                spill->descriptor, offset);
+}
+
+/* Once the file is far larger, those in memory save little time. One moves at each call. */
+static void move_one_to_file(struct pl_spill *spill)
+{
+    size_t kept = spill->extents_in_memory;
+    if (kept && spill->extents.count > FILE_OVER_MEMORY * kept &&
+        map_file_extent(spill, kept - 1, spill->extents.at[kept - 1]) != MAP_FAILED)
+        spill->extents_in_memory--;
 }
 
 static void add_extent(struct pl_spill *spill)
 {
     void *extent = MAP_FAILED;
+    if (!spill->error)
+        move_one_to_file(spill);
     pl_spill_evict(spill);
     if (spill->extents.count >= spill->extents_in_memory && !spill->error &&
-        (extent = map_file_extent(spill)) == MAP_FAILED)
+        (extent = map_file_extent(spill, spill->extents.count, NULL)) == MAP_FAILED)
         spill->error =
             pl_system_errorf("the analysis needs room in %s; set TMPDIR to a larger local disk",
                              pl_scratch_directory());

@@ -17,11 +17,13 @@ PARLENS = BUILD / "bin" / "parlens"
 RECORDER = BUILD / "lib" / "parlens" / "libparlens-record.so"
 TIMEOUT = 90
 
-# What Open MPI needs in order to run as root, and on fewer cores than ranks.
+# What Open MPI needs in order to run as root, and on fewer cores than ranks. Looking for fabrics
+# would take most of a short job's time.
 os.environ.update(
     OMPI_ALLOW_RUN_AS_ROOT="1",
     OMPI_ALLOW_RUN_AS_ROOT_CONFIRM="1",
     OMPI_MCA_rmaps_base_oversubscribe="1",
+    OMPI_MCA_pml="^cm,ucx",
 )
 
 each_mpi = pytest.mark.parametrize("mpi", ["openmpi", "mpich"])

@@ -5,7 +5,6 @@ from faults import PROMPT_END
 # Neither MPI then searches for networks and devices.
 QUICK = {
     **PROMPT_END,
-    "OMPI_MCA_pml": "ob1",
     "OMPI_MCA_btl": "self,vader",
     "UCX_TLS": "self,sm",
     "HWLOC_COMPONENTS": "-pci,-linuxio",

@@ -15,7 +15,7 @@ import pytest
 from faults import calls, notices, program, time_in
 from harness import BUILD, PARLENS, Run, each_mpi, execute, finish, launch, measure, parlens, start
 
-COMMANDS = ["run", "report", "query", "analyze", "doctor"]
+COMMANDS = ["run", "report", "query", "analyze", "view", "doctor"]
 VIEWS = ["summary", "flat", "tree", "lines", "balance", "ranks", "traffic", "waits", "environment"]
 ODD = "a b'c\"d=e\x1b[31m,%s\\n\udcff"
 
@@ -351,7 +351,8 @@ def test_colour_and_bars_are_for_terminals(run):
 def test_views_fit_80_columns(run, view):
     lines = on_terminal("report", run.path, view, NO_COLOR="1").splitlines()
     # A command to copy is never broken.
-    assert [line for line in lines if len(line) > 80 and not line.startswith("More:")] == []
+    command = re.compile(r"(More:| {5}) parlens ")
+    assert [line for line in lines if len(line) > 80 and not command.match(line)] == []
 
 
 def test_a_narrow_terminal_loses_columns_before_names(run):

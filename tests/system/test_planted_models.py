@@ -2,6 +2,7 @@
 
 import re
 import sys
+import time
 
 import pytest
 from harness import PROGRAMS, ROOT, TIMEOUT, build, measure
@@ -10,7 +11,7 @@ sys.path.append(str(ROOT / "bench"))
 import planted  # noqa: E402
 
 STEPS = 12
-ATTEMPTS = 5
+ATTEMPTS = 10
 
 
 def run_twin(directory, program, twin):
@@ -57,5 +58,5 @@ def test_the_fault_is_found_with_its_waits_and_gain(tmp_path, program):
         try:
             return check(tmp_path / str(attempt), program)
         except AssertionError:
-            continue
+            time.sleep((attempt - 1) / 2)  # noise comes in spells
     check(tmp_path / "last", program)

@@ -164,7 +164,8 @@ def test_software_counters_by_call_path(tmp_path, sampler):
 def test_counters_that_stay_at_zero_are_not_asked_for_again(tmp_path):
     command = ["taskset", "-c", str(min(os.sched_getaffinity(0))), PARLENS, "run", "-o", "run"]
     execute([*command, "--counters", "cpu-migrations", "--", "true"], cwd=tmp_path)
-    assert parlens("report", tmp_path / "run", "counters").stdout == "All counters stayed at 0.\n"
+    report = parlens("report", tmp_path / "run", "counters").stdout
+    assert report.split("\nNote: threads were switched out")[0] == "All counters stayed at 0.\n"
 
 
 def test_a_program_that_takes_the_counters_descriptors_keeps_its_data(tmp_path):

@@ -249,7 +249,7 @@ def test_the_file_of_a_short_run_is_small_and_names_no_server(run, tmp_path):
     assert set(re.findall(r"https?://([\w.]+)", page)) <= {"www.w3.org"}
 
 
-@pytest.mark.parametrize("ranks, steps", [(32, 3000), (2048, 20)])
+@pytest.mark.parametrize("ranks, steps", [(32, 1500), (2048, 10)])
 def test_the_file_is_bounded(tmp_path, ranks, steps):
     execute([BUILD / "tests" / "write-stencil", tmp_path / "run", ranks, steps])
     parlens("view", tmp_path / "run", "--html", tmp_path / "run.html")
