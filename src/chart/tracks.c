@@ -197,7 +197,7 @@ static void add_to_sums(struct pl_track_sums *sums, const struct pl_track *track
     for (size_t bin = 0; sum && bin < PL_TRACK_BINS; bin++) {
         if (isnan(track->values[bin]))
             continue;
-        sum->values[bin] = (sum->counts[bin]++ ? sum->values[bin] : 0) + track->values[bin];
+        sum->values[bin] = (sum->counts[bin]++ > 0 ? sum->values[bin] : 0) + track->values[bin];
         sum->most[bin] = fmax(sum->most[bin], track->values[bin]);
     }
 }

@@ -141,7 +141,7 @@ static void compute(struct rank *rank, enum place place, uint64_t since, uint64_
         rank->unsampled -= SAMPLE_NS;
         ADD(&rank->bytes,
             pl_put_sample(out, PL_RECORD_SAMPLE, since + length - rank->unsampled, SAMPLE_NS));
-        add_stack(rank, place);
+        add_stack(rank, (int)place);
     }
 }
 

@@ -190,7 +190,7 @@ static void any_picture_is_small_and_keeps_the_time_of_each_activity(void **stat
         int64_t length = expected_totals(&spans, 0, INT64_MAX).length;
         for (int trial = 0; trial < 30; trial++) {
             int64_t width = PL_MAX(length >> trial % 15, 1);
-            int64_t from = 1000 + (int64_t)(random_bits(&seed) % (uint64_t)(length - width + 1));
+            int64_t from = 1000 + (length - width) * random_below(&seed, 1001) / 1000;
             struct pl_picture picture = {from, from + width, 1 + random_below(&seed, 500)};
             struct pl_strip strip = strip_of(descriptor, &tree, picture);
             struct totals got = totals_of(strip);
@@ -252,7 +252,7 @@ static void the_file_of_another_run_is_not_used(void **state)
 {
     (void)state;
     given(LATE_SENDER);
-    AUTO_CHART(first);
+    pl_chart_close(open_chart());
     PL_AUTO_BUFFER file = {0};
     assert_no_error(pl_read_file(run_file(PL_CHART_FILE), &file));
     given("r0 10..20 Barrier\n r0 90 end\n");
