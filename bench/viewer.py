@@ -29,4 +29,6 @@ def bench_viewer(bench: Bench) -> Iterator[Figure]:
         by_depth = list(zip(*(v["zooms"][rows] for v in visits)))
         yield figure(f"{name}: a zoom, ms", [time for times in by_depth for time in times])
         yield figure(f"{name}: at the slowest depth, ms", max(by_depth, key=statistics.median), 100)
+    sharp = max(zip(*(v["sharpenings"] for v in visits)), key=statistics.median)
+    yield figure(f"all {RANKS} rows: the same until the draft is replaced, ms", sharp)
     yield figure("server's peak memory, MB", [v["serverBytes"] / 1e6 for v in visits], 512)

@@ -35,11 +35,11 @@ try {
   const firstScreen = performance.now() - start;
 
   const views = {};
-  for (const view of ["profile", "balance", "traffic", "problems", "timeline"])
+  for (const view of ["profile", "balance", "traffic", "timeline"])
     views[view] = await page.evaluate(timeChange, `view=${view}`);
   const canvas = page.getByLabel("Timeline");
   const length = Number((await canvas.getAttribute("data-view")).split(":")[1]);
-  const zooms = {};
+  const [zooms, sharpenings] = [{}, []];
   for (const [rows, state] of Object.entries({ all: "", tall: "&height=20&scroll=9000" })) {
     for (let width = Math.floor(length / 2); width > 1000; width = Math.floor(width / 2)) {
       const from = Math.floor(Math.random() * (length - width));
@@ -47,10 +47,13 @@ try {
       const time = await page.evaluate(timeChange, `view=timeline&zoom=${zoom}${state}`);
       if ((await canvas.getAttribute("data-view")) !== zoom) throw new Error(`no zoom to ${zoom}`);
       (zooms[rows] ??= []).push(time);
+      const drafted = performance.now();
+      await page.waitForFunction(() => !document.querySelector("[data-draft]"));
+      if (!state) sharpenings.push(time + performance.now() - drafted);
     }
   }
   const peak = /VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${server.pid}/status`, "utf8"))[1];
-  console.log(JSON.stringify({ firstScreen, views, zooms, serverBytes: 1024 * peak }));
+  console.log(JSON.stringify({ firstScreen, views, zooms, sharpenings, serverBytes: 1024 * peak }));
 } finally {
   server.kill();
   await browser.close();

@@ -18,6 +18,9 @@ export class Reader {
     const first = this.byte();
     if (first & 1) return first >> 1;
     if (first & 2) return (first >> 2) | (this.byte() << 6);
+    if (first & 4) return (first >> 3) | (this.byte() << 5) | (this.byte() << 13);
+    if (first & 8)
+      return (first >> 4) | (this.byte() << 4) | (this.byte() << 12) | (this.byte() << 20);
     const length = first ? 32 - Math.clz32(first & -first) : 9;
     let value = first >> length;
     for (let i = 1, weight = first ? 256 >> length : 1; i < length; i++, weight *= 256)

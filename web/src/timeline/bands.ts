@@ -79,63 +79,86 @@ class Coverage {
   }
 }
 
-/** Blue and orange would blend into mud, so the more even they are, the paler their blend is. */
+function pack(red: number, green: number, blue: number, alpha: number): number {
+  return (alpha << 24) | (blue << 16) | (green << 8) | red;
+}
+
+/** Blue and orange would blend into mud, so the more even they are, the paler their blend is.
+ * `colours` has the red, green and blue of each activity. */
 function blendRow(
   coverage: Coverage,
-  colours: Rgb[],
-  pixels: Uint8ClampedArray,
+  colours: Float32Array,
+  pixels: Uint32Array,
   row: number,
 ): void {
-  const used = colours.flatMap((colour, share) =>
-    (coverage.present >> share) & 1 ? [{ colour, share }] : [],
-  );
-  for (let column = 0, at = 4 * row * coverage.width; column < coverage.width; column++, at += 4) {
-    const even = 2 * Math.min(coverage.at(0, column), coverage.at(WAITS, column));
-    let red = even * EVEN[0];
-    let green = even * EVEN[1];
-    let blue = even * EVEN[2];
-    let all = even;
-    for (const { colour, share } of used) {
-      const part = coverage.at(share, column) - (share <= WAITS ? even / 2 : 0);
-      red += part * colour[0];
-      green += part * colour[1];
-      blue += part * colour[2];
+  const { values, width, present } = coverage;
+  const [evenRed, evenGreen, evenBlue] = EVEN;
+  for (let column = 0, at = row * width; column < width; column++, at++) {
+    const half = Math.min(values[column] ?? 0, values[WAITS * (width + 2) + column] ?? 0);
+    let all = 2 * half;
+    let red = all * evenRed;
+    let green = all * evenGreen;
+    let blue = all * evenBlue;
+    for (let share = 0; share < CRITICAL_SHARE && present >> share; share++) {
+      const part = (values[share * (width + 2) + column] ?? 0) - (share <= WAITS ? half : 0);
+      if (part < 0.001) continue;
+      red += part * (colours[3 * share] ?? 0);
+      green += part * (colours[3 * share + 1] ?? 0);
+      blue += part * (colours[3 * share + 2] ?? 0);
       all += part;
     }
-    if (all < 0.004) continue;
-    pixels[at] = red / all;
-    pixels[at + 1] = green / all;
-    pixels[at + 2] = blue / all;
-    pixels[at + 3] = all * 255;
+    const scale = 1 / all;
+    pixels[at] =
+      all < 0.004 ? 0 : pack(red * scale, green * scale, blue * scale, all < 1 ? all * 255.9 : 255);
   }
 }
 
+/** Goes up line by line, which is the order of the pixels in memory. */
 function stackRows(
   coverage: Coverage,
   colours: Rgb[],
-  image: ImageData,
+  pixels: Uint32Array,
   top: number,
   height: number,
 ): void {
-  const pixels = new Uint32Array(image.data.buffer);
-  const packed = colours.map(
-    ([red, green, blue]) => (255 << 24) | (blue << 16) | (green << 8) | red,
-  );
-  for (let column = 0; column < coverage.width; column++)
-    for (let share = 0, sum = 0, y = 0; share < CRITICAL_SHARE; share++) {
-      sum += coverage.at(share, column);
-      for (const end = Math.min(Math.round(sum * height), height); y < end; y++)
-        pixels[(top + height - 1 - y) * coverage.width + column] = packed[share] ?? 0;
+  const { values, width } = coverage;
+  const packed = Int32Array.from([...colours.map((colour) => pack(...colour, 255)), 0]);
+  const shares = new Uint8Array(width);
+  const ends = values.slice(0, width);
+  for (let y = 0; y < height; y++) {
+    const level = (y + 0.5) / height;
+    for (let column = 0, at = (top + height - 1 - y) * width; column < width; column++, at++) {
+      let share = shares[column] ?? 0;
+      while (share < CRITICAL_SHARE && (ends[column] ?? 0) < level) {
+        shares[column] = ++share;
+        ends[column] = (ends[column] ?? 0) + (values[share * (width + 2) + column] ?? 0);
+      }
+      pixels[at] = packed[share] ?? 0;
     }
+  }
 }
 
-const scratch = document.createElement("canvas");
+/** Pixels on their way to a canvas. They are kept, since fresh memory is slow. */
+class Sheet {
+  private canvas = document.createElement("canvas");
+  private image = new ImageData(1, 1);
 
-function imageSource(image: ImageData): HTMLCanvasElement {
-  [scratch.width, scratch.height] = [image.width, image.height];
-  scratch.getContext("2d")?.putImageData(image, 0, 0);
-  return scratch;
+  /** The caller sets them all. */
+  pixels(width: number, height: number): Uint32Array {
+    if (this.image.width !== width || this.image.height !== height) {
+      this.image = new ImageData(width, height);
+      Object.assign(this.canvas, { width, height });
+    }
+    return new Uint32Array(this.image.data.buffer);
+  }
+
+  finished(): HTMLCanvasElement {
+    this.canvas.getContext("2d", { willReadFrequently: true })?.putImageData(this.image, 0, 0);
+    return this.canvas;
+  }
 }
+
+const [rowSheet, summarySheet] = [new Sheet(), new Sheet()];
 
 /** Where the critical path runs in a row, in pixels. */
 export interface CriticalRun {
@@ -164,14 +187,16 @@ export function paintBands(
   pen: CanvasRenderingContext2D,
   stage: Stage,
   picture: Picture,
+  columns: number,
 ): CriticalRun[] {
   const { shown, left, top, bottom } = stage;
   const pixels = stage.right - left;
-  const width = Math.ceil(Math.min(pixels, 400_000 / Math.max(shown.length, 1)));
+  const width = Math.ceil(Math.min(pixels, columns));
   const colours = ACTIVITIES.map(({ key }) => rgbOf(themed(key)));
   const height = bandHeight(stage);
   const tall = stage.rowHeight >= STACKED_ROW ? Math.round(height) : 1;
-  const image = new ImageData(width, Math.max(tall * shown.length, 1));
+  const image = rowSheet.pixels(width, Math.max(tall * shown.length, 1));
+  const channels = Float32Array.from(colours.flat());
   const [own, all] = [new Coverage(width), new Coverage(width)];
   const critical: CriticalRun[] = [];
   shown.forEach((row, i) => {
@@ -179,9 +204,9 @@ export function paintBands(
     all.add(own, 1 / shown.length);
     findCriticalRuns(own, stage, row, critical);
     if (tall > 1) stackRows(own, colours, image, i * tall, tall);
-    else blendRow(own, colours, image.data, i);
+    else blendRow(own, channels, image, i);
   });
-  const source = imageSource(image);
+  const source = rowSheet.finished();
   pen.save();
   pen.beginPath();
   pen.rect(left, top, pixels, bottom - top);
@@ -210,8 +235,7 @@ export function paintBands(
       ),
     );
   pen.restore();
-  const summary = new ImageData(width, SUMMARY_HEIGHT);
-  stackRows(all, colours, summary, 0, SUMMARY_HEIGHT);
-  pen.drawImage(imageSource(summary), left, AXIS, pixels, SUMMARY_HEIGHT);
+  stackRows(all, colours, summarySheet.pixels(width, SUMMARY_HEIGHT), 0, SUMMARY_HEIGHT);
+  pen.drawImage(summarySheet.finished(), left, AXIS, pixels, SUMMARY_HEIGHT);
   return critical;
 }

@@ -16,6 +16,8 @@ export interface Sight {
   stage: Stage;
   layout: Layout;
   picture: cells.Picture;
+  /** That the picture was asked for. */
+  columns: number;
   tracks: Track[];
 }
 

@@ -60,9 +60,9 @@ export function findLinks(stage: Stage, layout: Layout, picture: Picture): Links
       const end = strip.edges[cell + 1] ?? 0;
       if (from && end < stage.to) links.hops.push({ from, to: row, start: end, end });
     }
+    // A few arrows out of thousands would only mislead.
+    if (merged > MOST_ARROWS / 2) return { messages: [], hops: [], isPartial: true };
   }
-  // A few arrows out of thousands would only mislead.
-  if (merged > MOST_ARROWS / 2) return { messages: [], hops: [], isPartial: true };
   if (links.messages.length > MOST_ARROWS) return { ...links, messages: [], isPartial: true };
   return { ...links, isPartial: links.isPartial || merged > 0 };
 }

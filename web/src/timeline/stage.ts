@@ -16,8 +16,9 @@ const TOP = AXIS + SUMMARY_HEIGHT + 8;
 const SCROLL_BAR = 16;
 const SHORTEST_VIEW_NS = 100;
 const MOST_LANES = 1024;
-/** Of all lanes in one picture: this bounds the time that a zoom takes. */
-const MOST_COLUMNS = 300_000;
+/** Of all lanes in one picture. Those of a draft bound the time that a zoom takes. */
+const DRAFT_COLUMNS = 80_000;
+const MOST_COLUMNS = 600_000;
 
 export interface Row {
   lane: number;
@@ -168,7 +169,13 @@ export function framingOf(stage: Stage): Framing {
   const lanes = stage.shown.map(({ lane }) => lane);
   const pixels = stage.right - stage.left;
   const affordable = MOST_COLUMNS / Math.max(lanes.length, 8);
-  const margin = affordable > 2 * pixels ? Math.round((stage.to - stage.from) / 4) : 0;
+  const margin =
+    DRAFT_COLUMNS / lanes.length > pixels ? Math.round((stage.to - stage.from) / 4) : 0;
   const columns = Math.ceil(Math.min(affordable, lanes.length > 32 ? 2 * pixels : 6 * pixels));
   return { from: Math.max(stage.from - margin, 0), to: stage.to + margin, columns, lanes };
+}
+
+export function draftOf(framing: Framing): Framing {
+  const affordable = Math.ceil(DRAFT_COLUMNS / framing.lanes.length);
+  return { ...framing, columns: Math.min(framing.columns, affordable) };
 }

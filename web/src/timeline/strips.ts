@@ -60,21 +60,36 @@ const BIT_COUNTS = Uint8Array.from(
   (_, i) => i.toString(2).replaceAll("0", "").length,
 );
 
-function readStrip(reader: Reader, start: number): Strip {
-  const room = Math.floor((reader.end - reader.at) / 3) + 1;
-  const [edges, heads] = [new Float64Array(room + 1), new Uint8Array(room)];
+/** Room for the cells of all lanes: thousands of small arrays would take longer than the reading. */
+function roomFor(bytes: Uint8Array): Strip {
+  const room = Math.ceil(bytes.length / 3) + 1;
+  const [edges, heads] = [new Float64Array(room), new Uint8Array(room)];
   const [paths, extras] = [new Int32Array(room), new Uint32Array(room)];
-  let count = 0;
-  edges[0] = start;
-  for (let time = start; !reader.isDone; count++) {
-    const head = (heads[count] = reader.byte());
-    edges[count + 1] = time += reader.varint();
-    paths[count] = reader.varint() - 1;
-    extras[count] = reader.at;
+  return { count: 0, edges, heads, paths, extras, bytes };
+}
+
+/** A lane takes one place more than it has cells, for its last edge. */
+function readStrip(reader: Reader, start: number, all: Strip): Strip {
+  const { edges, heads, paths, extras, bytes, count: first } = all;
+  let cell = first;
+  edges[cell] = start;
+  for (let time = start; reader.at < reader.end; cell++) {
+    const head = (heads[cell] = reader.byte());
+    edges[cell + 1] = time += reader.varint();
+    paths[cell] = reader.varint() - 1;
+    extras[cell] = reader.at;
     const skipped = head & SUMMARY ? BIT_COUNTS[head >> 1] : head & DETAILED ? reader.varint() : 0;
     reader.at += skipped ?? 0;
   }
-  return { count, edges, heads, paths, extras, bytes: reader.bytes };
+  all.count = cell + 1;
+  return {
+    count: cell - first,
+    edges: edges.subarray(first, cell + 1),
+    heads: heads.subarray(first, cell),
+    paths: paths.subarray(first, cell),
+    extras: extras.subarray(first, cell),
+    bytes,
+  };
 }
 
 export function readPicture(reader: Reader): Picture {
@@ -85,9 +100,10 @@ export function readPicture(reader: Reader): Picture {
     const frame = { id, parent: parent ? above : null, name, kind, file, line };
     picture.calls.set(id, { frame, parent, depth: parent ? parent.depth + 1 : 0 });
   }
+  const all = roomFor(reader.bytes);
   while (!reader.isDone) {
     const [lane, start] = [reader.varint(), reader.signed()];
-    picture.strips.set(lane, readStrip(reader.span(), start));
+    picture.strips.set(lane, readStrip(reader.span(), start, all));
   }
   return picture;
 }

@@ -1,10 +1,10 @@
 import type { JSX } from "preact";
 import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
-import type { Framing, Layout } from "../data/source";
+import type { Layout } from "../data/source";
 import { ACTIVITIES } from "../model/activities";
 import type { Scene } from "../model/scene";
 import { adjust, go } from "../state";
-import { Awaited, messageOf, useAnswer } from "../ui/answer";
+import { Awaited, useAnswer } from "../ui/answer";
 import { penOf, useSize } from "../ui/canvas";
 import { Empty, Legend, Link } from "../ui/parts";
 import { paintBands, STACKED_ROW } from "./bands";
@@ -13,11 +13,8 @@ import { HELP, onKey, onWheel, Pointer, SHOW_ALL, stretching, zooming } from "./
 import type { Sight } from "./inspect";
 import { findLinks, paintCriticalPath, paintMessages, type Links } from "./links";
 import { paintAxis, paintLabels, paintTracks } from "./margins";
+import { NO_PICTURE, usePictures } from "./pictures";
 import { framingOf, laneLabel, lanesOf, stageOf, TRACK, type Stage } from "./stage";
-import type { Picture } from "./strips";
-
-const NO_PICTURE: Picture = { strips: new Map(), calls: new Map() };
-const DEEPEST = 14;
 
 /** The state lists those that are not as they start. */
 const LAYERS = [
@@ -32,32 +29,6 @@ function isOn(scene: Scene, key: string): boolean {
   return isToggled !== LAYERS.find((layer) => layer.key === key)?.isOn;
 }
 
-interface Fetched {
-  key?: string;
-  picture: Picture;
-  /** Of the deepest stack so far, so that rows keep their height while zooming. */
-  depth: number;
-  error?: string;
-}
-
-/** One picture is on its way at a time, and then the latest that is wanted. */
-function usePictures(scene: Scene): [Fetched, (key: string, framing: Framing) => void] {
-  const [fetched, setFetched] = useState<Fetched>({ picture: NO_PICTURE, depth: 1 });
-  const isBusy = useRef(false);
-  const want = (key: string, framing: Framing): void => {
-    if (isBusy.current || key === fetched.key || !framing.lanes.length) return;
-    isBusy.current = true;
-    const take = (picture: Picture, error?: string): void => {
-      let { depth } = fetched;
-      for (const call of picture.calls.values()) depth = Math.max(depth, call.depth + 1);
-      isBusy.current = false;
-      setFetched({ key, picture, depth: Math.min(depth, DEEPEST), error });
-    };
-    scene.source.picture(framing).then(take, (error) => take(NO_PICTURE, messageOf(error)));
-  };
-  return [fetched, want];
-}
-
 function paint(canvas: HTMLCanvasElement, scene: Scene, sight: Sight, links: Links): void {
   const { stage, picture, layout, tracks } = sight;
   const pen = penOf(canvas, stage);
@@ -65,7 +36,7 @@ function paint(canvas: HTMLCanvasElement, scene: Scene, sight: Sight, links: Lin
   paintAxis(pen, stage);
   paintLabels(pen, stage, Number(scene.state.lane));
   paintTracks(pen, stage, tracks, layout.bin_width);
-  const critical = paintBands(pen, stage, picture);
+  const critical = paintBands(pen, stage, picture, sight.columns);
   pen.save();
   pen.beginPath();
   pen.rect(stage.left, stage.top, stage.right - stage.left, stage.bottom - stage.top);
@@ -172,7 +143,7 @@ function Chart({ scene, layout }: { scene: Scene; layout: Layout }): JSX.Element
   const { source, state, facts } = scene;
   const [holder, canvas] = [useRef<HTMLDivElement>(null), useRef<HTMLCanvasElement>(null)];
   const size = useSize(holder);
-  const [{ picture, depth, error, key: fetchedKey }, want] = usePictures(scene);
+  const [{ picture, columns, sharper, depth, error, key: fetchedKey }, want] = usePictures(source);
   const { value: allTracks = [], isLoading } = useAnswer(
     `${facts.generation} ${state.lane}`,
     async () => {
@@ -189,7 +160,7 @@ function Chart({ scene, layout }: { scene: Scene; layout: Layout }): JSX.Element
     [layout, scene.ranks, hasHelpers],
   );
   const stage = stageOf(scene, layout, lanes, size, { depth, tracks: tracks.length });
-  const sight: Sight = { stage, layout, picture, tracks };
+  const sight: Sight = { stage, layout, picture, columns, tracks };
   const framing = framingOf(stage);
   const key = JSON.stringify([facts.generation, framing]);
   const isStale = key !== fetchedKey;
@@ -206,7 +177,7 @@ function Chart({ scene, layout }: { scene: Scene; layout: Layout }): JSX.Element
   });
   useLayoutEffect(() => {
     if (canvas.current && size.width && !waits) paint(canvas.current, scene, sight, links);
-  }, [key, picture, state, size, allTracks, document.documentElement.dataset.theme]);
+  }, [key, picture, columns, state, size, allTracks, document.documentElement.dataset.theme]);
   useLayoutEffect(() => {
     const listener = (event: KeyboardEvent): void => {
       if (!event.defaultPrevented) onKey(event, stage, pointer.x);
@@ -226,6 +197,7 @@ function Chart({ scene, layout }: { scene: Scene; layout: Layout }): JSX.Element
           aria-label="Timeline"
           data-view={`${stage.from}:${stage.to}`}
           data-area={[stage.left, stage.right, stage.top, stage.bottom, stage.rowHeight].join()}
+          data-draft={sharper && ""}
           data-arrows={links.messages.length}
           onWheel={(event) => onWheel(event, stage)}
           onPointerDown={(event) => pointer.down(event, sight)}
