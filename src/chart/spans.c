@@ -6,7 +6,8 @@
 
 enum {
     MOST_ARROWS = 64, /* of one call */
-    NODES_PER_EVICTION = 1 << 15
+    /* A lane's chunks lie far apart, and each may bring in a huge page. */
+    NODES_PER_EVICTION = 1 << 11
 };
 
 /* A function is typical of a stretch if it has this much of its time. */

@@ -10,7 +10,8 @@
 enum {
     EXTENT = 4 << 20,
     EXTENTS_IN_MEMORY = 32,
-    FILE_OVER_MEMORY = 4
+    FILE_OVER_MEMORY = 4,
+    MOST_RESERVED = 255
 };
 
 void pl_spill_init(struct pl_spill *spill, size_t sharers)
@@ -21,7 +22,7 @@ void pl_spill_init(struct pl_spill *spill, size_t sharers)
 void pl_spill_deinit(struct pl_spill *spill)
 {
     PL_EACH (extent, spill->extents)
-        munmap(*extent, EXTENT);
+        munmap(*extent, EXTENT * (1 + (extent == &PL_LAST(spill->extents) ? spill->reserved : 0)));
     PL_RELEASE(spill->extents);
     if (spill->has_file)
         close(spill->descriptor);
@@ -29,8 +30,7 @@ void pl_spill_deinit(struct pl_spill *spill)
     *spill = (struct pl_spill){0};
 }
 
-/* In place of `old`, unless that is NULL. */
-static void *map_file_extent(struct pl_spill *spill, size_t index, char *old)
+static void *map_file_extent(struct pl_spill *spill, size_t index, char *place)
 {
     if (!spill->has_file) {
         if ((spill->descriptor = pl_open_scratch_file()) < 0)
@@ -40,10 +40,11 @@ static void *map_file_extent(struct pl_spill *spill, size_t index, char *old)
     /* Allocated first, or a full disk would be a SIGBUS. */
     off_t offset = (off_t)index * EXTENT;
     if ((errno = posix_fallocate(spill->descriptor, offset, EXTENT)) ||
-        (old && pwrite(spill->descriptor, old, EXTENT, offset) != EXTENT))
+        (index < spill->extents.count &&
+         pwrite(spill->descriptor, place, EXTENT, offset) != EXTENT))
         return MAP_FAILED;
-    return mmap(old, EXTENT, PROT_READ | PROT_WRITE, MAP_SHARED | (old ? MAP_FIXED : 0),
-                spill->descriptor, offset);
+    return mmap(place, EXTENT, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, spill->descriptor,
+                offset);
 }
 
 /* Once the file is far larger, those in memory save little time. One moves at each call. */
@@ -55,19 +56,36 @@ static void move_one_to_file(struct pl_spill *spill)
         spill->extents_in_memory--;
 }
 
+/* Extents lie side by side, so that one call evicts many. */
+static char *next_place(struct pl_spill *spill)
+{
+    if (spill->reserved) {
+        spill->reserved--;
+        return PL_LAST(spill->extents) + EXTENT;
+    }
+    spill->reserved = PL_MIN(spill->extents.count / 2, MOST_RESERVED);
+    char *place = mmap(NULL, EXTENT * (1 + spill->reserved), PROT_NONE,
+                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (place == MAP_FAILED)
+        pl_out_of_memory();
+    return place;
+}
+
 static void add_extent(struct pl_spill *spill)
 {
+    char *place = next_place(spill);
     void *extent = MAP_FAILED;
     if (!spill->error)
         move_one_to_file(spill);
     pl_spill_evict(spill);
     if (spill->extents.count >= spill->extents_in_memory && !spill->error &&
-        (extent = map_file_extent(spill, spill->extents.count, NULL)) == MAP_FAILED)
+        (extent = map_file_extent(spill, spill->extents.count, place)) == MAP_FAILED)
         spill->error =
             pl_system_errorf("the analysis needs room in %s; set TMPDIR to a larger local disk",
                              pl_scratch_directory());
     if (extent == MAP_FAILED)
-        extent = mmap(NULL, EXTENT, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        extent = mmap(place, EXTENT, PROT_READ | PROT_WRITE,
+                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
     if (extent == MAP_FAILED)
         pl_out_of_memory();
     if (spill->extents.count)
@@ -86,6 +104,12 @@ void *pl_spill_get(struct pl_spill *spill, size_t size)
 
 void pl_spill_evict(const struct pl_spill *spill)
 {
-    for (size_t i = spill->extents_in_memory; i < spill->extents.count && !spill->error; i++)
-        madvise(spill->extents.at[i], EXTENT, MADV_DONTNEED);
+    char *const *extents = spill->extents.at;
+    for (size_t first = spill->extents_in_memory, end;
+         first < spill->extents.count && !spill->error; first = end) {
+        for (end = first + 1;
+             end < spill->extents.count && extents[end] == extents[end - 1] + EXTENT;)
+            end++;
+        madvise(extents[first], (end - first) * EXTENT, MADV_DONTNEED);
+    }
 }

@@ -9,7 +9,8 @@
 struct pl_spill {
     size_t extents_in_memory;
     PL_ARRAY(char *) extents;
-    size_t used; /* of the last extent */
+    size_t used;     /* of the last extent */
+    size_t reserved; /* the further extents whose addresses follow the last */
     int descriptor;
     bool has_file;
     struct pl_error *error; /* once the file has failed; memory is used from then on */
