@@ -41,6 +41,8 @@ try {
   const length = Number((await canvas.getAttribute("data-view")).split(":")[1]);
   const [zooms, sharpenings] = [{}, []];
   for (const [rows, state] of Object.entries({ all: "", tall: "&height=20&scroll=9000" })) {
+    await page.evaluate(timeChange, `view=timeline${state}`);
+    await page.waitForFunction(() => !document.querySelector("[data-draft]"));
     for (let width = Math.floor(length / 2); width > 1000; width = Math.floor(width / 2)) {
       const from = Math.floor(Math.random() * (length - width));
       const zoom = `${from}:${from + width}`;
