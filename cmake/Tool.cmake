@@ -3,6 +3,7 @@
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET libzstd)
 pkg_check_modules(LIBDW REQUIRED IMPORTED_TARGET libdw libelf)
+find_package(ZLIB REQUIRED)
 pkg_check_modules(SQLITE REQUIRED IMPORTED_TARGET sqlite3>=3.28)
 
 add_library(tool-settings INTERFACE)
@@ -28,9 +29,18 @@ target_link_libraries(format PUBLIC tool-settings PkgConfig::ZSTD)
 
 file(GLOB analysis_sources CONFIGURE_DEPENDS
   src/symbols/*.c src/trace/*.c src/graph/*.c src/analysis/*.c src/debug/*.c src/results/*.c
-  src/chart/*.c)
+  src/chart/*.c src/exchange/*.c src/exchange/chrome/*.c)
 add_library(analysis STATIC ${analysis_sources})
-target_link_libraries(analysis PUBLIC format PkgConfig::LIBDW PkgConfig::SQLITE)
+target_link_libraries(analysis PUBLIC format PkgConfig::LIBDW PkgConfig::SQLITE ZLIB::ZLIB)
+
+pkg_check_modules(OTF2 QUIET IMPORTED_TARGET otf2>=3.0)
+if(OTF2_FOUND)
+  file(GLOB otf2_sources CONFIGURE_DEPENDS src/exchange/otf2/*.c)
+  target_sources(analysis PRIVATE ${otf2_sources})
+  target_link_libraries(analysis PUBLIC PkgConfig::OTF2)
+else()
+  target_sources(analysis PRIVATE src/exchange/otf2/absent/archive.c)
+endif()
 
 foreach(helper keeper prober)
   file(GLOB sources CONFIGURE_DEPENDS src/${helper}/*.c)

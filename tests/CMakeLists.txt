@@ -20,3 +20,6 @@ endforeach()
 # For the viewer's tests and benchmark.
 add_executable(write-stencil tools/write_stencil.c)
 target_link_libraries(write-stencil PRIVATE analysis)
+
+add_executable(import-as-foreign tools/import_as_foreign.c)
+target_link_libraries(import-as-foreign PRIVATE analysis)

@@ -35,7 +35,7 @@ static bool is_own_job(const char *path, const struct pl_manifest *own)
            own->started_ns - other.started_ns < LONGEST_LAUNCH_NS;
 }
 
-static struct pl_error *make_parents(const char *path)
+struct pl_error *pl_make_parents(const char *path)
 {
     PL_AUTO_FREE char *partial = pl_copy_text(path);
     for (char *slash = partial;
@@ -74,7 +74,7 @@ static struct pl_error *claim(const char *path, const struct pl_manifest *manife
 struct pl_error *pl_claim_run(const char *wanted, const char *program,
                               const struct pl_manifest *manifest, char **out)
 {
-    struct pl_error *error = wanted ? make_parents(wanted) : NULL;
+    struct pl_error *error = wanted ? pl_make_parents(wanted) : NULL;
     for (unsigned number = 1; !error; number++) {
         char *path = wanted ? pl_copy_text(wanted)
                             : pl_format("%.100s-%u.parlens", pl_base_name(program), number);

@@ -7,3 +7,6 @@
  * run` that have the same non-zero `manifest->job` get the same run. The caller frees `*out`. */
 struct pl_error *pl_claim_run(const char *wanted, const char *program,
                               const struct pl_manifest *manifest, char **out);
+
+/* Makes the directories that the path is to lie in. */
+struct pl_error *pl_make_parents(const char *path);

@@ -6,6 +6,7 @@
 #include "cli/counter_names.h"
 #include "cli/program.h"
 #include "cli/rows.h"
+#include "exchange/otf2/archive.h"
 #include "results/writer.h"
 #include "symbols/flow.h"
 #include "symbols/source_names.h"
@@ -129,6 +130,8 @@ static struct pl_error *run_doctor(const struct pl_arguments *arguments, int *st
                                  : "not built; install libzydis-dev, and build Parlens again");
     add_check(&writer, "viewer", pl_viewer_lack() ? "missing" : "ok",
               pl_viewer_lack() ? pl_viewer_lack() : "built");
+    add_check(&writer, "OTF2", pl_otf2_lack() ? "missing" : "ok",
+              pl_otf2_lack() ? pl_otf2_lack() : "built");
     check_counters(&writer);
     sqlite3_stmt *rows = NULL;
     if (!(error = pl_writer_finish(&writer))) {

@@ -1,9 +1,7 @@
-#include <math.h>
-
-#include "base/parse.h"
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/report.h"
+#include "cli/selection.h"
 
 enum {
     OPTION_RANKS,
@@ -28,20 +26,6 @@ static struct pl_error *find_view(const char *name, const struct pl_view **out)
     if (suggestion.best)
         return pl_errorf("there is no view '%s'; did you mean '%s'?", name, suggestion.best);
     return pl_errorf("there is no view '%s'; choose from %s", name, pl_buffer_text(&names));
-}
-
-static struct pl_error *parse_window(const char *text, struct pl_window *window)
-{
-    double ends[2];
-    if (!pl_parse_interval(text, ends))
-        return pl_errorf("--time '%s' is not FROM:TO in seconds, such as 1.5:4", text);
-    if (*text != ':')
-        window->from = pl_bounded_time(ends[0] * 1e9 + 0.5);
-    if (isfinite(ends[1]))
-        window->to = pl_bounded_time(ends[1] * 1e9 + 0.5);
-    return window->from < window->to
-               ? NULL
-               : pl_errorf("--time %s is empty; FROM must be less than TO", text);
 }
 
 static struct pl_error *check_selection(struct pl_report *report,
@@ -76,10 +60,8 @@ static struct pl_error *parse_options(const struct pl_arguments *arguments,
 {
     const char *const *options = arguments->options;
     report->all_rows = options[OPTION_ALL];
-    if (options[OPTION_RANKS] && !pl_ranges_parse(options[OPTION_RANKS], &report->ranks))
-        return pl_errorf("--ranks '%s' is not a list such as 0-3,8", options[OPTION_RANKS]);
-    struct pl_error *error =
-        options[OPTION_TIME] ? parse_window(options[OPTION_TIME], &report->window) : NULL;
+    struct pl_error *error = pl_parse_selection(options[OPTION_RANKS], options[OPTION_TIME],
+                                                &report->ranks, &report->window);
     return error ? error : pl_parse_row_format(options[OPTION_FORMAT], &report->format);
 }
 
@@ -174,9 +156,8 @@ const struct pl_command pl_report_command = {
     .usage = "RUN [VIEW] [OPTIONS]",
     .summary = "Show a view of a run, finished or not",
     .options =
-        {[OPTION_RANKS] = {"ranks", "LIST", "only these ranks, such as 0-3,8"},
-         [OPTION_TIME] = {"time", "FROM:TO",
-                          "only this stretch, in seconds from the start; an end may be left out"},
+        {[OPTION_RANKS] = PL_RANKS_OPTION,
+         [OPTION_TIME] = PL_TIME_OPTION,
          [OPTION_PHASE] = {"phase", "NAME",
                            "only the time from the first start of this phase to its last end"},
          [OPTION_ON_CPU] = {"on-cpu", NULL,

@@ -21,7 +21,7 @@ static void add_unreceived(const struct pl_account *account, struct pl_incidents
 void pl_find_leftovers(const struct pl_run *run, const struct pl_accounts *accounts,
                        struct pl_incidents *incidents)
 {
-    if (!pl_has_wound_up(run))
+    if (!pl_has_wound_up(run) || pl_lacks_messages(run))
         return;
     PL_EACH (account, accounts->of_ranks) {
         PL_EACH (open, account->open)

@@ -362,7 +362,7 @@ static bool has_all_ranks(const struct pl_run *run)
 
 void pl_rehearse(const struct pl_run *run, struct pl_incidents *out)
 {
-    if ((out->lacks_ranks = !has_all_ranks(run)))
+    if ((out->lacks_ranks = !has_all_ranks(run)) || pl_lacks_messages(run))
         return;
     struct pl_stage stage PL_CLEANUP(stage_deinit);
     stage_init(&stage, run, out);

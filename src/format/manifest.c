@@ -115,17 +115,21 @@ static void write_text(const struct pl_manifest *manifest, pl_buffer *out)
         pl_buffer_printf(out, "status=%d\n", manifest->status);
 }
 
+struct pl_error *pl_make_process_directory(const char *run)
+{
+    PL_AUTO_FREE char *path = pl_format("%s/" PL_PROCESS_DIRECTORY, run);
+    return mkdir(path, 0777) == 0 || errno == EEXIST ? NULL
+                                                     : pl_system_errorf("cannot create %s", path);
+}
+
 struct pl_error *pl_manifest_create(const char *run, const struct pl_manifest *manifest)
 {
     PL_AUTO_FREE char *path = pl_format("%s/" PL_MANIFEST_FILE, run);
     PL_AUTO_FREE char *draft = pl_temporary_name(path);
-    PL_AUTO_FREE char *processes = pl_format("%s/" PL_PROCESS_DIRECTORY, run);
     PL_AUTO_BUFFER text = {0};
     write_text(manifest, &text);
-    if (mkdir(processes, 0777) != 0 && errno != EEXIST)
-        return pl_system_errorf("cannot create %s", processes);
-    struct pl_error *error = pl_replace_file(draft, text.at, text.count);
-    if (error)
+    struct pl_error *error = pl_make_process_directory(run);
+    if (error || (error = pl_replace_file(draft, text.at, text.count)))
         return error;
     /* link is atomic on NFS too. File systems without links have an exclusive rename. */
     if (link(draft, path) != 0 &&

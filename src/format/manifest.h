@@ -26,6 +26,8 @@ struct pl_manifest {
 void pl_manifest_deinit(struct pl_manifest *manifest);
 struct pl_error *pl_manifest_read(const char *run, struct pl_manifest *out);
 
+struct pl_error *pl_make_process_directory(const char *run);
+
 /* Makes an existing directory a run. Of several callers one wins, and the rest get EEXIST. */
 struct pl_error *pl_manifest_create(const char *run, const struct pl_manifest *manifest);
 struct pl_error *pl_manifest_add_status(const char *run, int status);

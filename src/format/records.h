@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/varint.h"
+#include "format/import_gaps.h"
 #include "format/vocabulary.h"
 
 enum {
@@ -73,7 +74,8 @@ enum pl_figure {
     PL_FIGURE_REPLAY_STEPS,     /* that had been followed by then */
     PL_FIGURE_REPLAY_SITE,      /* the stream and the site of the call that diverged, as a pair */
     PL_FIGURE_REPLAY_TICKS,     /* and its time */
-    PL_FIGURE_COUNT
+    PL_FIGURE_IMPORT_GAPS,      /* one for each pl_import_gap */
+    PL_FIGURE_COUNT = PL_FIGURE_IMPORT_GAPS + PL_GAP_COUNT
 };
 
 /* What became of the latest fault. */

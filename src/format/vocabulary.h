@@ -206,6 +206,8 @@ static inline bool pl_is_mishap(unsigned code)
     return code >= PL_OP_FAILED && code <= PL_OP_UNFINISHED;
 }
 
+const char *pl_mishap_name(unsigned code);
+
 union pl_amount {
     double value;
     uint64_t bits;
@@ -300,3 +302,6 @@ static inline uint64_t pl_frame_address(uint64_t frame)
 #define PL_SOURCE_MODULE "source"
 #define PL_REGION_MODULE "region"
 #define PL_SCRIPT_MODULE "script"
+
+/* The path of the module that stands for all the code of an imported trace. */
+#define PL_IMPORTED_CODE "(imported trace)"

@@ -161,16 +161,9 @@ static int at_end(sqlite3_vtab_cursor *base)
 
 static const char *outcome_of(const struct pl_event *event)
 {
-    switch (event->mishap) {
-    case PL_OP_FAILED:
-        return "error";
-    case PL_OP_ABANDONED:
-        return "abandoned";
-    case PL_OP_UNFINISHED:
-        return "unfinished";
-    default:
-        return event->failed_polls ? "nothing_found" : "done";
-    }
+    return event->mishap         ? pl_mishap_name(event->mishap)
+           : event->failed_polls ? "nothing_found"
+                                 : "done";
 }
 
 static struct pl_value transfer_value(const struct pl_event *event, enum column column)

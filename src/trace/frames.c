@@ -103,8 +103,11 @@ static void describe_frame(const struct pl_frames *frames, uint32_t stack,
     if (frame->file != PL_NONE) {
         struct pl_location spare;
         struct pl_location_span own = pl_frame_locations(frames, stack, NULL, &spare);
-        frame->owner = own.count && own.at[0].flags & PL_IN_RUNTIME
-                           ? PL_CODE_RUNTIME
+        uint32_t flags = own.count ? own.at[0].flags : 0;
+        bool is_imported = module && pl_equal(module->path, PL_IMPORTED_CODE);
+        frame->owner = flags & PL_IN_RUNTIME ? PL_CODE_RUNTIME
+                       : is_imported && flags & PL_IN_SYSTEM_HEADER
+                           ? PL_CODE_SYSTEM
                            : pl_symbol_file_owner(symbols, frame->file);
     } else if (module) {
         frame->sort = pl_equal(module->build_id, PL_REGION_MODULE)   ? PL_SORT_REGION

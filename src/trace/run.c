@@ -95,8 +95,24 @@ static void note_missing_ranks(struct pl_run *run)
         pl_plural(count), list);
 }
 
+void pl_note_import_gaps(const uint64_t *counts, pl_notices *out)
+{
+#define GAP_NOTICE(id, name, text) pl_notice(out, name, counts[PL_GAP_##id], "%s", text);
+    PL_IMPORT_GAPS(GAP_NOTICE)
+}
+
+bool pl_lacks_messages(const struct pl_run *run)
+{
+    PL_EACH (process, run->processes)
+        for (unsigned gap = 0; gap <= PL_GAP_PARTNERS; gap++)
+            if (pl_process_figure(*process, PL_FIGURE_IMPORT_GAPS + gap))
+                return true;
+    return false;
+}
+
 static void note_process(struct pl_run *run, const struct pl_process *process)
 {
+    pl_note_import_gaps(&process->state.definitions.figures[PL_FIGURE_IMPORT_GAPS], &run->notices);
 #define LOSS_NOTICE(id, name, text) \
     pl_notice(&run->notices, name, process->pulse.losses[PL_LOSS_##id], "%s", text);
     PL_LOSSES(LOSS_NOTICE)

@@ -47,6 +47,12 @@ static inline void pl_run_release(struct pl_run **run)
 /* Lists the threads of its processes. */
 void pl_run_number_threads(struct pl_run *run);
 
+/* `counts` has one for each pl_import_gap. */
+void pl_note_import_gaps(const uint64_t *counts, pl_notices *out);
+
+/* Whether it was imported from a trace whose messages cannot be expected to add up. */
+bool pl_lacks_messages(const struct pl_run *run);
+
 const char *pl_run_end_name(enum pl_run_end end);
 
 static inline const struct pl_clock *pl_clock_of(const struct pl_run *run,

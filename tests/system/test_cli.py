@@ -15,7 +15,7 @@ import pytest
 from faults import calls, notices, program, time_in
 from harness import BUILD, PARLENS, Run, each_mpi, execute, finish, launch, measure, parlens, start
 
-COMMANDS = ["run", "report", "query", "analyze", "view", "doctor"]
+COMMANDS = ["run", "report", "query", "analyze", "view", "export", "import", "doctor"]
 VIEWS = ["summary", "flat", "tree", "lines", "balance", "ranks", "traffic", "waits", "environment"]
 ODD = "a b'c\"d=e\x1b[31m,%s\\n\udcff"
 

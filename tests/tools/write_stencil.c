@@ -9,7 +9,7 @@
 
 #include "base/parse.h"
 #include "base/team.h"
-#include "format/log.h"
+#include "exchange/draft.h"
 #include "format/manifest.h"
 #include "format/records.h"
 #include "trace/symbol_store.h"
@@ -73,13 +73,6 @@ struct rank {
     size_t last_count[SITES][2];
 };
 
-#define ADD(buffer, put)                                        \
-    ({                                                          \
-        PL_RESERVE(*(buffer), (buffer)->count + PL_MAX_RECORD); \
-        uint8_t *out = (buffer)->at + (buffer)->count;          \
-        (buffer)->count = (size_t)((put) - (buffer)->at);       \
-    })
-
 static void check(struct pl_error *error)
 {
     if (error) {
@@ -131,7 +124,7 @@ static void add_stack(struct rank *rank, int place)
     uint64_t frames[3];
     for (size_t i = 0; i < PL_COUNT(frames); i++)
         frames[i] = frame_of(&STACKS[place][i]);
-    ADD(&rank->bytes, pl_put_stack(out, frames, PL_COUNT(frames), &rank->stack));
+    PL_ADD_RECORD(&rank->bytes, pl_put_stack(out, frames, PL_COUNT(frames), &rank->stack));
 }
 
 /* `since` is the time from the last event to the start of this work. */
@@ -139,8 +132,8 @@ static void compute(struct rank *rank, enum place place, uint64_t since, uint64_
 {
     for (rank->unsampled += length; rank->unsampled >= SAMPLE_NS;) {
         rank->unsampled -= SAMPLE_NS;
-        ADD(&rank->bytes,
-            pl_put_sample(out, PL_RECORD_SAMPLE, since + length - rank->unsampled, SAMPLE_NS));
+        PL_ADD_RECORD(&rank->bytes, pl_put_sample(out, PL_RECORD_SAMPLE,
+                                                  since + length - rank->unsampled, SAMPLE_NS));
         add_stack(rank, (int)place);
     }
 }
@@ -152,10 +145,11 @@ static void add_event(struct rank *rank, enum site site, bool leaving, uint64_t 
     bool is_new = count != rank->last_count[site][leaving];
     for (size_t i = 0; i < count; i++)
         is_new |= !pl_same_op(&ops[i], &last[i]);
-    ADD(&rank->bytes, leaving ? pl_put_leave(out, is_new, time - rank->now)
-                              : pl_put_enter(out, site, is_new, time - rank->now));
+    PL_ADD_RECORD(&rank->bytes, leaving ? pl_put_leave(out, is_new, time - rank->now)
+                                        : pl_put_enter(out, site, is_new, time - rank->now));
     if (is_new)
-        ADD(&rank->bytes, pl_put_ops(out, ops, count, last, rank->last_count[site][leaving]));
+        PL_ADD_RECORD(&rank->bytes,
+                      pl_put_ops(out, ops, count, last, rank->last_count[site][leaving]));
     for (size_t i = 0; i < count; i++)
         last[i] = ops[i];
     rank->last_count[site][leaving] = count;
@@ -216,15 +210,16 @@ static void define_rank(struct pl_log *log, struct rank *rank)
     static const unsigned kinds[] = {PL_KIND_RECEIVE, PL_KIND_SEND, PL_KIND_COMPLETION,
                                      PL_KIND_COLLECTIVE};
     uint32_t size = (uint32_t)job.ranks;
-    ADD(&rank->bytes, pl_put_figure(out, PL_FIGURE_JOB_SIZE, size));
-    ADD(&rank->bytes, pl_put_figure(out, PL_FIGURE_RANK, rank->number));
-    ADD(&rank->bytes, pl_put_module(out, 1, MODULE, ""));
-    ADD(&rank->bytes, pl_put_group(out, &(struct pl_group_facts){1, 1, rank->number, size}));
-    ADD(&rank->bytes, pl_put_members(out, 1, &(struct pl_member_run){0, 1, size}, 1));
+    PL_ADD_RECORD(&rank->bytes, pl_put_figure(out, PL_FIGURE_JOB_SIZE, size));
+    PL_ADD_RECORD(&rank->bytes, pl_put_figure(out, PL_FIGURE_RANK, rank->number));
+    PL_ADD_RECORD(&rank->bytes, pl_put_module(out, 1, MODULE, ""));
+    PL_ADD_RECORD(&rank->bytes,
+                  pl_put_group(out, &(struct pl_group_facts){1, 1, rank->number, size}));
+    PL_ADD_RECORD(&rank->bytes, pl_put_members(out, 1, &(struct pl_member_run){0, 1, size}, 1));
     store(log, PL_DEFINITION_STREAM, &rank->bytes);
-    ADD(&rank->bytes, pl_put_mark(out, PL_RECORD_BEGIN, BOOT_NS));
+    PL_ADD_RECORD(&rank->bytes, pl_put_mark(out, PL_RECORD_BEGIN, BOOT_NS));
     for (int site = 0; site < SITES; site++) {
-        ADD(&rank->bytes, pl_put_site(out, kinds[site], names[site]));
+        PL_ADD_RECORD(&rank->bytes, pl_put_site(out, kinds[site], names[site]));
         add_stack(rank, site);
     }
 }
@@ -250,7 +245,7 @@ static void write_rank(size_t index, void *unused)
         if (rank.bytes.count >= BLOCK_BYTES)
             store(log, 1, &rank.bytes);
     }
-    ADD(&rank.bytes, pl_put_mark(out, PL_RECORD_END, 0));
+    PL_ADD_RECORD(&rank.bytes, pl_put_mark(out, PL_RECORD_END, 0));
     store(log, 1, &rank.bytes);
     pl_log_pulse(log, (struct pl_pulse){reading_at(rank.now), .exited = true, .gone = true}, NULL,
                  0);
