@@ -204,8 +204,10 @@ static void stop(void)
 
 static void two_clock_reads(void)
 {
-    for (int pass = 0; pass < PASSES; pass++)
-        sink += __builtin_ia32_rdtsc() - __builtin_ia32_rdtsc();
+    for (int pass = 0; pass < PASSES; pass++) {
+        unsigned long long first = __builtin_ia32_rdtsc();
+        sink += __builtin_ia32_rdtsc() - first;
+    }
 }
 
 static double nanoseconds_a_pass(void (*run)(void))

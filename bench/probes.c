@@ -40,8 +40,10 @@ void TURN(void)
 
 static void clock_turn(void)
 {
-    for (int pass = 0; pass < PASSES; pass++)
-        sink = __builtin_ia32_rdtsc() - __builtin_ia32_rdtsc();
+    for (int pass = 0; pass < PASSES; pass++) {
+        unsigned long long first = __builtin_ia32_rdtsc();
+        sink = __builtin_ia32_rdtsc() - first;
+    }
 }
 
 static int by_size(const void *a, const void *b)

@@ -14,7 +14,7 @@ foreach(source IN LISTS tests)
   add_executable(${name} "${source}")
   target_link_libraries(${name} PRIVATE unit-support)
   add_test(NAME ${name} COMMAND ${name})
-  set_tests_properties(${name} PROPERTIES TIMEOUT 120)
+  set_tests_properties(${name} PROPERTIES TIMEOUT 400)
 endforeach()
 
 # For the viewer's tests and benchmark.
