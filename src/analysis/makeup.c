@@ -70,7 +70,7 @@ static struct pl_part *add_part(struct sorter *sorter, struct places places, dou
         place.path = pl_path_entry(paths, PL_NONE, PL_KIND_FUNCTION, "(not sampled)");
     const struct pl_path *path = &paths->nodes.at[place.path];
     bool is_code = path->kind == PL_KIND_FUNCTION || path->kind == PL_KIND_REGION;
-    uint32_t owner = path->user == PL_NONE || !is_code ? place.path : path->user;
+    uint32_t owner = pl_owner_of_path(paths, place.path);
     struct pl_part *part = PL_APPEND(sorter->makeup->parts);
     *part =
         (struct pl_part){.path = place.path,

@@ -58,6 +58,20 @@ struct pl_error *pl_read_file(const char *path, pl_buffer *out)
     }
 }
 
+struct pl_error *pl_read_typed_file(const char *path, char **out)
+{
+    static const char mark[] = "\xef\xbb\xbf";
+    PL_AUTO_BUFFER bytes = {0};
+    struct pl_error *error = pl_read_file(path, &bytes);
+    if (error)
+        return error;
+    const char *text = pl_buffer_text(&bytes);
+    if (strlen(text) < bytes.count)
+        return pl_errorf("%s is UTF-16 or no text at all; save it as UTF-8", path);
+    *out = pl_copy_text(text + (strncmp(text, mark, strlen(mark)) == 0 ? strlen(mark) : 0));
+    return NULL;
+}
+
 char *pl_temporary_name(const char *path)
 {
     char host[HOST_NAME_MAX + 1] = "";

@@ -20,6 +20,9 @@ bool pl_write_all(int descriptor, const void *bytes, size_t size);
 /* Adds the file's contents to `out`. */
 struct pl_error *pl_read_file(const char *path, pl_buffer *out);
 
+/* A text that a person saved, without its byte-order mark. The caller frees it. */
+struct pl_error *pl_read_typed_file(const char *path, char **out);
+
 /* A name beside `path` that no other process on any host uses. The caller frees it. */
 char *pl_temporary_name(const char *path);
 

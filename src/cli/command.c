@@ -7,6 +7,7 @@
 #include "cli/terminal.h"
 
 enum {
+    WORD_CODE = 1,
     FIRST_CODE = 256,
     HELP_CODE = 'h'
 };
@@ -53,7 +54,7 @@ struct pl_error *pl_parse_arguments(const struct pl_command *command, int count,
 {
     struct option table[PL_MAX_OPTIONS + 2] = {{"help", no_argument, NULL, HELP_CODE}};
     char letters[2 * PL_MAX_OPTIONS + 4] = "";
-    char *letter = stpcpy(letters, command->most_words < 0 ? "+:h" : ":h");
+    char *letter = stpcpy(letters, command->most_words < 0 ? "+:h" : "-:h");
     for (size_t i = 0; i < count_options(command); i++) {
         const struct pl_option *option = &command->options[i];
         table[i + 1] = (struct option){option->name, option->value != NULL, NULL,
@@ -61,7 +62,12 @@ struct pl_error *pl_parse_arguments(const struct pl_command *command, int count,
         if (option->letter)
             letter = stpcpy(letter, (char[]){option->letter, option->value ? ':' : '\0', '\0'});
     }
+    int kept = 0; /* words that are no options, moved to just after the command's name */
     for (int code; (code = getopt_long(count, words, letters, table, NULL)) != -1;) {
+        if (code == WORD_CODE) {
+            words[++kept] = optarg;
+            continue;
+        }
         if (code == HELP_CODE) {
             *wants_help = true;
             return NULL;
@@ -76,10 +82,10 @@ struct pl_error *pl_parse_arguments(const struct pl_command *command, int count,
         while (table[index + 1].val != code)
             index++;
         out->options[index] = optarg ? optarg : "";
-        PL_PUSH(out->given, (struct pl_given_option){index, out->options[index]});
+        PL_PUSH(out->given, (struct pl_given_option){index, out->options[index], kept});
     }
-    out->words = words + optind;
-    out->word_count = count - optind;
+    out->words = memmove(words + optind - kept, words + 1, (size_t)kept * sizeof *words);
+    out->word_count = count - optind + kept;
     if (out->word_count < command->least_words)
         return pl_errorf("too few arguments; usage: parlens %s %s", command->name, command->usage);
     if (command->most_words >= 0 && out->word_count > command->most_words)

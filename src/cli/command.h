@@ -21,6 +21,7 @@ struct pl_option {
 struct pl_given_option {
     size_t index; /* its place in the table */
     const char *value;
+    int words_before;
 };
 
 struct pl_arguments {
@@ -42,11 +43,17 @@ struct pl_command {
 
 extern const struct pl_command pl_run_command, pl_report_command, pl_view_command, pl_query_command,
     pl_analyze_command, pl_whatif_command, pl_status_command, pl_verify_command, pl_cc_command,
-    pl_doctor_command, pl_import_command, pl_export_command;
+    pl_doctor_command, pl_import_command, pl_export_command, pl_diff_command, pl_scaling_command,
+    pl_check_command;
 
 #define PL_FORMAT_OPTION                                       \
     {                                                          \
         "format", "FORMAT", "table (the default), csv or json" \
+    }
+
+#define PL_METRICS_OPTION                                                   \
+    {                                                                       \
+        "metrics", "FILE", "metrics of your own, as CREATE VIEW statements" \
     }
 
 /* `out` starts as zeroes. Sets `*wants_help`, and then checks nothing else, if --help is among

@@ -1,8 +1,9 @@
 #include "cli/command.h"
 #include "cli/rows.h"
-#include "results/tables.h"
+#include "results/metrics.h"
 
 enum {
+    OPTION_METRICS,
     OPTION_FORMAT
 };
 
@@ -17,7 +18,8 @@ static struct pl_error *run_query(const struct pl_arguments *arguments, int *sta
         return error;
     pl_end_progress();
     sqlite3_stmt *statement = NULL;
-    if ((error = pl_tables_prepare(tables, arguments->words[1], &statement)))
+    if ((error = pl_load_metrics(tables, arguments->options[OPTION_METRICS])) ||
+        (error = pl_tables_prepare(tables, arguments->words[1], &statement)))
         return error;
     struct pl_screen screen = pl_screen_of(stdout);
     return pl_print_rows(&screen, statement, format);
@@ -58,7 +60,7 @@ const struct pl_command pl_query_command = {
     .name = "query",
     .usage = "RUN SQL [OPTIONS]",
     .summary = "Ask the tables of a run a question in SQL (SQLite's dialect)",
-    .options = {[OPTION_FORMAT] = PL_FORMAT_OPTION},
+    .options = {[OPTION_METRICS] = PL_METRICS_OPTION, [OPTION_FORMAT] = PL_FORMAT_OPTION},
     .explain = explain,
     .examples = "  parlens query solver-1.parlens \"SELECT rank, name, line, wait_s FROM waits\"\n"
                 "  parlens query solver-1.parlens \"SELECT * FROM events\" --format csv\n",

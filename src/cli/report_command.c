@@ -1,7 +1,8 @@
 #include "base/text.h"
 #include "cli/command.h"
-#include "cli/report.h"
+#include "cli/metric_views.h"
 #include "cli/selection.h"
+#include "results/metrics.h"
 
 enum {
     OPTION_RANKS,
@@ -10,6 +11,7 @@ enum {
     OPTION_RAW,
     OPTION_ON_CPU,
     OPTION_ALL,
+    OPTION_METRICS,
     OPTION_FORMAT
 };
 
@@ -107,8 +109,10 @@ static struct pl_error *narrow_to_phase(const struct pl_arguments *arguments,
 static struct pl_error *report_with(const struct pl_arguments *arguments, struct pl_report *report)
 {
     const struct pl_view *view = pl_views;
+    const char *name = arguments->words[1];
+    const char *metrics = arguments->options[OPTION_METRICS];
     struct pl_error *error = parse_options(arguments, report);
-    if (error || (arguments->word_count > 1 && (error = find_view(arguments->words[1], &view))))
+    if (error || (name && !metrics && (error = find_view(name, &view))))
         return error;
     if (arguments->options[OPTION_PHASE] && (error = narrow_to_phase(arguments, &report->window)))
         return error;
@@ -127,10 +131,12 @@ static struct pl_error *report_with(const struct pl_arguments *arguments, struct
                                       .on_cpu = arguments->options[OPTION_ON_CPU]};
     error = pl_tables_open(arguments->words[0], &options, false, &report->tables);
     pl_end_progress();
-    if (error)
+    if (error || (error = pl_load_metrics(report->tables, metrics)))
         return error;
     pl_report_add_functions(report);
-    return (error = check_selection(report, arguments)) ? error : pl_print_view(report, view);
+    if ((error = check_selection(report, arguments)))
+        return error;
+    return metrics ? pl_print_metrics(report, name) : pl_print_view(report, view);
 }
 
 static struct pl_error *run_report(const struct pl_arguments *arguments, int *status)
@@ -166,6 +172,9 @@ const struct pl_command pl_report_command = {
          [OPTION_ALL] = {"all", NULL,
                          "every row and column of a table, with nothing shortened; csv and json "
                          "always have them"},
+         [OPTION_METRICS] =
+             {"metrics", "FILE",
+              "show metrics of your own, written as CREATE VIEW statements; VIEW names one"},
          [OPTION_FORMAT] = PL_FORMAT_OPTION},
     .explain = explain,
     .examples = "  parlens report solver-1.parlens\n"

@@ -19,7 +19,8 @@ enum {
     OPTION_PORT,
     OPTION_NO_BROWSER,
     OPTION_SOURCE_DIR,
-    OPTION_NO_SOURCES
+    OPTION_NO_SOURCES,
+    OPTION_METRICS
 };
 
 static char *signpost;
@@ -121,9 +122,9 @@ static struct pl_error *run_view(const struct pl_arguments *arguments, int *stat
 {
     (void)status;
     const char *const *given = arguments->options;
-    struct pl_view_options options = {arguments->words, (size_t)arguments->word_count,
+    struct pl_view_options options = {arguments->words,         (size_t)arguments->word_count,
                                       given[OPTION_SOURCE_DIR], given[OPTION_NO_SOURCES],
-                                      pl_show_progress};
+                                      pl_show_progress,         given[OPTION_METRICS]};
     uint64_t port = 0;
     struct stat directory;
     if (given[OPTION_PORT] && (!pl_parse_count(given[OPTION_PORT], &port) || port > UINT16_MAX))
@@ -153,7 +154,8 @@ const struct pl_command pl_view_command = {
                 [OPTION_NO_BROWSER] = {"no-browser", NULL, "only print the address"},
                 [OPTION_SOURCE_DIR] = {"source-dir", "DIR",
                                        "look there for source files that the run has not kept"},
-                [OPTION_NO_SOURCES] = {"no-sources", NULL, "show no source text"}},
+                [OPTION_NO_SOURCES] = {"no-sources", NULL, "show no source text"},
+                [OPTION_METRICS] = PL_METRICS_OPTION},
     .explain = explain,
     .examples = "  parlens view solver-1.parlens\n"
                 "  parlens view before.parlens after.parlens\n"

@@ -201,7 +201,7 @@ static void write_paths(struct filler *filler)
                   pl_text(pl_kind_name(path->kind)), pl_text(path->file), pl_nonzero(path->line),
                   pl_text(path->call_file), pl_nonzero(path->call_line),
                   pl_text(caller == PL_NONE ? NULL : paths->nodes.at[caller].name),
-                  pl_integer(path->is_local));
+                  pl_integer(path->is_local), pl_integer(pl_owner_of_path(paths, id)));
     }
 }
 

@@ -11,7 +11,8 @@ CREATE TABLE environment (rank INTEGER, key TEXT, value TEXT);
 
 CREATE TABLE paths (
     path_id INTEGER PRIMARY KEY, parent_id INTEGER, depth INTEGER, path TEXT, name TEXT, kind TEXT,
-    file TEXT, line INTEGER, call_file TEXT, call_line INTEGER, caller TEXT, among_threads INTEGER);
+    file TEXT, line INTEGER, call_file TEXT, call_line INTEGER, caller TEXT, among_threads INTEGER,
+    owner_id INTEGER);
 
 CREATE INDEX stored_names ON paths (name, caller);
 

@@ -29,6 +29,7 @@ void pl_tables_close(struct pl_tables *tables)
         return;
     disconnect(tables);
     pl_tables_unload_run(tables);
+    pl_texts_deinit(&tables->metrics);
     free(tables->run_path);
     free(tables);
 }
@@ -101,15 +102,19 @@ static bool is_verified(struct pl_tables *tables)
     return is_set;
 }
 
+static bool copy_database(sqlite3 *from, sqlite3 *to, const char *schema)
+{
+    sqlite3_backup *backup = sqlite3_backup_init(to, schema, from, "main");
+    bool is_copied = backup && sqlite3_backup_step(backup, -1) == SQLITE_DONE;
+    return sqlite3_backup_finish(backup) == SQLITE_OK && is_copied;
+}
+
 /* Goes on with a copy of the stored tables, at `path` or in memory. */
 static bool copy_tables(struct pl_tables *tables, const char *path)
 {
     sqlite3 *stored = tables->database;
-    bool is_copied = connect_to(tables, path, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE);
-    sqlite3_backup *backup =
-        is_copied ? sqlite3_backup_init(tables->database, "main", stored, "main") : NULL;
-    is_copied = backup && sqlite3_backup_step(backup, -1) == SQLITE_DONE;
-    is_copied &= sqlite3_backup_finish(backup) == SQLITE_OK;
+    bool is_copied = connect_to(tables, path, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE) &&
+                     copy_database(stored, tables->database, "main");
     sqlite3_close(is_copied ? stored : tables->database);
     tables->database = is_copied ? tables->database : stored;
     return is_copied;
@@ -185,6 +190,31 @@ static int allow_reading(void *unused, int action, const char *first, const char
     return action == SQLITE_ATTACH || action == SQLITE_TRANSACTION ? SQLITE_DENY : SQLITE_OK;
 }
 
+void pl_tables_lock(struct pl_tables *tables)
+{
+    sqlite3_exec(tables->database, "PRAGMA query_only = ON", NULL, NULL, NULL);
+    sqlite3_set_authorizer(tables->database, allow_reading, NULL);
+}
+
+void pl_tables_unlock(struct pl_tables *tables)
+{
+    if (!copy_tables(tables, NULL))
+        pl_out_of_memory();
+}
+
+struct pl_error *pl_tables_add_baseline(struct pl_tables *tables, struct pl_tables *baseline)
+{
+    pl_tables_unlock(tables);
+    bool is_added = sqlite3_exec(tables->database, "ATTACH ':memory:' AS baseline", NULL, NULL,
+                                 NULL) == SQLITE_OK &&
+                    copy_database(baseline->database, tables->database, "baseline");
+    struct pl_error *error = is_added ? NULL
+                                      : pl_errorf("cannot read %s: %s", baseline->run_path,
+                                                  sqlite3_errmsg(tables->database));
+    pl_tables_lock(tables);
+    return error;
+}
+
 struct pl_error *pl_tables_open(const char *run_path, const struct pl_fill_options *options,
                                 bool rebuild, struct pl_tables **out)
 {
@@ -195,8 +225,7 @@ struct pl_error *pl_tables_open(const char *run_path, const struct pl_fill_optio
         pl_tables_close(tables);
         return error;
     }
-    sqlite3_exec(tables->database, "PRAGMA query_only = ON", NULL, NULL, NULL);
-    sqlite3_set_authorizer(tables->database, allow_reading, NULL);
+    pl_tables_lock(tables);
     *out = tables;
     return NULL;
 }

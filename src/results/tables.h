@@ -13,6 +13,7 @@ struct pl_tables {
     /* Read only when needed: to build the tables, or to answer a query of `events`. */
     struct pl_run *run;
     struct pl_paths paths;
+    pl_texts metrics; /* the names of the views that the user has added */
 };
 
 /* With `rebuild`, stored tables are not used, and failing to store the new ones is an error. */
@@ -31,6 +32,13 @@ static inline void pl_tables_release(struct pl_tables **tables)
 /* Makes `run` and `paths` available, with the clocks as the tables have them. */
 struct pl_error *pl_tables_load_run(struct pl_tables *tables);
 void pl_tables_unload_run(struct pl_tables *tables);
+
+/* Between these, the tables are a copy in memory that can be changed. */
+void pl_tables_unlock(struct pl_tables *tables);
+void pl_tables_lock(struct pl_tables *tables);
+
+/* Adds a copy of another run's tables, but for `events`, as the schema `baseline`. */
+struct pl_error *pl_tables_add_baseline(struct pl_tables *tables, struct pl_tables *baseline);
 
 /* Prepares one statement that only reads. */
 struct pl_error *pl_tables_prepare(struct pl_tables *tables, const char *sql, sqlite3_stmt **out);

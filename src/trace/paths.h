@@ -98,3 +98,11 @@ static inline struct pl_place pl_stack_place(const struct pl_paths *paths,
     return stack == PL_NONE ? (struct pl_place){.path = PL_NONE}
                             : paths->threads.at[thread->index].of_stack[stack];
 }
+
+/* Time in a system library counts for the user's function that called it. */
+static inline uint32_t pl_owner_of_path(const struct pl_paths *paths, uint32_t id)
+{
+    const struct pl_path *path = &paths->nodes.at[id];
+    bool is_code = path->kind == PL_KIND_FUNCTION || path->kind == PL_KIND_REGION;
+    return is_code && path->user != PL_NONE ? path->user : id;
+}

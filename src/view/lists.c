@@ -1,6 +1,11 @@
 #include "view/lists.h"
 
 #include "base/json.h"
+#include "results/metrics.h"
+
+enum {
+    METRIC_ROWS = 500 /* as in web/src/views/own_metrics.tsx */
+};
 
 struct list {
     const char *name, *sql;
@@ -65,7 +70,15 @@ static struct pl_error *put_lists(struct pl_scope *scope, const struct list *lis
 
 struct pl_error *pl_put_facts(struct pl_scope *scope, pl_buffer *out)
 {
-    return put_lists(scope, FACTS, out);
+    struct pl_error *error = put_lists(scope, FACTS, out);
+    for (size_t i = 0; i < scope->tables->metrics.count && !error; i++) {
+        const char *name = scope->tables->metrics.at[i];
+        PL_AUTO_FREE char *key = pl_format("metric:%s", name);
+        PL_AUTO_FREE char *all = pl_metric_query(name);
+        PL_AUTO_FREE char *sql = pl_format("%s LIMIT %d", all, METRIC_ROWS + 1);
+        error = put_lists(scope, (struct list[]){{key, sql}, {0}}, out);
+    }
+    return error;
 }
 
 struct pl_error *pl_put_trees(struct pl_scope *scope, pl_buffer *out)

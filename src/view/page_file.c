@@ -52,7 +52,7 @@ static struct pl_error *put_phases(struct pl_scope *whole, pl_progress *progress
         struct pl_window window = {pl_bounded_time(sqlite3_column_double(row, 1)),
                                    pl_bounded_time(sqlite3_column_double(row, 2))};
         struct pl_scope *scope PL_CLEANUP(pl_scope_release) = NULL;
-        if ((error = pl_scope_open(whole->tables->run_path, window, progress, &scope)))
+        if ((error = pl_scope_open(whole->tables->run_path, window, NULL, progress, &scope)))
             break;
         pl_scope_prune(scope, MOST_ROWS_OF_PHASE / 4);
         pl_json_next(out);
@@ -186,7 +186,8 @@ static struct pl_error *put_run(const struct pl_view_options *options, const cha
                                 pl_buffer *json, pl_buffer *pictures)
 {
     struct pl_scope *scope PL_CLEANUP(pl_scope_release) = NULL;
-    struct pl_error *error = pl_scope_open(path, PL_WHOLE_RUN, options->progress, &scope);
+    struct pl_error *error =
+        pl_scope_open(path, PL_WHOLE_RUN, options->metrics, options->progress, &scope);
     if (error)
         return error;
     pl_json_next(json);

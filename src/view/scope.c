@@ -2,6 +2,7 @@
 
 #include "base/json.h"
 #include "results/functions.h"
+#include "results/metrics.h"
 
 static void find_kept(sqlite3_context *context, int count, sqlite3_value **values)
 {
@@ -14,14 +15,16 @@ static void find_kept(sqlite3_context *context, int count, sqlite3_value **value
         sqlite3_result_int64(context, kept->at[id]);
 }
 
-struct pl_error *pl_scope_open(const char *run, struct pl_window window, pl_progress *progress,
-                               struct pl_scope **out)
+struct pl_error *pl_scope_open(const char *run, struct pl_window window, const char *metrics,
+                               pl_progress *progress, struct pl_scope **out)
 {
     struct pl_tables *tables = NULL;
     struct pl_fill_options options = {.window = window, .progress = progress};
     struct pl_error *error = pl_tables_open(run, &options, false, &tables);
-    if (error)
+    if (error || (error = pl_load_metrics(tables, metrics))) {
+        pl_tables_close(tables);
         return error;
+    }
     struct pl_scope *scope = *out = pl_alloc(1, sizeof *scope);
     *scope = (struct pl_scope){tables, window};
     pl_add_functions(tables->database, &scope->ranks);

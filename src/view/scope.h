@@ -13,8 +13,9 @@ struct pl_scope {
     pl_indices kept[2]; /* by path, and by node; empty unless pruned */
 };
 
-struct pl_error *pl_scope_open(const char *run, struct pl_window window, pl_progress *progress,
-                               struct pl_scope **out);
+/* `metrics` is the file of the user's own, or NULL. */
+struct pl_error *pl_scope_open(const char *run, struct pl_window window, const char *metrics,
+                               pl_progress *progress, struct pl_scope **out);
 void pl_scope_close(struct pl_scope *scope);
 
 static inline void pl_scope_release(struct pl_scope **scope)

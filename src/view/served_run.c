@@ -61,7 +61,8 @@ static void end_work(struct pl_served_run *run)
 static struct pl_error *read_whole(struct pl_served_run *run, pl_progress *progress)
 {
     struct pl_scope *scope = NULL;
-    struct pl_error *error = pl_scope_open(run->path, PL_WHOLE_RUN, progress, &scope);
+    struct pl_error *error =
+        pl_scope_open(run->path, PL_WHOLE_RUN, run->options->metrics, progress, &scope);
     run->due_ns = pl_clock_ns(CLOCK_MONOTONIC) + SHORTEST_PAUSE_NS;
     if (error)
         return error;
@@ -133,7 +134,7 @@ struct pl_error *pl_lock_scope(struct pl_served_run *run, struct pl_window windo
     struct pl_error *error = NULL;
     if (!(*out = find_scope(run, window))) {
         drop_forecast();
-        if (!(error = pl_scope_open(run->path, window, note_progress, out))) {
+        if (!(error = pl_scope_open(run->path, window, NULL, note_progress, out))) {
             pl_tables_unload_run((*out)->tables);
             pthread_mutex_lock(&run->lock);
             pl_scope_close(run->part);

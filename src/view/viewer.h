@@ -10,6 +10,7 @@ struct pl_view_options {
     const char *source_directory; /* to look in for files that a run has not kept; or NULL */
     bool hides_sources;
     pl_progress *progress; /* of the work that is done before a function here returns */
+    const char *metrics;   /* the file of the user's own; or NULL */
 };
 
 /* NULL, or what to do to get the viewer built. The other functions then only say so. */

@@ -16,6 +16,7 @@ from faults import calls, notices, program, time_in
 from harness import BUILD, PARLENS, Run, each_mpi, execute, finish, launch, measure, parlens, start
 
 COMMANDS = ["run", "report", "query", "analyze", "view", "export", "import", "doctor"]
+COMMANDS += ["diff", "scaling", "check"]
 VIEWS = ["summary", "flat", "tree", "lines", "balance", "ranks", "traffic", "waits", "environment"]
 ODD = "a b'c\"d=e\x1b[31m,%s\\n\udcff"
 

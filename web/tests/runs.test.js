@@ -98,3 +98,16 @@ test("1,024 ranks get a heat map, blocks of traffic, and a row each", async (con
   assert.match(await support.tipAt(canvas, left + 50, top + 1), /rank [0-3]:/);
   assert.match(await support.tipAt(canvas, left + 50, bottom - 1), /rank 102[0-3]:/);
 });
+
+test("the user's own metrics are shown", async (context) => {
+  assert.equal(await support.record("own", 2, [story]), 0);
+  const sql =
+    "SELECT '<img src=x onerror=injected=1>' AS who, sum(waiting_s) AS lost_s FROM threads";
+  writeFileSync(join(support.scratch, "own.sql"), `CREATE VIEW "my <b>waits" AS ${sql};`);
+  const [{ who, lost_s }] = query("own", sql);
+  for (const addressOf of Object.values(ways)) {
+    const page = await open(context, await addressOf("own", "--metrics=own.sql"));
+    const card = page.locator("section", { hasText: "my <b>waits" }).last();
+    await assertShows(cell(card, who, "lost_s"), lost_s);
+  }
+});

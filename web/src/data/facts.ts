@@ -100,6 +100,7 @@ export interface Facts {
   crashes: { rank: number; signal: string; reason: string; registers: string }[];
   waiters: Waiter[];
   stacks: Stand[];
+  metrics: (Rows & { name: string })[];
 }
 
 export interface Frame extends Placed {
@@ -138,5 +139,10 @@ export function unpackLists<T>(lists: Lists): T {
 
 export function unpackFacts(lists: Lists): Facts {
   const facts = unpackLists<Omit<Facts, "run"> & { run: [RunRow] }>(lists);
-  return { ...facts, run: facts.run[0] };
+  const metrics = Object.entries(lists).flatMap(([key, list]) =>
+    key.startsWith("metric:") && typeof list !== "number"
+      ? [{ ...list, name: key.slice("metric:".length) }]
+      : [],
+  );
+  return { ...facts, run: facts.run[0], metrics };
 }

@@ -11,6 +11,7 @@ import { Awaited, useAnswer } from "../ui/answer";
 import { Bar, Card, Link, Note, Place, Stat, Swatch } from "../ui/parts";
 import { figure, Table } from "../ui/table";
 import { Findings } from "./findings";
+import { OwnMetrics } from "./own_metrics";
 import { Name, nameColumn, placeColumn } from "./profile_columns";
 
 const FACTORS: [name: string, label: string, loss: string][] = [
@@ -212,6 +213,7 @@ export function Overview(props: { scene: Scene }): JSX.Element {
       <div class="columns">
         <div>
           <Findings scene={scene} />
+          <OwnMetrics facts={scene.facts} />
           <WaitsCard scene={scene} />
           {notices.map(({ name, detail }) => (
             <Note key={name}>{detail.replace(/^./, (first) => first.toUpperCase())}.</Note>
