@@ -12,6 +12,11 @@ static bool lies_within(uint64_t offset, uint64_t size, uint64_t whole)
     return offset <= whole && size <= whole - offset;
 }
 
+static bool holds_table(uint64_t offset, uint64_t size, uint64_t whole)
+{
+    return offset % sizeof(Elf64_Xword) == 0 && lies_within(offset, size, whole);
+}
+
 bool pl_elf_image_open(const char *path, struct pl_elf_image *out)
 {
     int descriptor = pl_raw_open(path, O_RDONLY | O_NONBLOCK);
@@ -25,7 +30,7 @@ bool pl_elf_image_open(const char *path, struct pl_elf_image *out)
     *out = (struct pl_elf_image){file, (size_t)status.st_size};
     const Elf64_Ehdr *header = file;
     if (out->size >= sizeof *header &&
-        lies_within(header->e_shoff, header->e_shnum * sizeof(Elf64_Shdr), out->size)) {
+        holds_table(header->e_shoff, header->e_shnum * sizeof(Elf64_Shdr), out->size)) {
         out->sections = (const Elf64_Shdr *)(out->bytes + header->e_shoff);
         out->sections_end = out->sections + header->e_shnum;
     }
@@ -64,7 +69,7 @@ struct pl_symbol_table pl_elf_image_symbols(const struct pl_elf_image *image)
         bool is_better =
             table->sh_type == SHT_SYMTAB || (table->sh_type == SHT_DYNSYM && !best.symbols);
         const Elf64_Shdr *names = is_better ? texts_at(image, table->sh_link) : NULL;
-        if (!names || !lies_within(table->sh_offset, table->sh_size, image->size))
+        if (!names || !holds_table(table->sh_offset, table->sh_size, image->size))
             continue;
         best.symbols = (const Elf64_Sym *)(image->bytes + table->sh_offset);
         best.symbols_end = best.symbols + table->sh_size / sizeof(Elf64_Sym);

@@ -72,6 +72,14 @@ def test_slices_that_do_not_nest_keep_their_time(tmp_path):
     assert run.notices() == {"overlapping_slices": 1}
 
 
+def test_each_series_of_a_counter_has_its_name(tmp_path):
+    values = {"used": 3, "unit": "pages", "free": 4.5}
+    counter = {"name": "pool", "ph": "C", "ts": 5, "pid": 1, "tid": 1, "args": values}
+    run = imported(tmp_path, json.dumps([*EVENTS, counter]))
+    found = run.tuples("SELECT name, value FROM events WHERE value ORDER BY 1")
+    assert found == [("pool free", 4.5), ("pool used", 3)]
+
+
 def test_a_formula_stays_text_in_csv(tmp_path):
     run = imported(tmp_path, ARRAY)
     sql = "SELECT name FROM profile WHERE name LIKE '=%'"

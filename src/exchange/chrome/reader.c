@@ -115,7 +115,8 @@ static void read_arguments(struct pl_json *json, struct fields *fields)
             read_text(json, &fields->title);
             continue;
         }
-        pl_buffer_printf(&fields->series_names, "%.200s%c", key, 0);
+        pl_buffer_printf(&fields->series_names, "%.200s", key);
+        PL_PUSH(fields->series_names, '\0');
         if (is_number(pl_json_scalar(json), &value) && fields->series.count < MOST_SERIES) {
             PL_PUSH(fields->series, (double)fmaxl(fminl(value, 1e300L), -1e300L));
             fields->bytes =
