@@ -7,6 +7,7 @@ endif()
 
 option(PARLENS_WERROR "Treat warnings as errors" OFF)
 option(PARLENS_SANITIZE "Build the tool and the keeper with ASan and UBSan" OFF)
+option(PARLENS_FUZZ "With clang and the sanitizers, build the tool only for scripts/fuzz" OFF)
 option(PARLENS_TESTS "Build the tests" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)

@@ -13,6 +13,9 @@ if(PARLENS_SANITIZE)
   target_compile_options(tool-settings INTERFACE ${sanitizers} -fno-omit-frame-pointer)
   target_link_options(tool-settings INTERFACE ${sanitizers})
 endif()
+if(PARLENS_FUZZ)
+  target_compile_options(tool-settings INTERFACE -fsanitize=fuzzer-no-link)
+endif()
 
 # Turns a text file into the bytes of a C initialiser.
 function(embed_text source output)

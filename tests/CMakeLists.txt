@@ -23,3 +23,16 @@ target_link_libraries(write-stencil PRIVATE analysis)
 
 add_executable(import-as-foreign tools/import_as_foreign.c)
 target_link_libraries(import-as-foreign PRIVATE analysis)
+
+# Fuzz targets are always compiled, so that they keep up with the code. scripts/fuzz links them.
+file(GLOB fuzzers CONFIGURE_DEPENDS fuzz/*.c)
+foreach(source IN LISTS fuzzers)
+  get_filename_component(name "${source}" NAME_WE)
+  if(PARLENS_FUZZ)
+    add_executable(fuzz-${name} "${source}")
+    target_link_options(fuzz-${name} PRIVATE -fsanitize=fuzzer)
+  else()
+    add_library(fuzz-${name} OBJECT "${source}")
+  endif()
+  target_link_libraries(fuzz-${name} PRIVATE unit-support)
+endforeach()
