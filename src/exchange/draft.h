@@ -63,7 +63,7 @@ struct pl_draft {
     struct pl_map region_modules;
     uint32_t sites;
     int64_t end;
-    bool was_cut_off; /* a thread is left in a call */
+    bool was_cut_off; /* its first thread is left in a call */
 };
 
 /* Appends what `put`, an expression in `out`, writes. */

@@ -37,7 +37,7 @@ void pl_scribe_end(struct pl_scribe *scribe, int64_t time)
     uint64_t last_gap = advance(scribe, time);
     if (scribe->open_site == PL_NONE)
         PL_SCRIBE(scribe, pl_put_mark(out, PL_RECORD_END, last_gap));
-    else
+    else if (scribe->stream == 1) /* the others may be parked when their process exits */
         draft->was_cut_off = true;
     draft->end = PL_MAX(draft->end, scribe->time);
     pl_store_records(draft, scribe->stream, &scribe->records);

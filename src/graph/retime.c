@@ -185,17 +185,23 @@ PL_HOT void mark_off_network(const struct pl_graph *graph, const struct pl_visit
             pl_edge_of(visit, i)->flags |= PL_EDGE_OFF_NETWORK;
 }
 
-/* A thread begins as long before or after its spawning as it did. */
-static void move_begin(struct lane_state *state, const struct pl_visit *visit,
-                       struct pl_window window, int64_t measured_spawn)
+/* A thread begins as long before or after its spawning as it did, but not before its process. */
+static void move_begin(const struct retiming *all, const struct pl_visit *visit,
+                       int64_t measured_spawn)
 {
+    struct lane_state *state = &all->states[visit->lane_index];
+    struct pl_window window = all->options.window;
+    const struct pl_run *run = all->graph->run;
+    const struct pl_run_thread *first = run->threads.at[visit->lane_index]->process->threads.at;
     struct pl_lane_facts *facts = &visit->lane->facts;
     const struct pl_edge *edge = pl_edge_of(visit, 0);
     facts->is_spawned = edge->is_retimed;
     if (!facts->is_spawned)
         return;
     visit->node->start = PL_MIN(visit->node->start, measured_spawn);
-    state->now = PL_MAX(edge->source.start - (measured_spawn - visit->node->start), 0);
+    int64_t earliest = pl_thread_time(pl_clock_of(run, first), first, first->begin);
+    state->now = PL_MAX(edge->source.start - (measured_spawn - visit->node->start),
+                        PL_MAX(PL_MIN(earliest, visit->node->start), 0));
     facts->begin = facts->opened = state->now;
     /* It takes over the shift that its maker had by then. */
     int64_t shift = edge->source.start - measured_spawn;
@@ -213,7 +219,7 @@ static void arrive(struct pl_sweep *sweep, const struct pl_visit *visit, const v
         merged ? *(const struct latest *)merged : (struct latest){INT64_MIN, INT64_MIN};
     int64_t measured_ready = PL_MAX(latest.eager, latest.needed);
     if (PL_UNLIKELY(!visit->index && visit->lane->facts.is_spawned))
-        move_begin(state, visit, all->options.window, measured_ready);
+        move_begin(all, visit, measured_ready);
     measured_ready = PL_MIN(PL_MAX(measured_ready, node->start), node->end);
     int64_t ready = state->now;
     for (uint32_t i = 0; i < node->edge_count; i++) {

@@ -30,6 +30,7 @@ RECORDS = {
 }
 CALLS = "SELECT rank, thread, path, sum(calls) FROM profile WHERE calls GROUP BY 1, 2, 3"
 TRAFFIC = "SELECT origin, target, kind, sum(messages), sum(bytes) FROM traffic GROUP BY 1, 2, 3"
+FIRST_CALL = "SELECT min(start_s) FROM events"
 WAITS = "SELECT rank || path || pattern, sum(wait_s) FROM waits GROUP BY 1"
 TIMES = "SELECT rank || path, sum(self_s) FROM profile GROUP BY 1"
 
@@ -76,6 +77,8 @@ def test_otf2_is_read_without_warnings_and_comes_back_the_same(runs, name, tmp_p
 
     back = Run(tmp_path / "back")
     parlens("import", archive, "-o", back.path)
+    assert back.value("SELECT ended FROM run") == "finished"
+    assert back.value(FIRST_CALL) == pytest.approx(run.value(FIRST_CALL), abs=1e-8)
     assert back.tuples(CALLS) == run.tuples(CALLS)
     assert back.tuples(TRAFFIC) == run.tuples(TRAFFIC)
     assert_same_times(run, back, WAITS)

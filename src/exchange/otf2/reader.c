@@ -195,8 +195,10 @@ static struct pl_error *read_process(struct reader *reader, const struct pl_entr
         return error;
     const struct pl_entry *node = pl_look_up(catalogue, PL_NODE, entry->a);
     bool is_host = node && node->a != OTF2_UNDEFINED_SYSTEM_TREE_NODE;
+    /* A run's times count from its earliest process, and an export's are to stay as they were. */
     pl_begin_process(draft, process.rank, entry->d,
-                     is_host ? pl_string_at(catalogue, node->name) : NULL, process.work_began);
+                     is_host ? pl_string_at(catalogue, node->name) : NULL,
+                     catalogue->is_own ? 0 : process.work_began);
     if (catalogue->is_own)
         pl_define_own_costs(&process, entry);
     else if (catalogue->counter_names.count)
