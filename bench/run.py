@@ -15,6 +15,7 @@ from pathlib import Path
 
 from costs import bench_analyze, bench_calls, bench_lammps, bench_memory, bench_polls
 from debugging import bench_status
+from exchange import bench_exchange
 from functions import bench_probes, bench_small_functions
 from harness import Bench, Figure
 from models import bench_fft, bench_gromacs, bench_operations
@@ -32,6 +33,7 @@ BENCHMARKS: dict[str, Callable[[Bench], Iterator[Figure]]] = {
     "small-functions": bench_small_functions,
     "analyze": bench_analyze,
     "memory": bench_memory,
+    "exchange": bench_exchange,
     "status": bench_status,
     "viewer": bench_viewer,
     "gains": bench_gains,

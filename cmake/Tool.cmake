@@ -54,8 +54,11 @@ foreach(helper keeper prober)
 endforeach()
 
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c)
-add_executable(parlens ${cli_sources})
-target_link_libraries(parlens PRIVATE analysis)
+list(FILTER cli_sources EXCLUDE REGEX "/main\\.c$")
+add_library(commands STATIC ${cli_sources})
+target_link_libraries(commands PUBLIC analysis)
+add_executable(parlens src/cli/main.c)
+target_link_libraries(parlens PRIVATE commands)
 set_target_properties(parlens PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 set_property(SOURCE src/cli/doctor_command.c PROPERTY COMPILE_DEFINITIONS
   PL_OPENMPI_VERSION="${MPI_openmpi_VERSION}" PL_MPICH_VERSION="${MPI_mpich_VERSION}")
@@ -71,7 +74,7 @@ function(use_if_found name header library target source)
   endif()
 endfunction()
 use_if_found(ZYDIS Zydis/Disassembler.h Zydis analysis src/symbols/flow.c)
-use_if_found(LIBPFM perfmon/pfmlib_perf_event.h pfm parlens src/cli/counter_names.c)
+use_if_found(LIBPFM perfmon/pfmlib_perf_event.h pfm commands src/cli/counter_names.c)
 
 # Vectorising pairs of counters makes their stores and loads overlap badly, in the keeper's hot loop.
 set_property(SOURCE src/format/fold.c PROPERTY COMPILE_OPTIONS -O2 -fno-tree-slp-vectorize)

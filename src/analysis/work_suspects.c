@@ -1,5 +1,6 @@
 /* Suspects in the program's own work. A unit is a function at one path of names. */
 #include "analysis/suspects.h"
+#include "base/text.h"
 
 #include <math.h>
 
@@ -275,7 +276,8 @@ void pl_suspect_hot_code(struct pl_inquiry *inquiry)
     units all PL_CLEANUP(units_deinit) = gather_units(inquiry);
     const struct unit *hottest = NULL;
     PL_EACH (unit, all)
-        if (unit->critical > (hottest ? hottest->critical : 0))
+        if (unit->critical > (hottest ? hottest->critical : 0) &&
+            !pl_equal(makeup->paths->nodes.at[unit->id].name, PL_OUTSIDE_SLICES))
             hottest = unit;
     if (!hottest)
         return;

@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <ftw.h>
 #include <limits.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -110,6 +111,17 @@ struct pl_error *pl_list_directory(const char *path, pl_texts *out)
     closedir(directory);
     PL_SORT(*out, by_text);
     return NULL;
+}
+
+static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk)
+{
+    (void)status, (void)type, (void)walk;
+    return remove(path);
+}
+
+bool pl_remove_tree(const char *path)
+{
+    return nftw(path, remove_entry, 8, FTW_DEPTH | FTW_PHYS) == 0;
 }
 
 char *pl_beside_executable(const char *relative)

@@ -32,6 +32,9 @@ struct pl_error *pl_replace_file(const char *path, const void *bytes, size_t siz
 /* Adds the directory's entries, sorted, without "." and "..". */
 struct pl_error *pl_list_directory(const char *path, pl_texts *out);
 
+/* A file, or a directory with all in it. False, with errno set, on failure. */
+bool pl_remove_tree(const char *path);
+
 /* The running executable's directory, joined with `relative`. The caller frees it. */
 char *pl_beside_executable(const char *relative);
 

@@ -4,6 +4,7 @@
 #include "cli/rows.h"
 #include "cli/staging.h"
 #include "compare/junit.h"
+#include "exchange/output.h"
 #include "results/metrics.h"
 #include "results/writer.h"
 
@@ -19,16 +20,25 @@ static struct pl_error *open_run(const char *path, const char *metrics, struct p
     struct pl_fill_options options = {.window = PL_WHOLE_RUN, .progress = pl_show_progress};
     struct pl_error *error = pl_tables_open(path, &options, false, out);
     pl_end_progress();
-    return error ? error : pl_load_metrics(*out, metrics);
+    sqlite3_stmt *row = NULL;
+    if (error ||
+        (error = pl_tables_prepare(*out, "SELECT 1 FROM run WHERE ended != 'finished'", &row)))
+        return error;
+    if (sqlite3_step(row) == SQLITE_ROW)
+        pl_say("note: %s has failed or not finished, so its time may be short", path);
+    sqlite3_finalize(row);
+    return pl_load_metrics(*out, metrics);
 }
 
 static struct pl_error *write_bytes(const char *path, void *context)
 {
     const pl_buffer *bytes = context;
-    FILE *file = fopen(path, "we");
-    bool is_written = file && fwrite(bytes->at, 1, bytes->count, file) == bytes->count;
-    is_written &= file && fclose(file) == 0;
-    return is_written ? NULL : pl_system_errorf("cannot write the file of --junit");
+    struct pl_output output;
+    struct pl_error *error = pl_output_open(path, false, &output);
+    if (error)
+        return error;
+    pl_buffer_add(&output.bytes, bytes->at, bytes->count);
+    return pl_output_close(&output);
 }
 
 static void print_failures(const char *file, const pl_assertions *assertions, size_t failures)
@@ -96,8 +106,13 @@ static struct pl_error *run_check(const struct pl_arguments *arguments, int *sta
     if (error || (error = test_file(arguments, &assertions)))
         return error;
     size_t failures = 0;
-    PL_EACH (assertion, assertions)
+    PL_EACH (assertion, assertions) {
         failures += assertion->failure != NULL;
+        if (assertion->ignores_rows)
+            pl_say("warning: %s:%u: a query has several rows, and SQL tests only the first; use "
+                   "max(), sum() or NOT EXISTS",
+                   arguments->words[1], assertion->line);
+    }
     *status = failures > 0;
     if (format == PL_ROWS_TABLE)
         print_failures(arguments->words[1], &assertions, failures);

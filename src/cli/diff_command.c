@@ -102,6 +102,14 @@ static struct pl_error *count_before(const struct pl_arguments *arguments, int *
     return NULL;
 }
 
+static void note_mixed_sizes(const struct pl_tally *tally)
+{
+    for (const struct pl_tallied_run *run = tally->runs.at; run < &PL_LAST(tally->runs); run++)
+        if (run[0].group == run[1].group && run[0].workers != run[1].workers)
+            pl_say("note: %s and %s differ in size, but count as repeats; see parlens scaling",
+                   run[0].path, run[1].path);
+}
+
 static struct pl_error *run_diff(const struct pl_arguments *arguments, int *status)
 {
     (void)status;
@@ -118,6 +126,8 @@ static struct pl_error *run_diff(const struct pl_arguments *arguments, int *stat
     error = error ? error : count_before(arguments, &before);
     for (int i = 0; i < arguments->word_count && !error; i++)
         error = pl_compare_run(&comparison, arguments->words[i], i < before ? PL_BEFORE : PL_AFTER);
+    if (!error)
+        note_mixed_sizes(&comparison.tally);
     error = error ? error : pl_write_changes(&comparison.tally, comparison.database);
     return error ? error : print_changes(&comparison, only);
 }

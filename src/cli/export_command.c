@@ -53,8 +53,7 @@ static struct pl_error *run_export(const struct pl_arguments *arguments, int *st
     if (!error) {
         bool is_directory = request.exporter->write_directory;
         request.compress = pl_ends_with(path, ".gz");
-        error = pl_stage(pl_equal(path, "-") && !is_directory ? "/dev/stdout" : path, is_directory,
-                         request.run, export, &request);
+        error = pl_stage(path, is_directory, request.run, export, &request);
     }
     pl_end_progress();
     pl_ranges_deinit(&request.excerpt.ranks);

@@ -1,7 +1,6 @@
 #include "cli/staging.h"
 
 #include <errno.h>
-#include <ftw.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
@@ -9,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/files.h"
+#include "base/text.h"
 #include "cli/claim.h"
 #include "cli/terminal.h"
 
@@ -20,13 +20,6 @@ static void pass_on(int number)
     received = number;
     if (child > 0)
         kill(child, SIGKILL);
-}
-
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk)
-{
-    (void)status, (void)type, (void)walk;
-    remove(path);
-    return 0;
 }
 
 _Noreturn static void work_as_child(const char *draft, pl_staged_work *work, void *context,
@@ -92,7 +85,8 @@ struct pl_error *pl_stage(const char *given, bool is_directory, const char *subj
     struct pl_error *error = check_place(given, is_directory);
     if (error)
         return error;
-    if (!is_directory && lstat(given, &status) == 0 && !S_ISREG(status.st_mode))
+    if (!is_directory &&
+        (pl_equal(given, "-") || (lstat(given, &status) == 0 && !S_ISREG(status.st_mode))))
         return work(given, context);
     PL_AUTO_FREE char *path = realpath(given, NULL);
     path = path ? path : pl_copy_text(given);
@@ -108,7 +102,7 @@ struct pl_error *pl_stage(const char *given, bool is_directory, const char *subj
     if (!error && !received && rename(draft, path) != 0)
         error = pl_system_errorf("cannot create %s", given);
     if (error || received)
-        nftw(draft, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+        pl_remove_tree(draft);
     if (received) {
         signal(received, SIG_DFL);
         raise(received);

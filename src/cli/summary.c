@@ -259,7 +259,8 @@ static void print_next_steps(struct pl_summary *summary)
 {
     PL_QUERY(
         lines, summary,
-        "SELECT count(*) AS paths, count(file) AS with_lines FROM paths WHERE kind = 'function'");
+        "SELECT count(*) AS paths, count(file) AS with_lines FROM paths WHERE kind = 'function' "
+        "AND EXISTS (SELECT 1 FROM run WHERE overhead_s > 0)"); /* which imports lack */
     fputc('\n', summary->screen->file);
     if (pl_next_row(lines) && pl_count_in(lines, "paths") && !pl_count_in(lines, "with_lines"))
         pl_print(summary->screen, PL_STYLE_FAINT,

@@ -89,7 +89,8 @@ static void add_value(pl_buffer *out, sqlite3_stmt *row, int column)
 
 /* Adds the value of a query, or for one that stands for many rows, the first of them. False if it
  * cannot be run alone. */
-static bool add_result(struct pl_tables *tables, const char *sql, bool is_set, pl_buffer *out)
+static bool add_result(struct pl_tables *tables, const char *sql, bool is_set, pl_buffer *out,
+                       bool *ignores_rows)
 {
     sqlite3_stmt *row = NULL;
     if (pl_failed(pl_tables_prepare(tables, sql, &row)))
@@ -98,6 +99,7 @@ static bool add_result(struct pl_tables *tables, const char *sql, bool is_set, p
         pl_buffer_printf(out, "(no row)");
     } else if (!is_set && sqlite3_column_count(row) == 1) {
         add_value(out, row, 0);
+        *ignores_rows |= sqlite3_step(row) == SQLITE_ROW && !strcasestr(sql, "order by");
     } else {
         for (int column = 0; column < sqlite3_column_count(row); column++) {
             pl_buffer_printf(out, "%s%s = ", column ? ", " : "(", sqlite3_column_name(row, column));
@@ -119,7 +121,7 @@ static const char *skip_brackets(const char *text)
     return text;
 }
 
-static char *with_values(struct pl_tables *tables, const char *text)
+static char *with_values(struct pl_tables *tables, const char *text, bool *ignores_rows)
 {
     pl_buffer out = {0};
     const char *previous = "";
@@ -129,7 +131,7 @@ static char *with_values(struct pl_tables *tables, const char *text)
         end = is_query ? skip_brackets(text) : skip_token(text);
         PL_AUTO_FREE char *query = is_query ? trimmed(inside, end - 1, BLANKS) : NULL;
         bool is_set = is_word(previous, "exists") || is_word(previous, "in");
-        if (!query || !add_result(tables, query, is_set, &out))
+        if (!query || !add_result(tables, query, is_set, &out, ignores_rows))
             pl_buffer_add(&out, text, (size_t)(end - text));
         previous = strchr(BLANKS, *text) ? previous : text;
     }
@@ -167,11 +169,17 @@ static struct pl_error *test(struct pl_tables *tables, struct pl_assertion *asse
         return error;
     if (sqlite3_step(row) != SQLITE_ROW)
         error = pl_errorf("%s", sqlite3_errmsg(tables->database));
-    else if (sqlite3_column_double(row, 0) == 0)
-        assertion->failure =
-            with_values(tables, is_word(assertion->text, "select") ? whole : assertion->text);
+    bool holds = sqlite3_column_double(row, 0) != 0;
     sqlite3_finalize(row);
-    return error;
+    if (error)
+        return error;
+    char *values = with_values(tables, is_word(assertion->text, "select") ? whole : assertion->text,
+                               &assertion->ignores_rows);
+    if (holds)
+        free(values);
+    else
+        assertion->failure = values;
+    return NULL;
 }
 
 struct pl_error *pl_test_assertions(const char *file, struct pl_tables *tables,

@@ -6,8 +6,9 @@
 struct pl_assertion {
     unsigned line;
     char *text;
-    char *comment; /* what follows it on its line, or NULL */
-    char *failure; /* the text with the values of its queries; NULL if it holds */
+    char *comment;     /* what follows it on its line, or NULL */
+    char *failure;     /* the text with the values of its queries; NULL if it holds */
+    bool ignores_rows; /* a query that stands for one value has several, in no order */
 };
 
 typedef PL_ARRAY(struct pl_assertion) pl_assertions;

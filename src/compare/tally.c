@@ -16,12 +16,14 @@ const char *const pl_aspect_names[] = {"run", "function", "path", "wait", "traff
     "SELECT rank, process, thread, path_id, -wait_s, 0, 0 FROM stored_waits UNION ALL " \
     "SELECT rank, process, thread, path_id, 0, critical_s, 0 FROM stored_charges"
 
-/* Gives a name, a place and the measures. A library's time counts for the function that called
- * it, as it does on the critical path. */
+/* Gives a name, a place and the measures. Time in a library, asleep or switched out counts for
+ * the user's function, as it does on the critical path. */
 #define BY(label, parts, calls, bytes)                                                            \
     "WITH named AS (SELECT own.path_id AS path_id, lasting(" label ") AS label, file, line, "     \
     "    own.path_id = paths.path_id AS is_own "                                                  \
-    "    FROM (SELECT path_id, owner_id FROM paths) AS own "                                      \
+    "    FROM (SELECT child.path_id, coalesce(above.owner_id, child.owner_id) AS owner_id "       \
+    "        FROM paths AS child LEFT JOIN paths AS above ON above.path_id = child.parent_id "    \
+    "        AND child.name IN ('(asleep)', '(switched out)')) AS own "                           \
     "    JOIN paths ON paths.path_id = own.owner_id), "                                           \
     "by_thread AS (SELECT label, file, line, max(time_s), total(time_s) AS time_s, "              \
     "    total(critical_s) AS critical_s, total(" calls ") AS calls, total(" bytes ") AS bytes "  \
@@ -53,18 +55,26 @@ void pl_tally_deinit(struct pl_tally *tally)
     pl_names_deinit(&tally->texts);
 }
 
-/* A function without a symbol is named by its address, which a rebuild changes. */
-static void drop_addresses(sqlite3_context *context, int count, sqlite3_value **values)
+/* A function without a symbol is named by its address, and a lambda by its number. A rebuild
+ * changes those. */
+static void drop_numbers(sqlite3_context *context, int count, sqlite3_value **values)
 {
+    static const char *const changes[][2] = {
+        {"+0x", " (no symbol)"}, {")#", ")"}, {"$_", "lambda"}};
     (void)count;
-    const char *text = (const char *)sqlite3_value_text(values[0]);
     PL_AUTO_BUFFER out = {0};
-    for (const char *address; text && (address = strstr(text, "+0x"));) {
-        pl_buffer_printf(&out, "%.*s (no symbol)", (int)(address - text), text);
-        for (text = address + strlen("+0x"); isxdigit((unsigned char)*text);)
+    for (const char *text = (const char *)sqlite3_value_text(values[0]); text && *text;) {
+        size_t i = 0;
+        while (i < PL_COUNT(changes) && !pl_starts_with(text, changes[i][0]))
+            i++;
+        if (i == PL_COUNT(changes)) {
+            PL_PUSH(out, (uint8_t)*text++);
+            continue;
+        }
+        pl_buffer_printf(&out, "%s", changes[i][1]);
+        for (text += strlen(changes[i][0]); isxdigit((unsigned char)*text);)
             text++;
     }
-    pl_buffer_printf(&out, "%s", text ? text : "");
     sqlite3_result_text(context, pl_buffer_finish(&out), -1, free);
 }
 
@@ -129,7 +139,7 @@ struct pl_error *pl_tally_run(struct pl_tally *tally, const char *path, unsigned
                              sqlite3_column_int(row, 3), sqlite3_column_int(row, 4), group});
     sqlite3_finalize(row);
     sqlite3_create_function(tables->database, "lasting", 1, SQLITE_UTF8 | SQLITE_DETERMINISTIC,
-                            NULL, drop_addresses, NULL, NULL);
+                            NULL, drop_numbers, NULL, NULL);
     for (unsigned aspect = 0; aspect < PL_ASPECT_COUNT && !error; aspect++)
         error = add_items(tally, tables, aspect);
     return error;

@@ -1,6 +1,9 @@
 #include "exchange/output.h"
 
 #include <errno.h>
+#include <unistd.h>
+
+#include "base/text.h"
 
 enum {
     BYTES_IN_WRITE = 256 << 10
@@ -8,7 +11,11 @@ enum {
 
 struct pl_error *pl_output_open(const char *path, bool compress, struct pl_output *out)
 {
-    *out = (struct pl_output){.file = gzopen(path, compress ? "we3" : "weT")};
+    const char *mode = compress ? "we3" : "weT";
+    /* Opening standard output again would empty a file that it appends to. */
+    *out = (struct pl_output){.file = pl_matches(path, "- /dev/stdout")
+                                          ? gzdopen(dup(STDOUT_FILENO), mode)
+                                          : gzopen(path, mode)};
     return out->file ? NULL : pl_system_errorf("cannot write the output");
 }
 

@@ -21,8 +21,11 @@
       "# slice(s) were beyond the limits on names, call paths or depth, and count for the slice " \
       "around them or as (other names)")                                                          \
     X(UNUSED, "skipped_events",                                                                   \
-      "# event(s) of the trace were of kinds that Parlens does not use, or lacked a time or "     \
-      "partner")
+      "skipped # event(s) of kinds that Parlens does not use, or without a time or partner")      \
+    X(CUT, "trace_cut_short", "the file ends in the middle, so later events are missing")
+
+/* Where an imported thread is while it has no slice. */
+#define PL_OUTSIDE_SLICES "(outside slices)"
 
 #define PL_IMPORT_GAP_ID(id, name, text) PL_GAP_##id,
 enum pl_import_gap {

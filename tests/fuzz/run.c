@@ -1,17 +1,10 @@
-/* The files of a run. The input is a list of changes to a sound one: a file, a place and a byte. */
+/* The files of a run. The input is a list of changes to a sound one: a file, a place and a byte.
+ * After a first byte of 255, it is the stored sources. */
 #include "base/crc32c.h"
 #include "chart/answers.h"
 #include "format/manifest.h"
-#include "support/fixture.h"
-#include "target.h"
-
-static const char SCRIPT[] = "group 2 0 1\n r0 1..2 IRecv peer=1 bytes=8 any_peer @main:2>f:3\n"
-                             "r0 6 sample @main:4>g:5\n r0 10..30 Test polls=5 each=2\n"
-                             "r0 30..33 Test request=1\n r0 50..61 Barrier group=2\n"
-                             "r0 91..92 Put peer=1 bytes=8 at=64\n r0 97..99 Fence\n"
-                             "r0 100..101 Create\n r0.1 101..101 Start\n r0.1 102..104 Lock id=2\n"
-                             "r1 20..21 Send peer=0 bytes=8\n r1 60..61 Barrier group=2\n"
-                             "r1 98..99 Fence\n";
+#include "sample_run.h"
+#include "trace/sources.h"
 
 static const char *const FILES[] = {"processes/p0.log", "processes/p0.tail", "processes/p0.live",
                                     PL_SYMBOL_FILE,     PL_MANIFEST_FILE,    PL_CHART_FILE};
@@ -35,14 +28,28 @@ static void read_chart(void)
                                       &(pl_indices){(uint32_t[]){0, 1}, 2}, &out));
 }
 
+static void read_sources(const uint8_t *payload, size_t size)
+{
+    given("r0 1..2 Barrier");
+    PL_AUTO_BUFFER block = {0};
+    pl_block_write(&block, (struct pl_block_header){.type = PL_BLOCK_SOURCES}, payload, size);
+    REQUIRE(!pl_replace_file(run_file(PL_SOURCE_FILE), block.at, block.count));
+    pl_source_files files PL_CLEANUP(pl_source_files_deinit) = {0};
+    pl_read_kept_sources(run_path(), &files);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
     if (size < 2)
         return 0;
+    if (bytes[0] == UINT8_MAX) {
+        read_sources(bytes + 1, size - 1);
+        return 0;
+    }
     const char *name = FILES[bytes[0] % PL_COUNT(FILES)];
     bool is_chart = name == FILES[PL_COUNT(FILES) - 1];
     given_plan((struct run_plan){is_chart ? RUN_FINISHED : bytes[1] % 4, bytes[1] & 4 ? 200 : 0},
-               SCRIPT);
+               SAMPLE_RUN);
     if (is_chart)
         read_chart();
     PL_AUTO_BUFFER file = {0};

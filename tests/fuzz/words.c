@@ -1,6 +1,7 @@
 /* The values of options, and the names of symbols. */
 #include "base/parse.h"
 #include "base/ranges.h"
+#include "cli/counter_names.h"
 #include "symbols/source_names.h"
 #include "target.h"
 
@@ -21,6 +22,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
         PL_AUTO_FREE char *tidy = pl_ranges_text(&ranges);
         REQUIRE(pl_ranges_parse(tidy, &again) && pl_ranges_tidy(&again) == pl_ranges_tidy(&ranges));
     }
+
+    PL_AUTO_BUFFER counters = {0};
+    pl_error_destroy(pl_encode_counters(text, &counters));
 
     PL_AUTO_FREE char *name = pl_source_name(text, size % 2);
     pl_is_outlined(text);

@@ -54,6 +54,20 @@ def test_code_that_only_joins_the_critical_path_has_no_effect(tmp_path):
     assert (found["other"]["effect_s"], found["other"]["verdict"]) == (0, "same")
 
 
+def test_sleep_has_an_effect_and_lambdas_keep_their_names(tmp_path):
+    def version(name, number, wake):
+        lambda_name = f"main::{{lambda()#{number}}}::operator()"
+        starts = {lambda_name: 0, "last": wake}
+        events = [{"name": n, "ph": "X", "ts": ts, "dur": 1000} for n, ts in starts.items()]
+        (tmp_path / "trace").write_text(json.dumps(events))
+        parlens("import", tmp_path / "trace", "-o", tmp_path / name)
+        return tmp_path / name
+
+    first, *others = rows("diff", version("a", 1, 2000), version("b", 2, 9000), "--by", "function")
+    assert (first["name"], round(first["effect_s"], 6)) == ("(outside slices)", 0.007)
+    assert {row["verdict"] for row in others} == {"same"}
+
+
 def test_repeated_runs_tell_a_change_from_noise(tmp_path):
     noise = random.Random(3)
 
@@ -193,6 +207,13 @@ def test_a_faulty_check_is_no_failure(amdahl, tmp_path, text, cause):
     words = ["check", amdahl[2], "limits", "--junit", "out.xml"]
     assert cause in parlens(*words, cwd=tmp_path, status=2).stderr
     assert not (tmp_path / "out.xml").exists()
+
+
+def test_check_warns_of_rows_that_it_does_not_test(amdahl, tmp_path):
+    (tmp_path / "limits").write_text("(SELECT rank FROM threads) < 1\n(SELECT ranks FROM run) = 2")
+    result = parlens("check", amdahl[2], "limits", "--junit", "-", cwd=tmp_path)
+    assert result.stderr.count("several rows") == result.stderr.count("limits:1:") == 1
+    assert "<testsuite" in result.stdout
 
 
 METRICS = """\ufeff-- Ours; not theirs\r

@@ -98,6 +98,14 @@ def test_the_standard_records_alone_give_the_traffic(runs, name, tmp_path):
     assert back.notices().get("unmatched_messages", 0) == freed
 
 
+def test_standard_output_is_appended_to(runs, tmp_path):
+    (tmp_path / "log").write_text("before\n")
+    with (tmp_path / "log").open("a") as log:
+        parlens("export", runs("waits").path, "--to", "folded", "-o", "-", stdout=log)
+    folded = export(runs("waits"), "folded", tmp_path / "folded").read_text()
+    assert (tmp_path / "log").read_text() == "before\n" + folded
+
+
 def test_chrome_has_every_call_and_message(runs, tmp_path):
     run = runs("waits")
     text = export(run, "chrome", tmp_path / "trace.json").read_bytes()

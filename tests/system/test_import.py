@@ -63,7 +63,28 @@ def test_every_form_gives_the_same_profile(tmp_path, form):
 def test_an_event_that_is_cut_off_is_counted(tmp_path):
     run = imported(tmp_path, ARRAY.rstrip("]\n") + ',{"name": "la')
     assert profile(run) == PROFILE
-    assert run.notices() == {"skipped_events": 1}
+    assert run.notices() == {"trace_cut_short": 1}
+
+
+def test_compressed_data_that_is_cut_off_is_noticed(tmp_path):
+    assert imported(tmp_path, gzip.compress(ARRAY.encode())[:-6]).notices() == {
+        "trace_cut_short": 1
+    }
+
+
+def test_what_belongs_to_no_thread_makes_none(tmp_path):
+    others = [
+        {"name": "pool", "ph": "C", "ts": 5, "pid": 1, "args": {"value": 3}},
+        {"name": "end", "ph": "i", "s": "g", "ts": 9, "pid": "", "tid": ""},
+        slice_of("Total a", 0, 10, tid=2) | {"args": {"count": 1, "avg ms": 0}},
+        slice_of("PyTorch Profiler (0)", 0, 10, pid="Spans") | {"cat": "Trace"},
+    ]
+    run = imported(tmp_path, json.dumps([*others, slice_of("a", 0, 10), slice_of("b", 90, 5)]))
+    assert run.tuples("SELECT ranks, threads FROM run") == [(1, 1)]
+    assert run.tuples("SELECT name FROM events WHERE kind != 'function'")[0] == ("pool",)
+    assert run.notices() == {"skipped_events": 2}
+    assert run.value("SELECT name FROM findings") == "a"
+    assert "-g" not in run.report().split()
 
 
 def test_slices_that_do_not_nest_keep_their_time(tmp_path):

@@ -22,7 +22,9 @@ struct id {
 /* An event as it stands in the file. */
 struct fields {
     char phase;
-    bool has_time, has_name;
+    bool has_time, has_name, has_thread;
+    bool is_shared;  /* by its process's threads, or by all */
+    bool is_summary; /* of other events */
     int64_t time, length;
     struct id process, thread;
     uint64_t flow, category, bytes;
@@ -33,7 +35,8 @@ struct fields {
 struct reader {
     struct pl_json json;
     struct pl_chrome_trace trace;
-    struct pl_sorter flows; /* by id and time */
+    struct pl_sorter flows;  /* by id and time */
+    struct pl_sorter shared; /* events that belong to no one thread */
     struct pl_map process_index, thread_index;
     struct fields fields;
     uint64_t place, file_size;
@@ -110,6 +113,7 @@ static void read_arguments(struct pl_json *json, struct fields *fields)
     for (const char *key; (key = pl_json_next_member(json));) {
         size_t known = fields->series_names.count;
         bool is_size = pl_equal(key, "bytes");
+        fields->is_summary |= pl_equal(key, "avg ms"); /* clang's totals */
         long double value;
         if (pl_equal(key, "name") && pl_json_peek(json) == '"') {
             read_text(json, &fields->title);
@@ -157,7 +161,9 @@ static void read_fields(struct pl_json *json, struct fields *fields)
         else if (pl_equal(key, "pid"))
             fields->process = read_id(json);
         else if (pl_equal(key, "tid"))
-            fields->thread = read_id(json);
+            fields->thread = read_id(json), fields->has_thread = true;
+        else if (pl_equal(key, "s"))
+            fields->is_shared = (text = pl_json_scalar(json)) && pl_matches(text, "g p");
         else if (pl_equal(key, "name"))
             fields->has_name = read_text(json, &fields->name);
         else if (pl_equal(key, "cat"))
@@ -172,6 +178,11 @@ static void read_fields(struct pl_json *json, struct fields *fields)
             pl_json_scalar(json);
     }
     fields->flow = is_local ? pl_hash(fields->flow, fields->process.hash) : fields->flow;
+    fields->is_shared = fields->phase == 'C' ? !fields->has_thread
+                                             : fields->is_shared && strchr("iI", fields->phase);
+    /* PyTorch's span of the whole profile. */
+    fields->is_summary |= fields->process.hash == pl_hash_text(0, "Spans") &&
+                          fields->category == pl_hash_text(0, "Trace");
 }
 
 /* Events */
@@ -214,6 +225,14 @@ static void add_event(struct pl_chrome_trace *trace, const struct pl_chrome_even
     trace->event_count++;
 }
 
+static void add_own_or_shared(struct reader *reader, const struct pl_chrome_event *event)
+{
+    if (reader->fields.is_shared)
+        pl_sorter_add(&reader->shared, event);
+    else
+        add_event(&reader->trace, event);
+}
+
 static void add_counters(struct reader *reader, struct pl_chrome_event event, const char *name)
 {
     const struct fields *fields = &reader->fields;
@@ -224,7 +243,7 @@ static void add_counters(struct reader *reader, struct pl_chrome_event event, co
         PL_AUTO_FREE char *whole = is_sole ? pl_copy_text(name) : pl_format("%s %s", name, series);
         event.routine = pl_draft_routine(reader->trace.draft, (struct pl_routine){whole});
         event.value = fields->series.at[i];
-        add_event(&reader->trace, &event);
+        add_own_or_shared(reader, &event);
     }
 }
 
@@ -250,7 +269,8 @@ static void take_event(struct reader *reader)
         take_metadata(reader, name);
         return;
     }
-    if (!fields->phase || !strchr("BEXiIRCstf", fields->phase) || !fields->has_time) {
+    if (!fields->phase || !strchr("BEXiIRCstf", fields->phase) || !fields->has_time ||
+        (fields->is_summary && fields->phase == 'X')) {
         draft->gaps[PL_GAP_UNUSED] += fields->phase || fields->has_name;
         return;
     }
@@ -271,7 +291,7 @@ static void take_event(struct reader *reader)
                                                                                  : PL_CHROME_SLICE;
         event.length = is_complete ? fields->length : 0;
         event.routine = *name || fields->phase != 'E' ? pl_routine_named(draft, name) : PL_NONE;
-        add_event(&reader->trace, &event);
+        add_own_or_shared(reader, &event);
     }
 }
 
@@ -288,7 +308,7 @@ static void read_events(struct reader *reader)
         if (!pl_json_has_stopped(json))
             take_event(reader);
         else if (json->is_cut_short)
-            reader->trace.draft->gaps[PL_GAP_UNUSED]++;
+            reader->trace.draft->gaps[PL_GAP_CUT] = 1;
         if (++reader->place % EVENTS_PER_PROGRESS == 0 && progress && reader->file_size)
             progress("reading the trace", (double)gzoffset(json->file) / (double)reader->file_size);
     }
@@ -345,10 +365,34 @@ static void pair_flows(struct reader *reader)
     *unused += from.type == PL_CHROME_FLOW_START;
 }
 
+/* They go to the first thread that has events: of their process, or else of the trace. */
+static void place_shared_events(struct reader *reader)
+{
+    struct pl_chrome_trace *trace = &reader->trace;
+    struct pl_map firsts PL_CLEANUP(pl_map_deinit) = {0};
+    uint32_t any = PL_NONE;
+    for (uint32_t i = 0; i < trace->threads.count; i++) {
+        const struct pl_chrome_track *thread = &trace->threads.at[i];
+        uint32_t first = pl_map_get(&firsts, thread->process, 0);
+        if (thread->start <= thread->end &&
+            (first == PL_NONE || thread->order < trace->threads.at[first].order)) {
+            pl_map_set(&firsts, thread->process, 0, i);
+            any = PL_MIN(any, i);
+        }
+    }
+    for (struct pl_chrome_event event; pl_sorter_next(&reader->shared, &event);) {
+        uint32_t first = pl_map_get(&firsts, event.process, 0);
+        event.thread = first != PL_NONE ? first : any != PL_NONE ? any : event.thread;
+        event.process = trace->threads.at[event.thread].process;
+        add_event(trace, &event);
+    }
+}
+
 static void reader_deinit(struct reader *reader)
 {
     pl_json_close(&reader->json);
     pl_sorter_deinit(&reader->flows);
+    pl_sorter_deinit(&reader->shared);
     pl_sorter_deinit(&reader->trace.events);
     PL_RELEASE(reader->trace.processes);
     PL_RELEASE(reader->trace.threads);
@@ -365,7 +409,8 @@ struct pl_error *pl_read_chrome(const char *path, struct pl_draft *draft)
     const size_t size = sizeof(struct pl_chrome_event);
     struct reader reader PL_CLEANUP(reader_deinit) = {
         .trace = {draft, .events = {size, EVENTS_IN_MEMORY, by_thread_and_time}},
-        .flows = {size, FLOWS_IN_MEMORY, by_flow_and_time}};
+        .flows = {size, FLOWS_IN_MEMORY, by_flow_and_time},
+        .shared = {size, FLOWS_IN_MEMORY, by_thread_and_time}};
     struct pl_error *error = pl_json_open(path, &reader.json);
     if (error)
         return error;
@@ -375,7 +420,11 @@ struct pl_error *pl_read_chrome(const char *path, struct pl_draft *draft)
     if (reader.json.error)
         return pl_errorf("%s", reader.json.error->message);
     pair_flows(&reader);
-    if ((error = pl_sorter_error(&reader.flows)))
+    place_shared_events(&reader);
+    int state;
+    gzerror(reader.json.file, &state);
+    draft->gaps[PL_GAP_CUT] |= state == Z_BUF_ERROR;
+    if ((error = pl_sorter_error(&reader.flows)) || (error = pl_sorter_error(&reader.shared)))
         return error;
     if (!reader.trace.event_count && reader.json.is_cut_short) {
         reader.json.is_cut_short = false;

@@ -125,7 +125,7 @@ static void rest_until(struct lane *lane, int64_t time, bool comes_to_call)
     if (lane->ends.count || time <= scribe->time || comes_to_call || lane->follows_call)
         return;
     struct pl_draft *draft = scribe->draft;
-    uint32_t idle = pl_routine_named(draft, "(outside slices)");
+    uint32_t idle = pl_routine_named(draft, PL_OUTSIDE_SLICES);
     pl_scribe_sighting(scribe, PL_RECORD_SLEEP,
                        pl_draft_path(draft, PL_NONE, idle, (struct pl_line){0}),
                        (struct pl_line){0}, time, (uint64_t)(time - scribe->time));

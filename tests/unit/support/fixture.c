@@ -1,10 +1,10 @@
 #include "support/fixture.h"
 
-#include <ftw.h>
 #include <math.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
+#include "base/files.h"
 #include "debug/rehearsal.h"
 
 static struct {
@@ -32,17 +32,11 @@ void check_within(double value, double expected, double margin, const char *what
         fail_msg("line %d: %s is %.12g, not %.12g", line, what, value, expected);
 }
 
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk)
-{
-    (void)status, (void)type, (void)walk;
-    return remove(path);
-}
-
 int forget_run(void **state)
 {
     (void)state;
     pl_tables_close(fixture.tables);
-    int result = fixture.parent ? nftw(fixture.parent, remove_entry, 8, FTW_DEPTH | FTW_PHYS) : 0;
+    int result = fixture.parent && !pl_remove_tree(fixture.parent);
     free(fixture.parent);
     free(fixture.run);
     free(fixture.file);
