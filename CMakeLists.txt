@@ -31,6 +31,7 @@ target_compile_options(settings INTERFACE
 include(cmake/FindMpiHeaders.cmake)
 include(cmake/Recorder.cmake)
 include(cmake/Tool.cmake)
+include(cmake/Steering.cmake)
 include(cmake/Viewer.cmake)
 include(cmake/Library.cmake)
 

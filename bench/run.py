@@ -15,12 +15,13 @@ from pathlib import Path
 
 from costs import bench_analyze, bench_calls, bench_lammps, bench_memory, bench_polls
 from debugging import bench_status
-from exchange import bench_exchange
 from functions import bench_probes, bench_small_functions
 from harness import Bench, Figure
 from models import bench_fft, bench_gromacs, bench_operations
 from predictions import bench_compensation, bench_gains, bench_lammps_gain, bench_model_gains
 from viewer import bench_viewer
+
+from exchange import bench_exchange
 
 BENCHMARKS: dict[str, Callable[[Bench], Iterator[Figure]]] = {
     "calls": bench_calls,

@@ -54,6 +54,16 @@ static void split_by_level(const struct pl_makeup *makeup, double real, struct p
     out->thread = ratio(parallel, out->process);
 }
 
+/* For how long the trace was switched off, in the mean of the ranks. */
+static double time_in_holes(const struct pl_makeup *makeup)
+{
+    double all = 0;
+    PL_EACH (thread, makeup->graph->run->threads)
+        if (pl_is_first_thread(*thread))
+            all += (double)makeup->graph->lanes.at[(*thread)->index].facts.in_holes;
+    return all / fmax(makeup->workers.ranks, 1);
+}
+
 struct pl_efficiency pl_find_efficiency(const struct pl_makeup *makeup,
                                         const struct pl_outcome_times *ideal)
 {
@@ -74,7 +84,8 @@ struct pl_efficiency pl_find_efficiency(const struct pl_makeup *makeup,
                 fmin(ratio((double)piece->stretch->useful, (double)piece->stretch->work), 1);
     }
     struct pl_window part = pl_parallel_part(graph);
-    double real = (double)(part.to - part.from);
+    double holes = fmin(time_in_holes(makeup), (double)(part.to - part.from));
+    double real = (double)(part.to - part.from) - holes;
     double all = 0;
     double most = 0;
     for (uint32_t seat = 0; seat < workers->seats; seat++) {
@@ -83,9 +94,9 @@ struct pl_efficiency pl_find_efficiency(const struct pl_makeup *makeup,
         most = fmax(most, fmin(useful[seat], real));
     }
 
-    double best = fmin(fmax(ideal->closed - ideal->opened, most), real);
+    double best = fmin(fmax(ideal->closed - ideal->opened - holes, most), real);
     double mean = all / fmax(workers->seats, 1);
-    double after = (double)graph->end - (double)part.from - real;
+    double after = (double)graph->end - (double)part.to;
     bool is_cut = graph->traced_until != INT64_MAX;
     struct pl_efficiency efficiency = {
         ratio(mean, most), ratio(most, best), ratio(best, real),
@@ -95,7 +106,7 @@ struct pl_efficiency pl_find_efficiency(const struct pl_makeup *makeup,
                      [PL_ACCOUNT_TRANSFER] = real - best,
                      [PL_ACCOUNT_STARTUP] = (double)part.from,
                      [PL_ACCOUNT_SHUTDOWN] = is_cut ? 0 : after,
-                     [PL_ACCOUNT_UNTRACED] = is_cut ? after : 0,
+                     [PL_ACCOUNT_UNTRACED] = holes + (is_cut ? after : 0),
                      [PL_ACCOUNT_MEASURING] = (double)(pl_run_length(graph->run) - graph->end)}};
     split_by_level(makeup, real, &efficiency);
     for (int i = 0; i < PL_ACCOUNT_COUNT; i++)

@@ -1,4 +1,5 @@
-/* Names for the parts of a program, and for what it counts. Link with -lparlens.
+/* Names for the parts of a program, for what it counts, and for what can be steered. Link with
+ * -lparlens.
  *
  * Without `parlens run`, each call tests one pointer and returns. A name is copied, so it may lie
  * in a buffer that is used again. Any thread may call these, and has regions of its own. */
@@ -21,6 +22,39 @@ void parlens_phase(const char *name);
 /* A counter is kept for each call path: the sum of what was added, or the value last set. */
 void parlens_counter_add(const char *name, double amount);
 void parlens_counter_set(const char *name, double value);
+
+/* A place where `parlens steer` may stop the program. Every rank must come here equally often. */
+void parlens_point(const char *name);
+
+enum parlens_type {
+    PARLENS_INT,
+    PARLENS_INT64,
+    PARLENS_FLOAT,
+    PARLENS_DOUBLE
+};
+
+enum parlens_access {
+    PARLENS_READ_ONLY,
+    PARLENS_WRITABLE
+};
+
+/* Gives `count` values a name that needs no debug information, and holds at any optimisation. They
+ * must stay there until the name is given again; a NULL address takes it back. */
+void parlens_variable(const char *name, const void *address, enum parlens_type type, long count,
+                      enum parlens_access access);
+
+enum {
+    PARLENS_BLOCK = 0, /* as even as can be, with the longer blocks first */
+    PARLENS_CYCLIC = 1
+};
+
+/* These make a variable, registered or not, the local part of an array of all ranks. Call one for
+ * each axis, from 0. It has `size` elements in all, and `halo` copies on each side of a rank's own.
+ *
+ * The first deals them out to `ranks` ranks, in blocks of the given length or as named above. The
+ * axes' ranks form a grid, in the order of MPI_Cart_create. The second names this rank's own. */
+void parlens_axis(const char *name, int axis, long size, int ranks, long block, int halo);
+void parlens_axis_range(const char *name, int axis, long size, long first, long count, int halo);
 
 #ifdef __cplusplus
 }

@@ -4,7 +4,8 @@
 #include <string.h>
 #include <unistd.h>
 
-void pl_out_of_memory(void)
+/* Weak, since libparlens-live must outlast it. */
+__attribute__((weak)) void pl_out_of_memory(void)
 {
     fputs("parlens: out of memory; try a machine with more, or a lower --trace-limit\n", stderr);
     _exit(2);

@@ -8,7 +8,7 @@
 
 enum {
     PL_EXIT_USAGE = 2,
-    PL_MAX_OPTIONS = 16
+    PL_MAX_OPTIONS = 24
 };
 
 struct pl_option {
@@ -44,7 +44,7 @@ struct pl_command {
 extern const struct pl_command pl_run_command, pl_report_command, pl_view_command, pl_query_command,
     pl_analyze_command, pl_whatif_command, pl_status_command, pl_verify_command, pl_cc_command,
     pl_doctor_command, pl_import_command, pl_export_command, pl_diff_command, pl_scaling_command,
-    pl_check_command;
+    pl_check_command, pl_steer_command;
 
 #define PL_FORMAT_OPTION                                       \
     {                                                          \

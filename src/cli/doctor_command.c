@@ -8,6 +8,7 @@
 #include "cli/rows.h"
 #include "exchange/otf2/archive.h"
 #include "results/writer.h"
+#include "steer/session.h"
 #include "symbols/flow.h"
 #include "symbols/source_names.h"
 #include "view/viewer.h"
@@ -132,6 +133,8 @@ static struct pl_error *run_doctor(const struct pl_arguments *arguments, int *st
               pl_viewer_lack() ? pl_viewer_lack() : "built");
     add_check(&writer, "OTF2", pl_otf2_lack() ? "missing" : "ok",
               pl_otf2_lack() ? pl_otf2_lack() : "built");
+    add_check(&writer, "steering", pl_steering_lack() ? "missing" : "ok",
+              pl_steering_lack() ? pl_steering_lack() : "built");
     check_counters(&writer);
     sqlite3_stmt *rows = NULL;
     if (!(error = pl_writer_finish(&writer))) {

@@ -6,10 +6,10 @@
 #include "cli/terminal.h"
 
 static const struct pl_command *const COMMANDS[] = {
-    &pl_run_command,    &pl_report_command,  &pl_view_command,  &pl_whatif_command,
-    &pl_status_command, &pl_verify_command,  &pl_query_command, &pl_analyze_command,
-    &pl_diff_command,   &pl_scaling_command, &pl_check_command, &pl_import_command,
-    &pl_export_command, &pl_cc_command,      &pl_doctor_command};
+    &pl_run_command,     &pl_report_command, &pl_view_command,    &pl_whatif_command,
+    &pl_status_command,  &pl_verify_command, &pl_steer_command,   &pl_query_command,
+    &pl_analyze_command, &pl_diff_command,   &pl_scaling_command, &pl_check_command,
+    &pl_import_command,  &pl_export_command, &pl_cc_command,      &pl_doctor_command};
 
 static void print_overview(FILE *out)
 {

@@ -1,6 +1,7 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "base/files.h"
 #include "base/launcher.h"
 #include "base/text.h"
 #include "cli/claim.h"
@@ -12,6 +13,8 @@
 #include "cli/quote.h"
 #include "cli/replay_option.h"
 #include "cli/run_options.h"
+#include "cli/steering_watch.h"
+#include "control/orders.h"
 #include "format/settings.h"
 #include "trace/directory.h"
 #include "trace/sources.h"
@@ -133,24 +136,41 @@ static void remove_unused_run(const char *run)
 {
     PL_AUTO_FREE char *processes = pl_format("%s/" PL_PROCESS_DIRECTORY, run);
     PL_AUTO_FREE char *manifest = pl_format("%s/" PL_MANIFEST_FILE, run);
+    PL_AUTO_FREE char *steering = pl_format("%s/" PL_STEERING_DIRECTORY, run);
     if (rmdir(processes) == 0) {
+        pl_remove_tree(steering);
         unlink(manifest);
         rmdir(run);
     }
+}
+
+struct watches {
+    struct pl_hang_watch *hang;
+    struct pl_steering_watch steering;
+};
+
+static void tend_job(void *context, pid_t command)
+{
+    struct watches *watches = context;
+    pl_steering_watch_start(&watches->steering);
+    pl_watch_for_hang(watches->hang, command);
 }
 
 static int measure(const char *run, const struct pl_arguments *arguments, struct role role)
 {
     struct pl_hang_watch watch PL_CLEANUP(pl_hang_watch_deinit) = {run, pl_hang_after(arguments),
                                                                    role.ranks};
-    pl_tending *tend = role.reports            ? pl_watch_for_hang
-                       : watch.hang_after >= 0 ? pl_follow_hang_watch
-                                               : NULL;
-    if (role.reports)
+    struct pl_outcome outcome;
+    if (role.reports) {
+        struct watches watches = {&watch, {run}};
         pl_hang_watch_start(&watch);
-    struct pl_outcome outcome = pl_launch(arguments->words, tend, &watch);
-    if (role.reports)
+        outcome = pl_launch(arguments->words, tend_job, &watches);
         pl_hang_watch_stop(&watch);
+        pl_steering_watch_stop(&watches.steering);
+    } else {
+        outcome = pl_launch(arguments->words, watch.hang_after >= 0 ? pl_follow_hang_watch : NULL,
+                            &watch);
+    }
     outcome.status = watch.has_ended_job ? PL_EXIT_HUNG : outcome.status;
     pl_clean_up_environment(run);
     if (!outcome.started)
@@ -205,7 +225,8 @@ static struct pl_error *run_run(const struct pl_arguments *arguments, int *statu
 {
     struct role role = find_role(arguments->words);
     struct pl_error *error = pl_apply_run_options(arguments);
-    if (error || (error = check_installation(recorder_for(arguments))))
+    if (error || (error = pl_apply_steering_options(arguments)) ||
+        (error = check_installation(recorder_for(arguments))))
         return error;
     const char *wanted = arguments->options[OPTION_OUTPUT];
     if (wanted && !*wanted)
@@ -244,7 +265,8 @@ static struct pl_error *run_run(const struct pl_arguments *arguments, int *statu
         *status = EXIT_REFUSED;
         return NULL;
     }
-    if (error || (error = pl_prepare_environment(run, recorder_for(arguments), !role.job)))
+    if (error || (error = pl_open_to_steering(run, arguments)) ||
+        (error = pl_prepare_environment(run, recorder_for(arguments), !role.job)))
         return error;
     pl_replay_request_deinit(&replay);
     *status = measure(run, arguments, role);
@@ -303,7 +325,13 @@ const struct pl_command pl_run_command = {
                             "as they did in that run"},
          [OPTION_OTHER_BRANCH] = {"other-branch", "ID[:RANK]",
                                   "in the replay, let another sender, or this one, win the race "
-                                  "that parlens verify gives this number"}},
+                                  "that parlens verify gives this number"},
+         [OPTION_STEER] = {"steer", NULL,
+                           "let parlens steer and the viewer look inside the job, and change it"},
+         [OPTION_POINT] = {"point", "NAME|FILE:LINE",
+                           "steer it there: at a parlens_point of that name, or at the measured "
+                           "call on that line; may be repeated"},
+         [OPTION_PAUSE] = {"pause", NULL, "stop at the first steering point"}},
     .explain = explain,
     .examples = "  parlens run -- mpirun -n 4 ./solver input\n"
                 "  parlens run -o big.parlens --trace-limit 50M -- mpiexec -n 64 python3 sim.py\n"

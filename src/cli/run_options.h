@@ -17,7 +17,10 @@ enum {
     OPTION_MEMORY,
     OPTION_HANG_AFTER,
     OPTION_REPLAY,
-    OPTION_OTHER_BRANCH
+    OPTION_OTHER_BRANCH,
+    OPTION_STEER,
+    OPTION_POINT,
+    OPTION_PAUSE
 };
 
 /* Checks them, and puts them into this process's environment. */

@@ -105,7 +105,11 @@ static void print_heading(struct pl_summary *summary)
         pl_buffer_printf(&facts, ", %s threads", pl_show_count(workers).text);
     if (pl_count_in(run, "hosts") > 1)
         pl_buffer_printf(&facts, " on %s hosts", pl_show_count(pl_count_in(run, "hosts")).text);
+    double stopped = pl_number_in(run, "stopped_s");
+    wall -= stopped;
     pl_buffer_printf(&facts, "%s%s", dot, pl_show_seconds(wall).text);
+    if (stopped > wall / 1000)
+        pl_buffer_printf(&facts, " (and %s stopped)", pl_show_seconds(stopped).text);
     if (!pl_is_whole_run(report->window))
         pl_buffer_printf(&facts, " from %s on",
                          pl_show_seconds((double)PL_MAX(report->window.from, 0) / 1e9).text);

@@ -34,7 +34,7 @@ const char *const pl_aspect_names[] = {"run", "function", "path", "wait", "traff
 static const char *const QUERIES[PL_ASPECT_COUNT] = {
     "SELECT 'run time', NULL, NULL, time_s, time_s, time_s, calls, "
     "    (SELECT total(bytes) FROM stored_traffic) "
-    "FROM (SELECT wall_s - coalesce(overhead_s, 0) AS time_s, calls FROM run)",
+    "FROM (SELECT wall_s - coalesce(overhead_s, 0) - stopped_s AS time_s, calls FROM run)",
     BY(LABEL, SPENT, "calls * is_own", "0"),
     BY("path", SPENT, "calls * is_own", "0"),
     BY(LABEL, "SELECT *, wait_s AS time_s, 0 AS critical_s FROM stored_waits", "count", "0"),

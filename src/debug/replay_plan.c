@@ -61,6 +61,10 @@ static struct pl_error *check_process(const struct pl_run *run, const struct pl_
 {
     size_t steppers;
     const struct pl_run_thread *thread = find_stepper(process, &steppers);
+    if (pl_process_figure(process, PL_FIGURE_TRACE_SWITCHED))
+        return pl_errorf("%s cannot be replayed: its trace was switched off for a time; record it "
+                         "again",
+                         run->path);
     if (process->pulse.trace_cut)
         return pl_errorf("%s cannot be replayed: the trace of rank %u reached its limit; record it "
                          "again with a larger --trace-limit",

@@ -12,6 +12,13 @@ enum pl_block_type {
     PL_BLOCK_SOURCES,
 };
 
+/* The `stream` of a checkpoint. Between the last two, records of threads are not in the log. */
+enum pl_trace_change {
+    PL_TRACE_GOES_ON,
+    PL_TRACE_STOPS,
+    PL_TRACE_RESUMES
+};
+
 struct pl_block_header {
     uint32_t magic;
     uint32_t header_crc; /* of the fields after it */

@@ -32,6 +32,7 @@ struct pl_live_header {
     _Atomic uint32_t slot_count;
     _Atomic uint32_t doorbell; /* raised to wake the keeper */
     _Atomic uint32_t flushes_asked, flushes_done;
+    _Atomic uint32_t trace_is_off; /* from the end of the next flush on */
 };
 _Static_assert(sizeof(struct pl_live_header) <= PL_PAGE, "the header has one page");
 

@@ -20,6 +20,7 @@ enum {
 struct pl_log {
     char *log_path, *tail_path;
     int log, tail; /* the tail is open once the trace is cut */
+    bool is_off;   /* it is cut, but not for its limit */
     uint64_t trace_limit, log_size;
     uint64_t checkpoints, checkpoint_size, since_checkpoint;
     uint64_t tail_size;
@@ -78,15 +79,17 @@ struct pl_error *pl_log_create(const char *stem, const struct pl_identity *ident
 }
 
 /* The latest pulse follows, since it may stand nowhere else once the tail is replaced. */
-static void add_checkpoint(struct pl_log *log)
+static void add_checkpoint(struct pl_log *log, enum pl_trace_change change)
 {
     PL_AUTO_BUFFER bytes = {0};
     pl_state_settle_requests(&log->state);
     PL_EACH (thread, log->state.threads)
         pl_ledger_prune(&thread->fold.ledger, &log->state.definitions);
     pl_checkpoint_write(&log->state, &bytes);
-    struct pl_block_header header = {
-        .type = PL_BLOCK_CHECKPOINT, .compressed = true, .offset = ++log->checkpoints};
+    struct pl_block_header header = {.type = PL_BLOCK_CHECKPOINT,
+                                     .compressed = true,
+                                     .offset = ++log->checkpoints,
+                                     .stream = change};
     pl_block_write(&log->pending, header, bytes.at, bytes.count);
     pl_buffer_add(&log->pending, log->latest_pulse.at, log->latest_pulse.count);
     log->checkpoint_size = bytes.count;
@@ -98,7 +101,7 @@ static struct pl_error *start_new_tail(struct pl_log *log)
     struct pl_error *error = write_pending(log);
     if (error)
         return error;
-    add_checkpoint(log);
+    add_checkpoint(log, PL_TRACE_GOES_ON);
     error = pl_replace_file(log->tail_path, log->pending.at, log->pending.count);
     log->pending.count = log->tail_size = 0;
     if (error)
@@ -113,6 +116,16 @@ static uint64_t room_for_trace(const struct pl_log *log)
 {
     return pl_excess(log->trace_limit,
                      log->log_size + log->pending.count + sizeof(struct pl_block_header));
+}
+
+/* A trace that resumes needs all definitions. */
+static struct pl_error *write_past_tail(struct pl_log *log, size_t from)
+{
+    size_t size = log->pending.count - from;
+    log->log_size += size;
+    return pl_write_all(log->log, log->pending.at + from, size)
+               ? NULL
+               : pl_system_errorf("cannot write %s", log->log_path);
 }
 
 struct pl_error *pl_log_records(struct pl_log *log, uint32_t stream, const uint8_t *bytes,
@@ -131,7 +144,10 @@ struct pl_error *pl_log_records(struct pl_log *log, uint32_t stream, const uint8
         uint64_t goal = is_cut(log) ? size : PL_MIN(room_for_trace(log), BLOCK_GOAL);
         if (!pl_state_apply(&log->state, stream, &cursor, goal))
             return pl_errorf("stream %u holds a bad record", stream);
+        size_t before = log->pending.count;
         pl_block_write(&log->pending, header, start, (size_t)(cursor.next - start));
+        if (log->is_off && stream == PL_DEFINITION_STREAM && (error = write_past_tail(log, before)))
+            return error;
         log->since_checkpoint += (size_t)(cursor.next - start);
     }
     return NULL;
@@ -141,7 +157,7 @@ void pl_log_pulse(struct pl_log *log, struct pl_pulse pulse, const struct pl_thr
                   size_t mark_count)
 {
     PL_AUTO_BUFFER bytes = {0};
-    pulse.trace_cut = is_cut(log);
+    pulse.trace_cut = pl_log_is_full(log);
     pl_buffer_span(&bytes, &pulse, sizeof pulse);
     for (size_t i = 0; i < mark_count; i++)
         pl_buffer_span(&bytes, &marks[i], pl_mark_size(&marks[i]));
@@ -175,8 +191,30 @@ struct pl_error *pl_log_commit(struct pl_log *log)
     if (is_cut(log) ? tail_is_full(log) : !room_for_trace(log))
         return start_new_tail(log);
     if (checkpoint_is_due(log))
-        add_checkpoint(log);
+        add_checkpoint(log, PL_TRACE_GOES_ON);
     return write_pending(log);
+}
+
+bool pl_log_is_full(const struct pl_log *log)
+{
+    return is_cut(log) && !log->is_off;
+}
+
+struct pl_error *pl_log_switch_trace(struct pl_log *log, bool on)
+{
+    if (pl_log_is_full(log) || log->is_off != on)
+        return NULL;
+    struct pl_error *error = write_pending(log);
+    if (error)
+        return error;
+    log->is_off = !on;
+    pl_close_descriptor(&log->tail);
+    add_checkpoint(log, on ? PL_TRACE_RESUMES : PL_TRACE_STOPS);
+    if (!on)
+        return start_new_tail(log);
+    if (!(error = write_pending(log)))
+        unlink(log->tail_path);
+    return error;
 }
 
 struct pl_error *pl_log_finish(struct pl_log *log)
@@ -186,7 +224,7 @@ struct pl_error *pl_log_finish(struct pl_log *log)
         return error;
     bool had_tail = is_cut(log);
     pl_close_descriptor(&log->tail);
-    add_checkpoint(log);
+    add_checkpoint(log, PL_TRACE_GOES_ON);
     if ((error = write_pending(log)))
         return error;
     /* A network file system writes, and may fail, only now. The tail must last until then. */

@@ -25,5 +25,9 @@ void pl_log_pulse(struct pl_log *log, struct pl_pulse pulse, const struct pl_thr
 const struct pl_state *pl_log_state(const struct pl_log *log);
 struct pl_error *pl_log_commit(struct pl_log *log);
 
+/* While it is off, records go to the tail. A log that has reached its limit stays as it is. */
+struct pl_error *pl_log_switch_trace(struct pl_log *log, bool on);
+bool pl_log_is_full(const struct pl_log *log);
+
 /* Ends the log with a checkpoint and the latest pulse, and removes the tail. */
 struct pl_error *pl_log_finish(struct pl_log *log);

@@ -74,6 +74,9 @@ enum pl_figure {
     PL_FIGURE_REPLAY_STEPS,     /* that had been followed by then */
     PL_FIGURE_REPLAY_SITE,      /* the stream and the site of the call that diverged, as a pair */
     PL_FIGURE_REPLAY_TICKS,     /* and its time */
+    PL_FIGURE_STOPPED_TICKS,    /* spent at steering points */
+    PL_FIGURE_TRACE_SWITCHED,   /* 1 once the trace has been switched off */
+    PL_FIGURE_POINTS_REACHED,   /* a bit for each, in the order of their setting */
     PL_FIGURE_IMPORT_GAPS,      /* one for each pl_import_gap */
     PL_FIGURE_COUNT = PL_FIGURE_IMPORT_GAPS + PL_GAP_COUNT
 };

@@ -53,6 +53,19 @@ const struct pl_setting pl_settings[PL_SETTING_COUNT] = {
     [PL_SETTING_COUNTERS] = {.name = "PARLENS_COUNTER_CODES", .fallback = "", .is_internal = true},
     /* The directory of the scripts. */
     [PL_SETTING_REPLAY] = {.name = "PARLENS_REPLAY", .fallback = "", .is_internal = true},
+    [PL_SETTING_STEER] = {.name = "PARLENS_STEER",
+                          .fallback = "no",
+                          .expects = "no|yes",
+                          .type = PL_TYPE_CHOICE,
+                          .is_internal = true},
+    [PL_SETTING_POINTS] = {.name = "PARLENS_POINTS", .fallback = "", .is_internal = true},
+    [PL_SETTING_PATIENCE] = {.name = "PARLENS_PATIENCE",
+                             .fallback = "10",
+                             .help =
+                                 "Seconds for which ranks at a steering point wait for the others",
+                             .expects = "a whole number of seconds, up to 86400",
+                             .type = PL_TYPE_COUNT,
+                             .most = 86400},
 };
 
 static bool parse_choice(const char *words, const char *text, uint64_t *out)

@@ -259,7 +259,10 @@ enum pl_pause {
       "# region end(s) had no begin on the same thread; such an end is ignored")                   \
     X(COUNTERS, "missing_counters",                                                                \
       "# counter(s) of a thread could not be opened, or were closed by the program; their "        \
-      "figures are too low")
+      "figures are too low")                                                                       \
+    X(STEERING, "unsteered_processes",                                                             \
+      "# process(es) could not load libparlens-live, or use the run's steering directory; see "    \
+      "parlens doctor")
 
 #define PL_LOSS_ID(id, name, text) PL_LOSS_##id,
 enum pl_loss {

@@ -317,6 +317,24 @@ static void watch_for_answers(struct pl_fed_thread *thread, const struct pl_even
     }
 }
 
+/* What was under way when the trace was switched off has no end in it. */
+static void cross_hole(struct pl_feeder *feeder, struct pl_fed_call *call)
+{
+    const struct pl_run_thread *thread = call->event->thread;
+    uint64_t key = thread_key(thread, thread->state->stream);
+    PL_ARRAY(uint64_t) open = {0};
+    for (size_t i = 0; i < feeder->requests.capacity; i++)
+        if (feeder->requests.entries[i].used && feeder->requests.entries[i].first == key)
+            PL_PUSH(open, feeder->requests.entries[i].second);
+    PL_EACH (number, open)
+        end_pending(feeder, call, pl_map_take(&feeder->requests, key, *number), PL_DETACHED);
+    PL_RELEASE(open);
+    call->thread->requests = thread->holes.at[call->thread->holes_crossed++].requests;
+    int64_t measuring = pl_bounded_time((double)call->event->asides->pauses[1][PL_PAUSE_MEASURING] *
+                                        call->thread->timeline.clock->ns_per_tick);
+    call->lane->facts.in_holes += PL_MAX(call->node->end - call->node->start - measuring, 0);
+}
+
 void pl_feed(struct pl_feeder *feeder, const struct pl_event *event)
 {
     uint32_t index = event->thread->index;
@@ -339,6 +357,10 @@ void pl_feed(struct pl_feeder *feeder, const struct pl_event *event)
     call.is_local = site->traits & PL_LOCAL;
     if (PL_UNLIKELY(thread->has_claimed))
         count_claimed(thread, &call, site->kind);
+    if (PL_UNLIKELY(event->thread->holes.count) && event->site == event->thread->hole_site) {
+        cross_hole(feeder, &call);
+        return;
+    }
     feed_ops(feeder, &call);
     node->call_is_fixed |= node->is_idle;
     if (feeder->matcher.run->size > 2)

@@ -7,6 +7,7 @@
 struct pl_fed_thread {
     struct pl_timeline timeline;
     uint64_t requests;
+    size_t holes_crossed;
     /* To see a thread that hands out work: it answers whichever peer it happens to hear from. */
     int64_t open_receives;
     bool takes_any; /* its latest receive was from any peer */

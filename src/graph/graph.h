@@ -132,6 +132,7 @@ struct pl_ingredient {
 struct pl_lane_facts {
     uint64_t calls; /* failed polls too */
     int64_t begin, end, traced_until;
+    int64_t in_holes;          /* while the trace was switched off */
     bool is_whole, is_damaged; /* the trace reaches the thread's end; or stops at bad bytes */
     bool
         bounds_run; /* the run lasts until it ends; other threads matter only through their edges */

@@ -228,7 +228,7 @@ struct pl_node *pl_timeline_add_call(struct pl_timeline *timeline, const struct 
     else if (PL_UNLIKELY(site->kind == PL_KIND_SHUTDOWN || is_unfinished) &&
              facts->closing == PL_NONE)
         facts->closing = index;
-    facts->calls++;
+    facts->calls += !timeline->thread->holes.count || event->site != timeline->thread->hole_site;
     return node;
 }
 

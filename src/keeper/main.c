@@ -151,6 +151,7 @@ static struct pl_error *keep(struct keeper *keeper)
         uint32_t rung = header->doorbell;
         uint32_t asked = header->flushes_asked;
         bool gone = keeper->program_gone;
+        bool traces = !header->trace_is_off;
         int64_t now = pl_clock_ns(CLOCK_MONOTONIC);
         bool with_pulse = gone || now >= pulse_due || asked != header->flushes_done;
         if (with_pulse)
@@ -159,6 +160,9 @@ static struct pl_error *keep(struct keeper *keeper)
             pl_look_at_memory(&keeper->memory, now, asked != header->flushes_done);
         struct pl_error *error =
             with_pulse || rung != answered ? drain(keeper, with_pulse, gone) : NULL;
+        if (!error && asked != header->flushes_done)
+            error = pl_log_switch_trace(keeper->log, traces);
+        header->pulse.trace_cut = pl_log_is_full(keeper->log);
         answered = rung;
         header->pulse.keeper_cpu_ns = (uint64_t)pl_clock_ns(CLOCK_PROCESS_CPUTIME_ID);
         if (error || gone)

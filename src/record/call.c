@@ -6,7 +6,8 @@ uint64_t pl_attend(struct pl_thread *thread, bool entering)
 {
     PL_KEEP_ERRNO;
     PL_BUSY;
-    pl_thread_goes_on(thread);
+    if (pl_thread_goes_on(thread) && !thread->is_unseen)
+        pl_sampler_follow_rate(&thread->sampler);
     if (entering)
         pl_flush_polls(thread);
     bool needs_room = thread->ring.next >= thread->ring.limit;
@@ -55,10 +56,7 @@ static void abandon_call(struct pl_thread *thread)
 
 bool pl_close_abandoned_call(struct pl_thread *thread, const ucontext_t *context)
 {
-    if (context)
-        pl_unwind_context(&thread->unwinder, context, thread->wrapper);
-    else
-        pl_unwind_here(&thread->unwinder, thread->wrapper);
+    pl_unwind_context(&thread->unwinder, context, thread->wrapper);
     if (thread->unwinder.met_wrapper || !thread->unwinder.complete)
         return false;
     abandon_call(thread);

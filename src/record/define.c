@@ -1,7 +1,7 @@
 #include "record/define.h"
 
 #include "record/live_file.h"
-#include "record/thread.h"
+#include "record/steering.h"
 
 static struct {
     struct pl_lock lock;
@@ -131,6 +131,7 @@ void pl_define_rank(uint64_t rank, uint64_t size)
 {
     pl_define_figure(PL_FIGURE_RANK, rank);
     pl_define_figure(PL_FIGURE_JOB_SIZE, size);
+    pl_steering_note_rank(rank, size);
 }
 
 void pl_define_launched_rank(void)

@@ -19,7 +19,7 @@
 #include "record/modules.h"
 #include "record/scripts.h"
 #include "record/signals.h"
-#include "record/thread.h"
+#include "record/steering.h"
 
 struct pl_recorder pl_recorder;
 
@@ -116,7 +116,9 @@ static void begin_measuring(void)
     }
     pl_describe_process();
     pl_counters_describe();
-    if (pl_recorder.sample_period_ns)
+    if (!identity.forked)
+        pl_steering_configure(run_directory);
+    if (pl_recorder.sample_period_ns || pl_recorder.is_steered)
         pl_signals_install();
     pl_faults_install();
     pl_thread_attach();
@@ -135,6 +137,7 @@ static void restart_in_child(void)
     pl_contexts_forget();
     pl_scripts_forget();
     pl_files_forget();
+    pl_steering_forget();
     pl_recorder.has_threads = false;
     pl_recorder.at_work_end = NULL;
     pl_recorder.tally_cost = 0;
@@ -171,6 +174,7 @@ static void note_exit(int status, void *unused)
     PL_KEEP_ERRNO;
     if (!pl_recorder.measuring || getpid() != identity.pid)
         return;
+    pl_steering_end();
     if (pl_recorder.at_exit)
         pl_recorder.at_exit();
     pl_forget_mended_fault();
@@ -188,9 +192,7 @@ static void start(void)
         pl_is_launcher(program_invocation_short_name + (program_invocation_short_name[0] == '-')))
         return;
     strncpy(run_directory, run, sizeof run_directory - 1);
-    uint64_t rate = pl_setting_value(PL_SETTING_SAMPLE_RATE);
-    /* Slightly off the round figure, so as not to beat in step with the program's own timers. */
-    pl_recorder.sample_period_ns = rate ? 1007919000 / rate : 0;
+    pl_recorder.sample_period_ns = pl_sample_period_for(pl_setting_value(PL_SETTING_SAMPLE_RATE));
     identify();
     pl_counters_configure();
     pl_scripts_configure();

@@ -9,11 +9,11 @@ struct pl_recorder {
     _Atomic uint32_t code_epoch; /* raised whenever code may have been unloaded */
     atomic_bool measuring;
     struct pl_live_header *live;
-    uint64_t sample_period_ns; /* 0 for no sampling */
-    bool are_samples_dear;     /* perf's, at a rate that the user did not ask for */
-    uint64_t tally_cost;       /* in thousandths of a tick */
-    atomic_bool has_threads;   /* a second thread is, or was, measured */
-    uint64_t work_began;       /* the process's start, and later the end of its runtime's */
+    _Atomic uint64_t sample_period_ns; /* 0 for no sampling */
+    bool are_samples_dear;             /* perf's, at a rate that the user did not ask for */
+    uint64_t tally_cost;               /* in thousandths of a tick */
+    atomic_bool has_threads;           /* a second thread is, or was, measured */
+    uint64_t work_began;               /* the process's start, and later the end of its runtime's */
     void (*_Atomic at_work_end)(void);
     void (*_Atomic at_sample)(void); /* or after a sleep; the thread is busy */
     void (*_Atomic at_exit)(void);
@@ -21,6 +21,9 @@ struct pl_recorder {
     /* Of a runtime that reports its own waits, and whose use of threads is not the program's. */
     _Atomic uintptr_t runtime_code, runtime_code_size;
     uint64_t poll_margin; /* ticks of a poll's wrapper that lie outside its clock reads */
+    bool is_steered, has_line_points;
+    void (*_Atomic keep_messages_moving)(void); /* for a thread that waits at a steering point */
+    bool (*set_filters)(const char *include, const char *exclude);
 };
 
 extern __attribute__((visibility("hidden"))) struct pl_recorder pl_recorder;

@@ -39,6 +39,14 @@ static int open_task_clock(uint64_t period_ns)
     return (int)syscall(SYS_perf_event_open, &event, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
 }
 
+static bool send_signals(int descriptor, pid_t thread)
+{
+    struct f_owner_ex owner = {F_OWNER_TID, thread};
+    return fcntl(descriptor, F_SETOWN_EX, &owner) == 0 &&
+           fcntl(descriptor, F_SETSIG, PL_SAMPLE_SIGNAL) == 0 &&
+           fcntl(descriptor, F_SETFL, O_ASYNC) == 0;
+}
+
 static void start_perf(struct pl_sampler *sampler, pid_t thread, uint64_t period_ns)
 {
     int descriptor = open_task_clock(period_ns);
@@ -46,10 +54,7 @@ static void start_perf(struct pl_sampler *sampler, pid_t thread, uint64_t period
         return;
     /* The mapping keeps the event and its signals alive without the descriptor. */
     struct perf_event_mmap_page *page = mmap(NULL, PL_PAGE, PROT_READ, MAP_SHARED, descriptor, 0);
-    struct f_owner_ex owner = {F_OWNER_TID, thread};
-    if (page != MAP_FAILED && fcntl(descriptor, F_SETOWN_EX, &owner) == 0 &&
-        fcntl(descriptor, F_SETSIG, PL_SAMPLE_SIGNAL) == 0 &&
-        fcntl(descriptor, F_SETFL, O_ASYNC) == 0) {
+    if (page != MAP_FAILED && send_signals(descriptor, thread)) {
         sampler->perf_page = page;
         sampler->perf_samples = true;
         sampler->switch_counter = &page->lock;
@@ -61,7 +66,7 @@ static void start_perf(struct pl_sampler *sampler, pid_t thread, uint64_t period
 
 static int64_t timer_period(const struct pl_sampler *sampler)
 {
-    int64_t period = (int64_t)pl_recorder.sample_period_ns;
+    int64_t period = (int64_t)sampler->period_ns;
     return sampler->perf_samples ? PL_MAX(period, SHORTEST_TIMER_NS) : period;
 }
 
@@ -86,13 +91,16 @@ static void start_timer(struct pl_sampler *sampler, pid_t thread)
 
 void pl_sampler_start(struct pl_sampler *sampler)
 {
-    if (!pl_recorder.sample_period_ns)
+    sampler->period_ns = pl_recorder.sample_period_ns;
+    /* Breakpoints send the same signal. */
+    if (sampler->period_ns || pl_recorder.is_steered)
+        pl_signals_unblock();
+    if (!sampler->period_ns)
         return;
     pid_t thread = (pid_t)syscall(SYS_gettid);
-    pl_signals_unblock();
     sampler->cpu_ns = pl_clock_ns(CLOCK_THREAD_CPUTIME_ID);
     if (pl_setting_value(PL_SETTING_SAMPLER) == PL_SAMPLER_AUTO)
-        start_perf(sampler, thread, pl_recorder.sample_period_ns);
+        start_perf(sampler, thread, sampler->period_ns);
     start_timer(sampler, thread);
     if (!sampler->perf_page && !sampler->has_timer)
         pl_count_loss(PL_LOSS_NO_SAMPLER);
@@ -160,8 +168,7 @@ static int64_t time_in_kernel(const struct pl_sampler *sampler, const siginfo_t 
     if (registers[REG_RCX] == registers[REG_RIP])
         return periods;
     /* A page fault sets this flag, but so does an interrupt in a long string instruction. */
-    int64_t unexplained =
-        since_timer - sampler->perf_signals * (int64_t)pl_recorder.sample_period_ns;
+    int64_t unexplained = since_timer - sampler->perf_signals * (int64_t)sampler->period_ns;
     return registers[REG_EFL] & RESUME_FLAG ? PL_MIN(periods, unexplained) : 0;
 }
 
@@ -172,9 +179,9 @@ static int64_t weigh_sample(struct pl_sampler *sampler, const siginfo_t *info,
     if (info->si_code == POLL_IN) {
         sampler->perf_signals++;
         if (pl_recorder.measuring)
-            __atomic_fetch_add(&pl_recorder.live->pulse.perf_sampled_ns,
-                               pl_recorder.sample_period_ns, __ATOMIC_RELAXED);
-        return (int64_t)pl_recorder.sample_period_ns;
+            __atomic_fetch_add(&pl_recorder.live->pulse.perf_sampled_ns, sampler->period_ns,
+                               __ATOMIC_RELAXED);
+        return (int64_t)sampler->period_ns;
     }
     int64_t since_timer = pl_clock_ns(CLOCK_THREAD_CPUTIME_ID) - sampler->cpu_ns;
     int64_t weight =
@@ -202,20 +209,39 @@ static bool costs_too_much(struct pl_sampler *sampler)
            (pl_recorder.are_samples_dear && sampler->samples >= MOST_DEAR_SAMPLES);
 }
 
-/* An event that only counts switches takes the other's page: the code that this signal interrupted
- * may hold its address. */
-static void leave_to_timer(struct pl_sampler *sampler)
+/* A new event takes the old one's page: the code that a signal interrupted may hold its address.
+ * With a period of 0 it only counts switches, and leaves the samples to the timer. */
+static void replace_event(struct pl_sampler *sampler, uint64_t period_ns)
 {
-    int descriptor = open_task_clock(0);
+    int descriptor = open_task_clock(period_ns);
     if (descriptor < 0)
         return;
     void *page = sampler->perf_page;
-    if (mmap(page, PL_PAGE, PROT_READ, MAP_SHARED | MAP_FIXED, descriptor, 0) == MAP_FAILED)
+    bool works = mmap(page, PL_PAGE, PROT_READ, MAP_SHARED | MAP_FIXED, descriptor, 0) == page;
+    if (!works)
         (void)mmap(page, PL_PAGE, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+    sampler->perf_samples =
+        works && period_ns && send_signals(descriptor, (pid_t)syscall(SYS_gettid));
     pl_raw_close(descriptor);
-    sampler->perf_samples = false;
     sampler->cpu_ns = pl_clock_ns(CLOCK_THREAD_CPUTIME_ID);
-    set_timer(sampler);
+    sampler->switches_then = *sampler->switch_counter;
+    sampler->perf_signals = 0;
+    if (sampler->has_timer)
+        set_timer(sampler);
+}
+
+void pl_sampler_follow_rate(struct pl_sampler *sampler)
+{
+    if (sampler->period_ns == pl_recorder.sample_period_ns || sampler->has_yielded)
+        return;
+    sampler->period_ns = pl_recorder.sample_period_ns;
+    if (sampler->perf_page)
+        replace_event(sampler, sampler->period_ns);
+    else if (sampler->has_timer)
+        set_timer(sampler);
+    else
+        pl_sampler_start(sampler);
+    sampler->cpu_ns = pl_clock_ns(CLOCK_THREAD_CPUTIME_ID);
 }
 
 void pl_take_sample(const siginfo_t *info, const ucontext_t *context)
@@ -227,7 +253,8 @@ void pl_take_sample(const siginfo_t *info, const ucontext_t *context)
     PL_BUSY;
     int64_t weight = weigh_sample(&thread->sampler, info, context);
     if (info->si_code == POLL_IN && costs_too_much(&thread->sampler))
-        leave_to_timer(&thread->sampler);
+        replace_event(&thread->sampler, 0);
+    pl_sampler_follow_rate(&thread->sampler);
     if (pl_recorder.at_sample)
         pl_recorder.at_sample();
     /* A probe lies on the border between two gaps. */

@@ -14,7 +14,9 @@
 struct pl_sampler {
     void *perf_page;
     const volatile uint32_t *switch_counter;
+    uint64_t period_ns; /* the recorder's, as far as this thread has followed it */
     int timer;
+    bool has_yielded; /* the program wants the signal for itself */
     bool has_timer;
     bool perf_samples; /* else its event, if there is one, only counts switches */
     uint32_t samples, switches_then;
@@ -22,9 +24,17 @@ struct pl_sampler {
     int64_t perf_signals; /* since then */
 };
 
-/* Both are for the calling thread, and may change errno. */
+/* Slightly off the round figure, so as not to beat in step with the program's own timers. */
+static inline uint64_t pl_sample_period_for(uint64_t rate)
+{
+    return rate ? 1007919000 / rate : 0;
+}
+
+/* These are for the calling thread, and may change errno. The last does nothing unless the rate has
+ * changed. */
 void pl_sampler_start(struct pl_sampler *sampler);
 void pl_sampler_stop(struct pl_sampler *sampler);
+void pl_sampler_follow_rate(struct pl_sampler *sampler);
 
 bool pl_is_sample_signal(const siginfo_t *info);
 void pl_take_sample(const siginfo_t *info, const ucontext_t *context);

@@ -4,7 +4,7 @@
 
 #include "record/faults.h"
 #include "record/process.h"
-#include "record/thread.h"
+#include "record/steering.h"
 
 PL_TLS bool pl_program_blocks_signal;
 
@@ -41,6 +41,8 @@ static void handle(int number, siginfo_t *info, void *context)
         pass_to_program(number, info, context);
         return;
     }
+    if (pl_steering_take_signal(context))
+        return;
     if (!pl_thread_is_busy)
         pl_notice_long_jump(context);
     pl_take_sample(info, context);
@@ -138,6 +140,7 @@ static void yield_signal(void)
     PL_BUSY;
     thread->cpu.switch_counter = NULL;
     pl_sampler_stop(&thread->sampler);
+    thread->sampler.has_yielded = true;
     pl_count_loss(PL_LOSS_NO_SAMPLER);
 }
 

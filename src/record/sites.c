@@ -1,8 +1,8 @@
 #include "record/sites.h"
 
 #include "record/context.h"
+#include "record/points.h"
 #include "record/scripts.h"
-#include "record/thread.h"
 
 const uintptr_t pl_end_of_path = 0;
 
@@ -113,6 +113,12 @@ static void remember_path(struct pl_thread *thread, const struct pl_path_tree *k
         *bucket = branch;
 }
 
+/* The paths of steering points are kept under this type, so that the hot path never finds them. */
+static const struct pl_call_type *as_point(const struct pl_call_type *type)
+{
+    return (const struct pl_call_type *)&type->kind;
+}
+
 PL_COLD static struct pl_site *unwind_to_site(struct pl_thread *thread,
                                               const struct pl_call_type *type, const void *frame)
 {
@@ -123,7 +129,10 @@ PL_COLD static struct pl_site *unwind_to_site(struct pl_thread *thread,
     pl_unwind_here(&thread->unwinder, frame);
     uint64_t hash = pl_hash((uintptr_t)type, pl_hash_of_walk(&thread->unwinder));
     struct pl_site *site = pl_site_by_hash(&thread->sites, hash);
-    site = site ? site : pl_define_site(thread, type, hash);
+    if (!site && (site = pl_define_site(thread, type, hash)) && pl_recorder.has_line_points)
+        site->point = pl_point_of_call(thread, type);
+    if (site && site->point)
+        key.type = as_point(type);
     if (site)
         site->return_address = pl_return_address(frame);
     if (site && thread->unwinder.checkable && thread->unwinder.met_wrapper)
@@ -132,8 +141,8 @@ PL_COLD static struct pl_site *unwind_to_site(struct pl_thread *thread,
     return site;
 }
 
-struct pl_site *pl_find_known_site(struct pl_thread *thread, const struct pl_call_type *type,
-                                   const void *frame)
+static struct pl_site *search_paths(struct pl_thread *thread, const struct pl_call_type *type,
+                                    const void *frame)
 {
     const struct pl_path_tree *tree = find_tree(&thread->sites, type, frame);
     if (!tree || !pl_runs_scripts)
@@ -145,11 +154,27 @@ struct pl_site *pl_find_known_site(struct pl_thread *thread, const struct pl_cal
     return site;
 }
 
+static struct pl_site *visit(struct pl_thread *thread, struct pl_site *site)
+{
+    if (site && site->point && pl_recorder.has_line_points)
+        pl_visit_point(thread, site->point);
+    return site;
+}
+
+struct pl_site *pl_find_known_site(struct pl_thread *thread, const struct pl_call_type *type,
+                                   const void *frame)
+{
+    struct pl_site *site = search_paths(thread, type, frame);
+    return site || !pl_recorder.has_line_points
+               ? site
+               : visit(thread, search_paths(thread, as_point(type), frame));
+}
+
 struct pl_site *pl_find_site(struct pl_thread *thread, const struct pl_call_type *type,
                              const void *frame)
 {
     struct pl_site *site = pl_find_known_site(thread, type, frame);
-    return site ? site : unwind_to_site(thread, type, frame);
+    return site ? site : visit(thread, unwind_to_site(thread, type, frame));
 }
 
 PL_COLD static bool widen(struct pl_sites *sites, struct pl_last_ops *last, size_t needed)

@@ -33,6 +33,7 @@ struct pl_site {
     struct pl_op tallied_file; /* what they did, if they used a file */
     const struct pl_call_type *type;
     uint32_t locks_traced;
+    const char *point; /* the steering point that it is, or NULL */
     uintptr_t return_address;
     uint64_t hash;
     struct pl_site *next;
@@ -118,7 +119,8 @@ PL_HOT struct pl_site *pl_site_in_tree(const struct pl_path_tree *tree)
 
 struct pl_thread;
 
-/* Searches the rest of the bucket, and then unwinds. NULL if memory has run out. */
+/* Searches the rest of the bucket, and then unwinds. NULL if memory has run out. If the site is a
+ * steering point, this is its visit. */
 struct pl_site *pl_find_site(struct pl_thread *thread, const struct pl_call_type *type,
                              const void *frame);
 

@@ -1,4 +1,5 @@
 /* A sleeping thread gets no samples. Wrapping the sleep family gives that time its line. */
+#include "record/points.h"
 #include "record/tally.h"
 
 PL_NEXT_FUNCTION(sleep)
@@ -42,10 +43,12 @@ static void after_sleep(void)
     pl_write_time_off(thread, &off);
 }
 
-#define AROUND_SLEEP(call)       \
-    before_sleep();              \
-    __auto_type result = (call); \
-    after_sleep();               \
+#define AROUND_SLEEP(call)                              \
+    static const struct pl_call_type type = {__func__}; \
+    pl_pass_line(&type, PL_FRAME);                      \
+    before_sleep();                                     \
+    __auto_type result = (call);                        \
+    after_sleep();                                      \
     return result
 
 PL_EXPORT unsigned sleep(unsigned seconds)

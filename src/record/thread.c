@@ -205,6 +205,11 @@ struct pl_thread_plan pl_plan_thread(void)
     return (struct pl_thread_plan){++stream_count, acts_for_program(), pl_program_blocks_signal};
 }
 
+uint32_t pl_count_threads_made(void)
+{
+    return stream_count;
+}
+
 struct pl_thread *pl_thread_begin(struct pl_thread_plan plan)
 {
     left_alone = !plan.is_for_program;

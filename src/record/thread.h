@@ -94,6 +94,8 @@ struct pl_thread_plan {
 
 struct pl_thread_plan pl_plan_thread(void);
 
+uint32_t pl_count_threads_made(void);
+
 /* The new thread's first act. NULL as for pl_thread_attach. */
 struct pl_thread *pl_thread_begin(struct pl_thread_plan plan);
 

@@ -250,12 +250,19 @@ static void walk_stack(struct walk *walk)
         add_region(unwinder, &unwinder->regions.at[i]);
 }
 
-__attribute__((noinline)) void pl_unwind_here(struct pl_unwinder *unwinder, const void *wrapper)
+/* With no context, the walk starts in the caller, which must not return before it has ended. */
+PL_HOT void start_walk(struct walk *walk, struct pl_unwinder *unwinder, const ucontext_t *context,
+                       const void *wrapper)
 {
-    struct walk walk = {.unwinder = unwinder,
-                        .wrapper = (uintptr_t)wrapper,
-                        .readable_page = UINTPTR_MAX,
-                        .interrupted = true};
+    *walk = (struct walk){.unwinder = unwinder,
+                          .wrapper = (uintptr_t)wrapper,
+                          .readable_page = UINTPTR_MAX,
+                          .interrupted = true};
+    if (context) {
+        for (unsigned number = 0; number < PL_REGISTER_COUNT; number++)
+            walk->values[number] = (uintptr_t)context->uc_mcontext.gregs[CONTEXT_REGISTERS[number]];
+        return;
+    }
     __asm__ volatile("mov %%rbx, 3*8(%0)\n\t"
                      "mov %%rbp, 6*8(%0)\n\t"
                      "mov %%rsp, 7*8(%0)\n\t"
@@ -266,18 +273,56 @@ __attribute__((noinline)) void pl_unwind_here(struct pl_unwinder *unwinder, cons
                      "lea 0(%%rip), %%rax\n\t"
                      "mov %%rax, 16*8(%0)"
                      :
-                     : "D"(walk.values)
+                     : "D"(walk->values)
                      : "rax", "memory");
-    walk_stack(&walk);
 }
 
 void pl_unwind_context(struct pl_unwinder *unwinder, const ucontext_t *context, const void *wrapper)
 {
-    struct walk walk = {.unwinder = unwinder,
-                        .wrapper = (uintptr_t)wrapper,
-                        .readable_page = UINTPTR_MAX,
-                        .interrupted = true};
-    for (unsigned number = 0; number < PL_REGISTER_COUNT; number++)
-        walk.values[number] = (uintptr_t)context->uc_mcontext.gregs[CONTEXT_REGISTERS[number]];
+    struct walk walk;
+    start_walk(&walk, unwinder, context, wrapper);
     walk_stack(&walk);
+}
+
+/* The stack as it is, with no origins, regions or scripts. Fills one of the two lists. */
+static size_t list_frames(struct pl_unwinder *unwinder, const ucontext_t *context,
+                          uintptr_t *callers, struct pl_program_frame *frames, size_t most)
+{
+    _Static_assert((int)PL_DWARF_REGISTERS == PL_REGISTER_COUNT, "the same numbers");
+    struct walk walk;
+    start_walk(&walk, unwinder, context, NULL);
+    bool met_wrapper = unwinder->met_wrapper;
+    bool checkable = unwinder->checkable;
+    unwinder->met_wrapper = false;
+    size_t count = 0;
+    for (bool goes_on = true; goes_on && count < most;) {
+        uintptr_t address = walk.values[PL_REGISTER_IP] - !walk.interrupted;
+        const struct pl_cached_rule *found = address ? find_rule(unwinder, address) : NULL;
+        if (!found)
+            break;
+        if (frames) {
+            memcpy(frames[count].values, walk.values, sizeof walk.values);
+            memcpy(frames[count].slots, walk.origins, sizeof walk.origins);
+            frames[count].address = address;
+        } else {
+            callers[count] = address;
+        }
+        goes_on = found->rule.form != PL_FRAME_OUTERMOST && step(&walk, &found->rule);
+        if (frames)
+            frames[count].frame_address = goes_on ? walk.values[PL_REGISTER_SP] : 0;
+        count += !pl_is_own_code(address);
+    }
+    unwinder->met_wrapper = met_wrapper;
+    unwinder->checkable = checkable;
+    return count;
+}
+
+size_t pl_unwind_callers(struct pl_unwinder *unwinder, const ucontext_t *context, uintptr_t *out)
+{
+    return list_frames(unwinder, context, out, NULL, PL_MOST_CALLERS);
+}
+
+size_t pl_unwind_registers(struct pl_unwinder *unwinder, struct pl_program_frame *out)
+{
+    return list_frames(unwinder, NULL, NULL, out, PL_MOST_STEERED_FRAMES);
 }

@@ -4,6 +4,7 @@
 
 #include <ucontext.h>
 
+#include "control/host.h"
 #include "format/records.h"
 #include "record/frame_rule.h"
 
@@ -72,6 +73,15 @@ struct pl_unwinder {
 
 /* `wrapper` is the frame address of one of this library's functions, or NULL. The checks cover the
  * frames beyond its caller, innermost first, so that each proves the next one safe to read. */
-void pl_unwind_here(struct pl_unwinder *unwinder, const void *wrapper);
 void pl_unwind_context(struct pl_unwinder *unwinder, const ucontext_t *context,
                        const void *wrapper);
+
+static inline void pl_unwind_here(struct pl_unwinder *unwinder, const void *wrapper)
+{
+    pl_unwind_context(unwinder, NULL, wrapper);
+}
+
+/* These leave the latest walk as it is, and give as many frames as control/host.h allows. The
+ * context may be NULL, for here. */
+size_t pl_unwind_callers(struct pl_unwinder *unwinder, const ucontext_t *context, uintptr_t *out);
+size_t pl_unwind_registers(struct pl_unwinder *unwinder, struct pl_program_frame *out);

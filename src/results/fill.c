@@ -15,6 +15,7 @@
 #include "results/structure.h"
 #include "results/traffic.h"
 #include "results/writer.h"
+#include "trace/steering_notices.h"
 
 static const char SCHEMA[] = {
 #include "schema.inc"
@@ -227,7 +228,13 @@ static void write_notices(struct filler *filler)
     bool by_limit = false;
     PL_EACH (process, run->processes)
         by_limit |= (*process)->pulse.trace_cut != 0;
-    pl_notice(&run->notices, "dropped_events", filler->dropped,
+    bool was_switched = pl_has_switched_trace(run);
+    pl_notice(
+        &run->notices, "dropped_events", was_switched ? filler->dropped : 0,
+        "# call(s) were made while the trace was switched off%s. The profile and traffic have "
+        "them, but waits and events do not",
+        by_limit ? ", or past its limit" : "");
+    pl_notice(&run->notices, "dropped_events", was_switched ? 0 : filler->dropped,
               "# call(s) did not reach the trace. The profile and traffic have them, but waits and "
               "events are "
               "complete only from 0 s to %s of %s%s",
@@ -256,14 +263,16 @@ static void write_run(struct filler *filler)
     double overhead = pl_is_whole_run(window) && !filler->options->raw
                           ? (double)(length - filler->study.graph.end) / 1e9
                           : filler->overhead;
+    double stopped = (double)pl_time_stopped(run) / 1e9;
+    stopped = pl_is_whole_run(window) ? fmin(stopped, fmax(overhead, 0)) : 0;
     PL_INSERT(&filler->writer, "run", pl_text(run->manifest.command),
               pl_text(pl_run_end_name(run->ended)),
               pl_only_if(run->has_status, pl_natural(run->status)), pl_time(PL_MAX(shown, 0)),
-              pl_integer(run->size), pl_integer(filler->calls), pl_real(overhead),
+              pl_integer(run->size), pl_integer(filler->calls), pl_real(overhead - stopped),
               pl_real(filler->study.clock_error), pl_integer(hosts.count),
               pl_integer(run->threads.count), pl_text(started),
               pl_time(PL_MIN(filler->traced_until, length)),
-              pl_integer(filler->study.makeup.workers.seats));
+              pl_integer(filler->study.makeup.workers.seats), pl_real(stopped));
 
     PL_AUTO_BUFFER clocks = {0};
     pl_clocks_write(run, &clocks);

@@ -224,21 +224,20 @@ static void write_limits(struct pl_writer *writer, const struct pl_run *run,
     const struct {
         bool holds;
         const char *detail;
-    } limits[] = {
-        {incidents->lacks_ranks,
-         "some ranks were not measured, so messages and collectives were not compared"},
-        {pl_lacks_messages(run),
-         "the imported trace lacks some messages, so messages and collectives were not compared"},
-        {is_cut, "past the end of the trace, only deadlocks, crashes, unreceived "
-                 "messages and open requests are found"},
-        {incidents->is_incomplete,
-         "some message has no known partner, and the calls after it were not compared"},
-        {incidents->has_crowds, "where several threads of a rank communicate, types, "
-                                "races and buffering were not checked"},
-        {incidents->unwatched_ranks,
-         "races were sought at only the first 1,024 ranks that receive from any rank"},
-        {!pl_has_wound_up(run), "the job did not reach its end, so unreceived messages "
-                                "and open requests were not sought"}};
+    } limits[] = {{incidents->lacks_ranks,
+                   "some ranks were not measured, so messages and collectives were not compared"},
+                  {pl_lacks_messages(run),
+                   "the trace lacks some messages, so messages and collectives were not compared"},
+                  {is_cut, "past the end of the trace, only deadlocks, crashes, unreceived "
+                           "messages and open requests are found"},
+                  {incidents->is_incomplete,
+                   "some message has no known partner, and the calls after it were not compared"},
+                  {incidents->has_crowds, "where several threads of a rank communicate, types, "
+                                          "races and buffering were not checked"},
+                  {incidents->unwatched_ranks,
+                   "races were sought at only the first 1,024 ranks that receive from any rank"},
+                  {!pl_has_wound_up(run), "the job did not reach its end, so unreceived messages "
+                                          "and open requests were not sought"}};
     for (size_t i = 0; i < PL_COUNT(limits); i++)
         if (limits[i].holds && (run->size > 1 || i == 2))
             PL_INSERT(writer, "unverified", pl_text(limits[i].detail));

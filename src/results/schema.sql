@@ -3,7 +3,7 @@
 CREATE TABLE run (
     command TEXT, ended TEXT, exit_status INTEGER, wall_s REAL, ranks INTEGER, calls INTEGER,
     overhead_s REAL, clock_error_s REAL, hosts INTEGER, threads INTEGER, started TEXT,
-    traced_until_s REAL, workers INTEGER);
+    traced_until_s REAL, workers INTEGER, stopped_s REAL);
 
 CREATE TABLE notices (name TEXT, count INTEGER, detail TEXT);
 

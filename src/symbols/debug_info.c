@@ -185,8 +185,9 @@ static int language_of(Dwarf_Die *function)
                                                                          : -1;
 }
 
-static bool is_fortran(int language)
+bool pl_debug_is_fortran(Dwarf_Die *entry)
 {
+    int language = language_of(entry);
     return language == DW_LANG_Fortran77 || language == DW_LANG_Fortran90 ||
            language == DW_LANG_Fortran95 || language == DW_LANG_Fortran03 ||
            language == DW_LANG_Fortran08;
@@ -196,8 +197,8 @@ static char *function_name(struct pl_debug_info *debug, Dwarf_Die *function)
 {
     const char *plain = text_of(function, DW_AT_name);
     if (plain && pl_is_outlined(plain))
-        return pl_source_name(plain, is_fortran(language_of(function)));
-    if (plain && is_fortran(language_of(function))) {
+        return pl_source_name(plain, pl_debug_is_fortran(function));
+    if (plain && pl_debug_is_fortran(function)) {
         char *name = pl_copy_text(plain);
         for (char *letter = name; *letter; letter++)
             *letter = (char)tolower((unsigned char)*letter);
@@ -234,8 +235,7 @@ static struct pl_location describe(struct pl_debug_info *debug, Dwarf_Die *funct
     if (file && (pl_matches(file, "/usr/include/* /usr/lib/gcc/* /usr/lib/llvm*") ||
                  strstr(file, "/include/c++/") || strstr(file, "/ompi/mpi/cxx/")))
         location.flags |= PL_IN_SYSTEM_HEADER;
-    if (dwarf_hasattr_integrate(function, DW_AT_main_subprogram) &&
-        is_fortran(language_of(function)))
+    if (dwarf_hasattr_integrate(function, DW_AT_main_subprogram) && pl_debug_is_fortran(function))
         location.flags |= PL_FORTRAN_PROGRAM;
     return location;
 }
@@ -359,6 +359,17 @@ bool pl_debug_find_definition(struct pl_debug_info *debug, Dwarf_Die *declaratio
         }
     }
     return false;
+}
+
+Dwarf_Die *pl_debug_unit(struct pl_debug_info *debug, uint32_t number)
+{
+    return number < debug->units.count ? &debug->units.at[number].entries : NULL;
+}
+
+uint32_t pl_debug_unit_at(const struct pl_debug_info *debug, uint64_t address)
+{
+    const struct code_range *range = find_range(&debug->unit_ranges, address);
+    return range ? range->unit : PL_NONE;
 }
 
 struct pl_elf_file *pl_debug_file(const struct pl_debug_info *debug)

@@ -30,6 +30,12 @@ const char *pl_debug_symbol_of(Dwarf_Die *function);
 /* A function, with no line in it. */
 struct pl_location pl_debug_describe(struct pl_debug_info *debug, Dwarf_Die *function);
 
+/* Units are numbered from 0. These give NULL past the last, and PL_NONE where there is no code. */
+Dwarf_Die *pl_debug_unit(struct pl_debug_info *debug, uint32_t number);
+uint32_t pl_debug_unit_at(const struct pl_debug_info *debug, uint64_t address);
+
+bool pl_debug_is_fortran(Dwarf_Die *entry);
+
 struct pl_elf_file *pl_debug_file(const struct pl_debug_info *debug);
 
 /* The compiler and flags of the unit at the address, or NULL. */

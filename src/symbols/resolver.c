@@ -21,23 +21,6 @@ struct pl_resolver {
     PL_ARRAY(struct file) files;
 };
 
-enum pl_code_owner pl_code_owner_of(const char *path)
-{
-    const char *name = pl_base_name(path);
-    if (pl_matches(name,
-                   "libmpi.* libmpi_* libmpich* libmpifort* libmpicxx* libopen-pal* "
-                   "libopen-rte* mca_* libmca_* libpmix* libucp.* libuct* libucs.* libfabric* "
-                   "liboshmem* libsma.* libcaf_* libgomp* libomp.* libomp-* libiomp5* "
-                   "libparlens-record* MPI.cpython* MPI.abi3.so"))
-        return PL_CODE_RUNTIME;
-    if (pl_matches(name,
-                   "libc.* libc-* libm.* libm-* libmvec* ld-* libdl* librt.* librt-* libpthread* "
-                   "libgcc_s* libstdc++* libc++* libgfortran* libquadmath* libatomic* "
-                   "libffi* libasan* libubsan* [vdso]"))
-        return PL_CODE_SYSTEM;
-    return PL_CODE_USER;
-}
-
 struct pl_resolver *pl_resolver_create(struct pl_names *names, int64_t ran_ns)
 {
     struct pl_resolver *resolver = pl_alloc(1, sizeof *resolver);

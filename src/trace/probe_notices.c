@@ -47,7 +47,7 @@ static void note_patterns(struct pl_run *run, const struct pl_definitions *defin
     unsigned bit = 0;
     unsigned count = 0;
     for (size_t i = 0; i < PL_COUNT(options); i++) {
-        for (const char *next = pl_find_property(definitions, options[i]); next; bit++) {
+        for (const char *next = pl_find_property(definitions, options[i]); next && *next; bit++) {
             int length = (int)strcspn(next, PL_PATTERN_SEPARATOR);
             if (bit < 64 && !(matched >> bit & 1))
                 pl_buffer_printf(&unmatched, "%s--%s '%.*s'", count++ ? ", " : "", options[i],
@@ -74,6 +74,10 @@ void pl_note_probes(struct pl_run *run, const struct pl_paths *paths)
     }
     const struct pl_definitions *definitions = &run->processes.at[0]->state.definitions;
     note_patterns(run, definitions, matched, has_probes);
+    pl_notice(&run->notices, "functions_changed",
+              pl_find_property(definitions, "functions-changed") != NULL,
+              "the filters were changed during the run, so a function was counted only while they "
+              "let it; the times are those of the whole run");
     const char *roots = pl_find_property(definitions, "functions-within");
     const char *time = pl_find_property(definitions, "functions-time");
     pl_notice(&run->notices, "functions_confined", roots || time,

@@ -1,6 +1,7 @@
 #include "trace/process.h"
 
 #include "format/checkpoint.h"
+#include "trace/holes.h"
 #include "trace/stream.h"
 
 void pl_process_destroy(struct pl_process *process)
@@ -11,6 +12,7 @@ void pl_process_destroy(struct pl_process *process)
         PL_RELEASE(thread->blocks);
         PL_RELEASE(thread->remainder);
         PL_RELEASE(thread->floors);
+        pl_release_holes(thread);
     }
     PL_RELEASE(process->threads);
     pl_state_deinit(&process->state);
@@ -103,10 +105,13 @@ static void find_traces(struct pl_process *process, const struct pl_process_file
 {
     PL_AUTO_FREE uint64_t *lengths = pl_alloc(process->threads.count, sizeof *lengths);
     PL_AUTO_BUFFER bytes = {0};
+    struct pl_state stopped PL_CLEANUP(pl_state_deinit) = {0};
     process->traced.keeps_ended_groups = true;
     PL_EACH (block, files->log.blocks) {
         const struct pl_block_header *header = &block->header;
         uint32_t index = pl_map_get(&process->state.thread_index, header->stream, 0);
+        if (header->type == PL_BLOCK_CHECKPOINT)
+            pl_find_holes(process, files->log.descriptor, block, lengths, &stopped);
         if (header->type != PL_BLOCK_RECORDS)
             continue;
         if (header->stream == PL_DEFINITION_STREAM) {
@@ -259,10 +264,12 @@ static void number_threads(struct pl_process *process)
         if (state->decoder.at.begun && (!kept || state->fold.sites.count ||
                                         state->fold.samples.count || thread->ending.crash_stack)) {
             thread->number = kept;
+            pl_add_hole_site(thread);
             process->threads.at[kept++] = *thread;
         } else {
             PL_RELEASE(thread->blocks);
             PL_RELEASE(thread->remainder);
+            pl_release_holes(thread);
         }
     }
     process->threads.count = kept;

@@ -22,6 +22,14 @@ struct pl_stream_ending {
     bool needed;
 };
 
+/* Where a trace that was switched off goes on. See trace/holes.h. */
+struct pl_trace_hole {
+    size_t block; /* the first after it */
+    struct pl_decoder decoder;
+    uint64_t requests;                   /* that the thread had made by its end */
+    uint64_t measuring, measuring_after; /* ticks in it, and since its last event */
+};
+
 struct pl_run_thread {
     struct pl_process *process;
     struct pl_thread_state *state; /* folded to the very end */
@@ -32,7 +40,9 @@ struct pl_run_thread {
     /* The trace: blocks of the log, then what was still in the ring. */
     pl_blocks blocks;
     pl_buffer remainder;
-    bool trace_is_whole;
+    PL_ARRAY(struct pl_trace_hole) holes;
+    uint32_t hole_site;  /* if it has holes */
+    bool trace_is_whole; /* it reaches the end, with holes or without */
     PL_ARRAY(struct pl_time_floor) floors;
 };
 

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "trace/share.h"
+#include "trace/steering_notices.h"
 
 void pl_run_destroy(struct pl_run *run)
 {
@@ -107,7 +108,7 @@ bool pl_lacks_messages(const struct pl_run *run)
         for (unsigned gap = 0; gap <= PL_GAP_PARTNERS; gap++)
             if (pl_process_figure(*process, PL_FIGURE_IMPORT_GAPS + gap))
                 return true;
-    return false;
+    return pl_has_switched_trace(run);
 }
 
 static void note_process(struct pl_run *run, const struct pl_process *process)
@@ -259,6 +260,7 @@ static struct pl_error *load(struct pl_run *run, enum pl_depth depth)
     note_missing_ranks(run);
     PL_EACH (process, run->processes)
         note_process(run, *process);
+    pl_note_steering(run);
     pl_run_number_threads(run);
     pl_clocks_start(run);
     find_outcome(run);

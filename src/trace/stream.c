@@ -43,11 +43,17 @@ void pl_stream_deinit(struct pl_stream *stream)
     stream->cursor = pl_cursor_over(NULL, 0);
 }
 
+static bool is_at_hole(const struct pl_stream *stream)
+{
+    return !stream->damaged && stream->next_hole < stream->thread->holes.count &&
+           stream->thread->holes.at[stream->next_hole].block == stream->next_block;
+}
+
 bool pl_stream_refill(struct pl_stream *stream)
 {
     const struct pl_run_thread *thread = stream->thread;
     while (!stream->damaged && !pl_cursor_left(&stream->cursor) &&
-           stream->next_block <= thread->blocks.count) {
+           stream->next_block <= thread->blocks.count && !is_at_hole(stream)) {
         const pl_buffer *bytes = &thread->remainder;
         if (stream->next_block < thread->blocks.count) {
             PL_AUTO_FREE char *path = pl_format("%s" PL_LOG_ENDING, thread->process->stem);
@@ -62,12 +68,35 @@ bool pl_stream_refill(struct pl_stream *stream)
     return pl_cursor_left(&stream->cursor) > 0;
 }
 
-bool pl_stream_ending(struct pl_stream *stream, struct pl_record *record)
+static void cross_hole(struct pl_stream *stream, struct pl_record *record)
 {
+    const struct pl_trace_hole *hole = &stream->thread->holes.at[stream->next_hole];
+    struct pl_decoder_position *at = &stream->decoder.at;
+    struct pl_record records[PL_MAX_HOLE_RECORDS];
+    if (!stream->next_in_hole)
+        stream->before_hole = *at;
+    size_t count = pl_hole_records(stream->thread, hole, &stream->before_hole, records);
+    *record = records[stream->next_in_hole++];
+    at->time = record->time;
+    if (record->type >= PL_RECORD_ENTER)
+        at->open_site = record->type == PL_RECORD_ENTER ? record->id + 1 : 0;
+    if (stream->next_in_hole < count)
+        return;
+    pl_decoder_after_hole(hole, &stream->decoder);
+    stream->next_in_hole = 0;
+    stream->next_hole++;
+}
+
+bool pl_stream_made_up(struct pl_stream *stream, struct pl_record *record)
+{
+    if (is_at_hole(stream)) {
+        cross_hole(stream, record);
+        return true;
+    }
     const struct pl_run_thread *thread = stream->thread;
     const struct pl_decoder *known = &thread->state->decoder;
     if (stream->damaged || !thread->trace_is_whole || !thread->ending.needed ||
-        stream->decoder.sites.count != known->sites.count ||
+        stream->decoder.sites.count + (thread->holes.count > 0) != known->sites.count ||
         stream->decoder.at.open_site != known->at.open_site)
         return false;
     struct pl_record records[PL_MAX_ENDING_RECORDS];

@@ -1,7 +1,7 @@
 /* Reads a thread's trace as records, holding one block at a time and no descriptor. */
 #pragma once
 
-#include "trace/process.h"
+#include "trace/holes.h"
 
 enum {
     PL_MAX_ENDING_RECORDS = 3
@@ -16,6 +16,8 @@ struct pl_stream {
     struct pl_cursor cursor;
     pl_buffer bytes;
     size_t next_block, next_ending;
+    size_t next_hole, next_in_hole;
+    struct pl_decoder_position before_hole;
     bool damaged;
 };
 
@@ -24,13 +26,13 @@ void pl_stream_deinit(struct pl_stream *stream);
 
 /* Parts of pl_stream_next. */
 bool pl_stream_refill(struct pl_stream *stream);
-bool pl_stream_ending(struct pl_stream *stream, struct pl_record *record);
+bool pl_stream_made_up(struct pl_stream *stream, struct pl_record *record);
 
 /* False at the end of the trace, or at damage. Sites and stacks are those of the thread's state. */
 PL_HOT bool pl_stream_next(struct pl_stream *stream, struct pl_record *record)
 {
     if (PL_UNLIKELY(!pl_cursor_left(&stream->cursor)) && !pl_stream_refill(stream))
-        return pl_stream_ending(stream, record);
+        return pl_stream_made_up(stream, record);
     const struct pl_decoder *known = &stream->thread->state->decoder;
     if (PL_LIKELY(pl_decode(&stream->decoder, &stream->cursor, record) &&
                   stream->decoder.sites.count <= known->sites.count &&

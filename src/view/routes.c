@@ -8,6 +8,7 @@
 #include "chart/answers.h"
 #include "view/cubes.h"
 #include "view/lists.h"
+#include "view/live_page.h"
 
 enum {
     MOST_ROWS = 300000
@@ -154,6 +155,22 @@ static struct pl_error *answer_picture(struct question *question, pl_buffer *out
     return error;
 }
 
+static struct pl_error *answer_steer(struct question *question, pl_buffer *out)
+{
+    static const char *const names[] = {"name", "names", "value", "is_text",
+                                        "rank", "count", "size",  "method"};
+    pl_texts parameters PL_CLEANUP(pl_texts_deinit) = {0};
+    for (size_t i = 0; i < PL_COUNT(names); i++) {
+        const char *value = text_of(question, names[i]);
+        if (value) {
+            PL_PUSH(parameters, pl_copy_text(names[i]));
+            PL_PUSH(parameters, pl_copy_text(value));
+        }
+    }
+    const char *asked = text_of(question, "ask");
+    return pl_serve_live_page(question->run->path, asked ? asked : "", &parameters, out);
+}
+
 typedef struct pl_error *answerer(struct question *question, pl_buffer *out);
 
 static struct pl_error *with_scope(answerer *answer, struct question *question, pl_buffer *out)
@@ -196,6 +213,8 @@ struct pl_error *pl_answer_request(const struct pl_request *request, pl_buffer *
         {"progress", answer_progress},
         {"generation", answer_generation},
         {"forecast", answer_forecast},
+        {"steer", answer_steer},
+        {"field", answer_steer},
         {"facts", answer_facts, with_scope},
         {"trees", answer_trees, with_scope},
         {"cube", answer_cube, with_scope},

@@ -10,5 +10,5 @@ struct pl_request {
     size_t run_count;
 };
 
-/* JSON, but for the route "picture". */
+/* JSON, but for the routes "picture" and "field". */
 struct pl_error *pl_answer_request(const struct pl_request *request, pl_buffer *out);

@@ -75,8 +75,8 @@ static int answer(struct mg_connection *connection, const char *route)
     struct pl_error *error = pl_answer_request(&request, &out);
     int status = error ? refuse(connection, 400, error->message)
                        : respond(connection, 200,
-                                 pl_equal(route, "picture") ? "application/octet-stream"
-                                                            : "application/json",
+                                 pl_matches(route, "picture field") ? "application/octet-stream"
+                                                                    : "application/json",
                                  (struct pl_span){(const char *)out.at, out.count});
     pl_error_destroy(error);
     return status;

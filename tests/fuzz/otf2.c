@@ -12,12 +12,22 @@ enum {
     HEADER_SIZE = 18 /* of a chunk. It is the library's to check, as are the last two bytes. */
 };
 
+/* NOLINTBEGIN(bugprone-reserved-identifier) */
+PL_EXPORT const char *__lsan_default_suppressions(void);
+PL_EXPORT const char *__asan_default_options(void);
+
 /* The library leaks what it has read of a damaged record. */
-PL_EXPORT const char *__lsan_default_suppressions(void); // NOLINT(bugprone-reserved-identifier)
-const char *__lsan_default_suppressions(void)            // NOLINT(bugprone-reserved-identifier)
+const char *__lsan_default_suppressions(void)
 {
     return "leak:libopen-trace-format2";
 }
+
+/* It also asks for whatever a damaged count says, which costs nothing until ASan shadows it. */
+const char *__asan_default_options(void)
+{
+    return "allocator_may_return_null=1:max_allocation_size_mb=256";
+}
+/* NOLINTEND(bugprone-reserved-identifier) */
 
 static void export_once(void)
 {

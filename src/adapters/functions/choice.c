@@ -31,23 +31,38 @@ static struct {
     char name[PL_MAX_TEXT];
 } choice;
 
-void pl_read_choice(void)
+static void read_lists(const char *const *texts)
 {
     static const char *const keys[LIST_COUNT] = {"include", "exclude", "functions-within"};
     size_t total = 0;
+    choice.matched = 0;
     for (unsigned i = 0; i < LIST_COUNT; i++) {
-        const char *text = pl_setting_text(PL_SETTING_INCLUDE + i);
-        char *copy = *text ? pl_pages_get(strlen(text) + 1) : NULL;
-        if (!copy)
-            continue;
-        pl_define_property(keys[i], text);
-        choice.lists[i] = (struct list){copy, 1, total};
-        for (; *text; text++, copy++) {
-            *copy = (char)(*text == *PL_PATTERN_SEPARATOR ? '\0' : *text);
-            choice.lists[i].count += !*copy;
+        struct list *list = &choice.lists[i];
+        const char *text = texts[i];
+        if (text && (*text || list->count)) {
+            char *copy = *text ? pl_pages_get(strlen(text) + 1) : NULL;
+            pl_define_property(keys[i], text);
+            *list = (struct list){copy, copy != NULL};
+            for (; copy && *text; text++, copy++) {
+                *copy = (char)(*text == *PL_PATTERN_SEPARATOR ? '\0' : *text);
+                list->count += !*copy;
+            }
         }
-        total += choice.lists[i].count;
+        list->first = total;
+        total += list->count;
     }
+}
+
+void pl_read_choice(void)
+{
+    read_lists((const char *[]){pl_setting_text(PL_SETTING_INCLUDE),
+                                pl_setting_text(PL_SETTING_EXCLUDE),
+                                pl_setting_text(PL_SETTING_FUNCTIONS_WITHIN)});
+}
+
+void pl_change_choice(const char *include, const char *exclude)
+{
+    read_lists((const char *[]){include, exclude, NULL});
 }
 
 bool pl_has_roots(void)
@@ -143,6 +158,8 @@ void pl_choose_functions(const struct pl_elf_image *image, struct pl_probed_file
         choice.lists[INCLUDE].count || choice.lists[EXCLUDE].count || pl_has_roots();
     struct pl_symbol_table table = pl_elf_image_symbols(image);
     demangler *demangle = has_patterns ? find_demangler() : NULL;
+    for (size_t i = 0; i < file->function_count; i++)
+        file->functions[i].is_named = file->functions[i].is_left_out = false;
     for (const Elf64_Sym *symbol = table.symbols; symbol != table.symbols_end; symbol++) {
         if (ELF64_ST_TYPE(symbol->st_info) != STT_FUNC || symbol->st_name >= table.names_size)
             continue;

@@ -7,6 +7,9 @@
 /* Keeps the settings, which the program may later take out of its environment. */
 void pl_read_choice(void);
 
+/* A list that is NULL stays as it is. */
+void pl_change_choice(const char *include, const char *exclude);
+
 /* Whether functions are measured only while a root runs. */
 bool pl_has_roots(void);
 

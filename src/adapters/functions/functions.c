@@ -113,6 +113,23 @@ static void watch_time(void)
     pl_unlock(&all.lock);
 }
 
+static bool set_filters(const char *include, const char *exclude)
+{
+    if (!all.files)
+        return false;
+    pl_lock(&all.lock);
+    pl_change_choice(include, exclude);
+    pl_define_property("functions-changed", "yes");
+    for (struct pl_probed_file *file = all.files; file; file = file->next) {
+        struct pl_elf_image image PL_CLEANUP(pl_elf_image_close) = {0};
+        if (is_loaded(file) && pl_elf_image_open(file->path, &image))
+            pl_choose_functions(&image, file);
+    }
+    update_all();
+    pl_unlock(&all.lock);
+    return true;
+}
+
 /* A child has no open calls, so it would not see a root end. */
 static void reset_in_child(void)
 {
@@ -138,6 +155,7 @@ static void configure(void)
     all.is_time = is_time_now();
     pl_read_choice();
     pl_recorder.is_probe_code = is_probe_code;
+    pl_recorder.set_filters = set_filters;
     pthread_atfork(NULL, NULL, reset_in_child);
 }
 
@@ -183,7 +201,6 @@ static void add_file(const struct pl_elf_image *image, struct pl_probed_file fou
 
 struct search {
     uintptr_t address;
-    const char *path;
     struct pl_probed_file file;
 };
 
@@ -197,10 +214,9 @@ static int find_code(struct dl_phdr_info *module, size_t size, void *argument)
         if (segment->p_type != PT_LOAD || search->address - start >= segment->p_memsz ||
             segment->p_flags & PF_W)
             continue;
-        search->path = *module->dlpi_name ? module->dlpi_name : "/proc/self/exe";
         search->file = (struct pl_probed_file){
             start / PL_PAGE * PL_PAGE, (start + segment->p_memsz + PL_PAGE - 1) / PL_PAGE * PL_PAGE,
-            module->dlpi_addr};
+            module->dlpi_addr, *module->dlpi_name ? module->dlpi_name : "/proc/self/exe"};
         return 1;
     }
     return 0;
@@ -220,7 +236,8 @@ PL_EXPORT void __gmon_start__(void)
     const struct pl_thread *thread = pl_this_thread;
     /* What a runtime loads for itself has none, and MPI loads much. */
     if (!(thread && thread->open_site) && dl_iterate_phdr(find_code, &search) &&
-        pl_elf_image_open(search.path, &image) && pl_has_probe_table(&image) && is_configured())
+        pl_elf_image_open(search.file.path, &image) && pl_has_probe_table(&image) &&
+        is_configured())
         add_file(&image, search.file);
 }
 /* NOLINTEND(bugprone-reserved-identifier) */

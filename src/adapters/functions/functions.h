@@ -30,6 +30,7 @@ struct pl_function {
 struct pl_probed_file {
     uintptr_t code_start, code_end; /* whole pages */
     uintptr_t bias;
+    const char *path;              /* the loader's text, which lasts while the file is loaded */
     uint8_t *stubs;                /* a page within reach of a call from that code */
     struct pl_function *functions; /* by address */
     size_t function_count;

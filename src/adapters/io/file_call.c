@@ -6,7 +6,9 @@ struct pl_file_call pl_begin_file_call(const struct pl_call_type *type, const vo
                                        uint32_t file)
 {
     struct pl_file_call call = {.file = file};
-    if (file && pl_call_begin(&call.call, type, frame))
+    if (!file)
+        pl_pass_line(type, frame);
+    else if (pl_call_begin(&call.call, type, frame))
         pl_call_enter(&call.call, NULL, 0);
     return call;
 }

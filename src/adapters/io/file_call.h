@@ -4,6 +4,7 @@
 
 #include "record/call.h"
 #include "record/files.h"
+#include "record/points.h"
 
 struct pl_file_call {
     struct pl_call call; /* its thread is NULL unless it is being recorded */

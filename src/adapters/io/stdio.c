@@ -62,8 +62,10 @@ PL_HOT int64_t newly_read(uint32_t file, int64_t read)
 #define USE_FILE(name, number, is_buffered, real_call, read, written)                        \
     PL_FILE_CALL_TYPE(name);                                                                 \
     uint32_t file = number;                                                                  \
-    if (!file)                                                                               \
+    if (!file) {                                                                             \
+        pl_pass_line(&type, PL_FRAME);                                                       \
         return real_call;                                                                    \
+    }                                                                                        \
     struct pl_file_call call = {0};                                                          \
     if (!(is_buffered))                                                                      \
         call = pl_begin_file_call(&type, PL_FRAME, file);                                    \

@@ -24,7 +24,7 @@
     X(Get_library_version) X(Graph_neighbors) X(Graph_neighbors_count) X(Group_free)             \
     X(Group_size) X(Group_translate_ranks) X(Query_thread) X(Test_cancelled) X(Topo_test)        \
     X(Type_get_envelope) X(Type_size_x) X(Initialized) X(Finalized) X(Type_get_contents) \
-    X(Type_get_name)
+    X(Type_get_name) X(Iprobe) X(Is_thread_main)
 /* clang-format on */
 
 #define PL_MPI_QUERY_FIELD(name) __typeof__(PMPI_##name) *name;

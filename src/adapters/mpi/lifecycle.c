@@ -40,6 +40,15 @@ static void describe_library(void)
     free(version);
 }
 
+/* Another rank may need a send that this one has only started, in order to reach the point. */
+static void keep_messages_moving(void)
+{
+    int may_call = pl_mpi.threads;
+    int found;
+    if (may_call || (pl_mpi.Is_thread_main(&may_call) == MPI_SUCCESS && may_call))
+        pl_mpi.Iprobe(0, INT16_MAX, pl_mpi.self, &found, MPI_STATUS_IGNORE);
+}
+
 static const struct pl_mpi_comm *join_job(void)
 {
     PL_KEEP_ERRNO;
@@ -48,6 +57,7 @@ static const struct pl_mpi_comm *join_job(void)
         pl_define_rank(world->facts.own_index, world->facts.size);
         pl_define_figure(PL_FIGURE_ONE_CALLER, !pl_mpi.threads);
         pl_replay_start(world->facts.own_index, world->facts.size);
+        pl_recorder.keep_messages_moving = keep_messages_moving;
     }
     describe_library();
     pl_describe_binding();
@@ -79,6 +89,7 @@ PL_MPI_ACTION(init)
 PL_MPI_ACTION(finalize)
 {
     pl_note_work_ends();
+    pl_recorder.keep_messages_moving = NULL;
     struct pl_call call;
     if (!pl_call_begin(&call, wrapper->type, args->frame))
         return wrapper->invoke(args);

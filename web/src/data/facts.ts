@@ -20,6 +20,7 @@ export interface RunRow {
   started: string;
   wall_s: number;
   overhead_s: number;
+  stopped_s: number;
   traced_until_s: number;
   stuck_s: number;
   ranks: number;

@@ -34,7 +34,7 @@ async function load(scene: Scene, label: string): Promise<Run> {
 }
 
 function lengthOf({ scene }: Run): number {
-  return scene.facts.run.wall_s - scene.facts.run.overhead_s;
+  return scene.facts.run.wall_s - scene.facts.run.overhead_s - scene.facts.run.stopped_s;
 }
 
 function Runs({ runs, base }: { runs: Run[]; base: Run }): JSX.Element {
