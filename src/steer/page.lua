@@ -5,7 +5,6 @@ local arrays = require "parlens.arrays"
 local client = require "parlens.client"
 local fail = require "parlens.fail"
 local ranks = require "parlens.ranks"
-local sections = require "parlens.sections"
 local show = require "parlens.show"
 local snapshots = require "parlens.snapshots"
 
@@ -71,7 +70,8 @@ end
 -- Each stretch keeps its least and its greatest, so no spike is lost.
 function answers.history(form)
   api.news:read()
-  local series, rank = api.news:history(form.name)
+  local series, rank = api.news:history(form.name, integer(form.rank))
+  if not series then series, rank = api.news:history(form.name) end
   local visits, values = {}, {}
   local count = series and #series.values or 0
   local stretch = (2 * count - 1) // MOST_PLOTTED + 1
@@ -88,18 +88,27 @@ function answers.history(form)
   return { visits = visits, values = values, rank = rank }
 end
 
+local function extent_of(section)
+  local axes = {}
+  for i, axis in ipairs(section.axes) do
+    axes[i] = { first = axis.lower + axis.from, count = axis.count, step = axis.step,
+      is_fixed = axis.is_fixed or false }
+  end
+  return { axes = axes, is_fortran = section.is_fortran or false }
+end
+
+function answers.describe(form)
+  return extent_of(arrays.ask { ask = "describe", name = form.name, rank = integer(form.rank) }[1])
+end
+
 -- The length of a text of JSON, that text, and doubles at a multiple of eight bytes.
 function answers.picture(form)
   local side = math.max(math.min(integer(form.size) or 1, LONGEST_SIDE), 1)
   local picture = arrays.reduce(form.name, { side, side, 1 }, form.method == "owner" and "owner" or "mean",
     integer(form.rank))
-  local axes = {}
-  for _, axis in ipairs(picture.section.axes) do
-    axes[#axes + 1] = { first = axis.lower + axis.from, count = axis.count, step = axis.step,
-      is_fixed = axis.is_fixed or false }
-  end
-  local header = json { visit = picture.visit, shape = picture.shape, whole = sections.shape(picture.section),
-    axes = axes, is_fortran = picture.section.is_fortran or false }
+  local about = extent_of(picture.section)
+  about.visit, about.shape = picture.visit, picture.shape
+  local header = json(about)
   return string.pack("<s4", header .. (" "):rep(-(#header + 4) % 8)) .. picture.bytes
 end
 

@@ -1,11 +1,13 @@
 #include "view/routes.h"
 
 #include <civetweb.h>
+#include <unistd.h>
 
 #include "base/json.h"
 #include "base/parse.h"
 #include "base/text.h"
 #include "chart/answers.h"
+#include "control/orders.h"
 #include "view/cubes.h"
 #include "view/lists.h"
 #include "view/live_page.h"
@@ -75,7 +77,9 @@ static struct pl_error *answer_generation(struct question *question, pl_buffer *
 
 static struct pl_error *answer_facts(struct question *question, pl_buffer *out)
 {
-    pl_buffer_printf(out, "{\"generation\":%u", (unsigned)question->run->generation);
+    PL_AUTO_FREE char *steering = pl_format("%s/" PL_STEERING_DIRECTORY, question->run->path);
+    pl_buffer_printf(out, "{\"generation\":%u,\"is_steerable\":%d",
+                     (unsigned)question->run->generation, access(steering, F_OK) == 0);
     struct pl_error *error = pl_put_facts(question->scope, out);
     PL_PUSH(*out, '}');
     return error;

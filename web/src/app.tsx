@@ -5,6 +5,7 @@ import type { Facts } from "./data/facts";
 import type { Source } from "./data/source";
 import { baseName } from "./format";
 import { Heading, Alarm, runLabels, useTheme } from "./heading";
+import { Live } from "./live/live";
 import { sceneOf, type Scene } from "./model/scene";
 import { useViewState } from "./state";
 import { Timeline } from "./timeline/timeline";
@@ -37,6 +38,7 @@ const VIEWS: View[] = [
   { key: "timeline", label: "Timeline", Body: Timeline, filters: "ranks" },
   { key: "whatif", label: "What if", Body: WhatIf },
   { key: "problems", label: "Problems", Body: Problems },
+  { key: "live", label: "Live", Body: Live },
   { key: "compare", label: "Compare" },
 ];
 
@@ -74,7 +76,13 @@ export function App({ sources }: { sources: Source[] }): JSX.Element {
   const scenes = sources.flatMap((source, i) =>
     facts?.[i] ? sceneOf(source, facts[i], state, sources.length > 1 ? i : undefined) : [],
   );
-  const views = VIEWS.filter((view) => view.Body ?? sources.length > 1);
+  const mayBeSteered = scenes.some(
+    (each) =>
+      each.source.job && (each.facts.is_steerable === 1 || each.facts.run.ended === "running"),
+  );
+  const views = VIEWS.filter((view) =>
+    view.key === "live" ? mayBeSteered : (view.Body ?? sources.length > 1),
+  );
   const view = views.find(({ key }) => key === state.view) ?? OVERVIEW;
   const chosen = scenes[Number(state.run)];
   const shown = chosen && view.Body ? [chosen] : scenes;

@@ -36,7 +36,16 @@ export type Key =
   | "lane"
   | "toggled"
   // What-if.
-  | "speedup";
+  | "speedup"
+  // The Live page.
+  | "rank"
+  | "to"
+  | "names" // added to the variables, one a line
+  | "plot"
+  | "array"
+  | "part"
+  | "look"
+  | "at"; // the visit of a snapshot
 
 export type State = Partial<Record<Key, string>>;
 export type Change = Partial<Record<Key, string | number | null | undefined>>;

@@ -90,6 +90,8 @@ export interface Stand extends Placed {
 
 export interface Facts {
   generation: number;
+  /** A file does not say. */
+  is_steerable?: number;
   run: RunRow;
   notices: { name: string; detail: string }[];
   efficiency: { name: string; value: number | null }[];

@@ -1,12 +1,11 @@
 // Asks the routes of src/view/routes.c.
+import { Job, type Form } from "../live/job";
 import { readPicture, type Picture } from "../timeline/strips";
 import { Reader } from "./bytes";
 import { unpackCube, type Cube, type Cut, type PackedCube } from "./cube";
 import { unpackFacts, unpackLists, type Facts, type Lists, type Trees } from "./facts";
 import { rangesText } from "./ranges";
 import type * as types from "./source";
-
-type Form = Record<string, string | number | undefined>;
 
 const KEPT_ANSWERS = 64;
 
@@ -32,6 +31,7 @@ function bounds(stretch?: types.Stretch): Form {
 }
 
 class ServedRun implements types.Source {
+  readonly job = new Job((route, form) => post(route, { ...form, run: this.run }));
   private answers = new Map<string, Promise<unknown>>();
   private generation?: number;
 

@@ -1,4 +1,5 @@
 // Where a run's data comes from: the server, or the file that the page is in.
+import type { Job } from "../live/job";
 import type { Picture } from "../timeline/strips";
 import type { Cube, Cut } from "./cube";
 import type { Facts, Trees } from "./facts";
@@ -64,6 +65,8 @@ export interface FileLimits {
 export interface Source {
   readonly name: string;
   readonly limits?: FileLimits;
+  /** A file has none. */
+  readonly job?: Job;
   /** Those of a running job are the latest, and all later answers go with them. */
   facts(): Promise<Facts>;
   trees(stretch?: Stretch): Promise<Trees>;

@@ -199,14 +199,21 @@ export function Overview(props: { scene: Scene }): JSX.Element {
         </p>
       )}
       <div class="stats">
-        <Stat label="Run time" value={seconds(run.wall_s)} note={plural(run.calls, "call")} />
+        <Stat
+          label="Run time"
+          value={seconds(run.wall_s - run.stopped_s)}
+          note={
+            plural(run.calls, "call") +
+            (run.stopped_s ? `; stopped for ${seconds(run.stopped_s)} more` : "")
+          }
+        />
         <Stat label="Ranks" value={count(run.ranks)} note={threads + plural(run.hosts, "host")} />
         {parallel !== undefined && Math.max(run.ranks, run.workers) > 1 && (
           <Stat label="Parallel efficiency" value={parallel.toFixed(2)} note="1.00 is ideal" />
         )}
         <Stat
           label="Measuring cost"
-          value={share(run.overhead_s / run.wall_s)}
+          value={share(run.overhead_s / (run.wall_s - run.stopped_s))}
           note="taken out of the figures"
         />
       </div>
