@@ -13,15 +13,15 @@ from collections.abc import Callable, Iterator
 from dataclasses import asdict
 from pathlib import Path
 
+from conversions import bench_exchange
 from costs import bench_analyze, bench_calls, bench_lammps, bench_memory, bench_polls
 from debugging import bench_status
 from functions import bench_probes, bench_small_functions
 from harness import Bench, Figure
 from models import bench_fft, bench_gromacs, bench_operations
 from predictions import bench_compensation, bench_gains, bench_lammps_gain, bench_model_gains
+from steering import bench_steering
 from viewer import bench_viewer
-
-from exchange import bench_exchange
 
 BENCHMARKS: dict[str, Callable[[Bench], Iterator[Figure]]] = {
     "calls": bench_calls,
@@ -37,6 +37,7 @@ BENCHMARKS: dict[str, Callable[[Bench], Iterator[Figure]]] = {
     "exchange": bench_exchange,
     "status": bench_status,
     "viewer": bench_viewer,
+    "steering": bench_steering,
     "gains": bench_gains,
     "model-gains": bench_model_gains,
     "lammps-gain": bench_lammps_gain,

@@ -44,7 +44,8 @@ static void divide(int size)
     for (int axis = 0; axis < 2; axis++) {
         int spare = size % shape[axis];
         block.count[axis] = size / shape[axis] + (place[axis] < spare);
-        block.first[axis] = place[axis] * (size / shape[axis]) + (place[axis] < spare ? place[axis] : spare);
+        block.first[axis] =
+            place[axis] * (size / shape[axis]) + (place[axis] < spare ? place[axis] : spare);
         MPI_Cart_shift(block.grid, axis, 1, &block.before[axis], &block.after[axis]);
         parlens_axis("u", axis, size, shape[axis], PARLENS_BLOCK, 1);
     }
@@ -56,7 +57,8 @@ static void shift(int axis, double *from, int to, double *into, int source)
 {
     MPI_Datatype type = axis ? block.column : MPI_DOUBLE;
     int count = axis ? 1 : block.count[1];
-    MPI_Sendrecv(from, count, type, to, 0, into, count, type, source, 0, block.grid, MPI_STATUS_IGNORE);
+    MPI_Sendrecv(from, count, type, to, 0, into, count, type, source, 0, block.grid,
+                 MPI_STATUS_IGNORE);
 }
 
 static void exchange_halos(double *u)
@@ -159,6 +161,7 @@ int main(int argc, char **argv)
     if (!block.first[0] && !block.first[1])
         printf("sum of squares after %d steps: %.17g\n", steps, sum);
     free(both);
+    MPI_Type_free(&block.column);
     MPI_Finalize();
     return 0;
 }

@@ -6,7 +6,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
 file(GLOB support_sources CONFIGURE_DEPENDS unit/support/*.c)
 add_library(unit-support STATIC ${support_sources})
 target_include_directories(unit-support PUBLIC unit)
-target_link_libraries(unit-support PUBLIC analysis PkgConfig::CMOCKA)
+target_link_libraries(unit-support PUBLIC analysis steering PkgConfig::CMOCKA)
 
 file(GLOB tests CONFIGURE_DEPENDS unit/*_test.c)
 foreach(source IN LISTS tests)
@@ -26,6 +26,9 @@ target_link_libraries(import-as-foreign PRIVATE analysis)
 
 # Fuzz targets are always compiled, so that they keep up with the code. scripts/fuzz links them.
 file(GLOB fuzzers CONFIGURE_DEPENDS fuzz/*.c)
+if(NOT LUA_FOUND)
+  list(FILTER fuzzers EXCLUDE REGEX "/steering\\.c$")
+endif()
 foreach(source IN LISTS fuzzers)
   get_filename_component(name "${source}" NAME_WE)
   if(PARLENS_FUZZ)

@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "cli/command.h"
 #include "cli/problems.h"
+#include "steer/job.h"
 
 enum {
     OPTION_WATCH,
@@ -47,6 +48,16 @@ static void print_heading(const struct pl_report *report)
              pl_show_seconds((double)pl_run_length(run) / 1e9).text);
 }
 
+static void print_stop(const struct pl_report *report)
+{
+    struct pl_steered_job job PL_CLEANUP(pl_job_deinit);
+    if (!pl_failed(pl_job_init(&job, report->tables->run->path)) && !pl_failed(pl_job_look(&job)) &&
+        job.order.stage == PL_STAGE_STOPPED && job.is_complete && !pl_job_has_ended(&job))
+        pl_print(&report->screen, PL_STYLE_WARNING,
+                 "All ranks are stopped at visit %s of %s, until parlens steer resumes them.\n",
+                 pl_show_count(job.order.target).text, job.ranks.at[0].status.point);
+}
+
 static struct pl_error *print_status(struct pl_report *report)
 {
     const struct pl_run *run = report->tables->run;
@@ -61,6 +72,7 @@ static struct pl_error *print_status(struct pl_report *report)
         return rows ? pl_print_rows(&report->screen, rows, report->format) : summary.error;
     }
     print_heading(report);
+    print_stop(report);
     pl_print_problems(&summary, PL_FATAL_KINDS);
     fputc('\n', report->screen.file);
     pl_print_stacks(&summary, report->all_rows ? SIZE_MAX : MOST_BRANCHES);

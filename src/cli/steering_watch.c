@@ -72,7 +72,7 @@ static bool must_end(void *context)
     return ((struct pl_steering_watch *)context)->must_end;
 }
 
-static off_t length_of_bell(const struct pl_job *job)
+static off_t length_of_bell(const struct pl_steered_job *job)
 {
     PL_AUTO_FREE char *path = pl_job_file(job, PL_BELL_FILE);
     PL_AUTO_CLOSE int bell = pl_open_own_file(path, O_RDONLY);
@@ -80,7 +80,7 @@ static off_t length_of_bell(const struct pl_job *job)
 }
 
 /* This reads one file, where pl_job_tend reads one for each rank. */
-static bool is_stopping(const struct pl_job *job, struct pl_order *order)
+static bool is_stopping(const struct pl_steered_job *job, struct pl_order *order)
 {
     PL_AUTO_FREE char *path = pl_job_file(job, PL_ORDER_FILE);
     return pl_note_read(path, order, sizeof *order) && order->stage != PL_STAGE_FREE &&
@@ -90,7 +90,7 @@ static bool is_stopping(const struct pl_job *job, struct pl_order *order)
 static void *tend(void *context)
 {
     struct pl_steering_watch *watch = context;
-    struct pl_job job PL_CLEANUP(pl_job_deinit);
+    struct pl_steered_job job PL_CLEANUP(pl_job_deinit);
     if (pl_failed(pl_job_init(&job, watch->run)))
         return NULL;
     job.is_interrupted = must_end;
@@ -107,7 +107,8 @@ static void *tend(void *context)
             struct pl_error *error = pl_job_tend(&job);
             if (error && !watch->must_end)
                 pl_say("%s", error->message);
-            if (!pl_failed(error) && (is_unasked || (looks && job.order.purpose == PL_FOR_PAUSE)) && job.order.stage == PL_STAGE_STOPPED) {
+            if (!pl_failed(error) && (is_unasked || (looks && job.order.purpose == PL_FOR_PAUSE)) &&
+                job.order.stage == PL_STAGE_STOPPED) {
                 pl_say("stopped at visit %" PRIu64 "; go on with parlens steer %s",
                        job.order.target, watch->run);
                 looks = 0;

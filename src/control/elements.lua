@@ -34,7 +34,9 @@ function elements.decode(bytes, array, shape)
       return value
     end
     local list = {}
-    for i = 1, shape[depth] do list[i] = part(depth + 1, at + (i - 1) * strides[depth]) end
+    for i = 1, shape[depth] do
+      list[i] = part(depth + 1, at + (i - 1) * strides[depth])
+    end
     return list
   end
   return part(1, 1)
@@ -44,15 +46,24 @@ local function encode_one(value, array, text)
   local format = format_of(array)
   if type(value) == "boolean" and format ~= "f" and format ~= "d" then value = value and 1 or 0 end
   if type(value) ~= "number" or array.sort == "boolean" and value ~= 0 and value ~= 1 then
-    fail("%s takes %s, not %s", text, array.sort == "boolean" and "true or false" or "a number",
-      type(value) == "string" and ("the text '%s'"):format(value) or tostring(value))
+    fail(
+      "%s takes %s, not %s",
+      text,
+      array.sort == "boolean" and "true or false" or "a number",
+      type(value) == "string" and ("the text '%s'"):format(value) or tostring(value)
+    )
   elseif format == "f" and math.abs(value) > 0x1.fffffep127 and math.abs(value) ~= math.huge then
     fail("%s has single precision, and cannot hold %s", text, value)
   end
   local fits, bytes = pcall(string.pack, "<" .. format, value)
   if fits and (array.sort ~= "unsigned" or value >= 0) then return bytes end
-  fail("%s is %s integer of %d bits, and cannot hold %s", text,
-    array.sort == "integer" and "an" or "an unsigned", 8 * array.size, value)
+  fail(
+    "%s is %s integer of %d bits, and cannot hold %s",
+    text,
+    array.sort == "integer" and "an" or "an unsigned",
+    8 * array.size,
+    value
+  )
 end
 
 -- One element, or with a table all of them. `text` names the variable.
@@ -66,7 +77,9 @@ function elements.encode(value, array, shape, text)
     elseif type(list) ~= "table" or #list ~= shape[depth] then
       fail("%s has %s elements, and the table has not", text, table.concat(shape, " x "))
     end
-    for i = 1, #list do part(list[i], depth + 1, at + (i - 1) * strides[depth]) end
+    for i = 1, #list do
+      part(list[i], depth + 1, at + (i - 1) * strides[depth])
+    end
   end
   if #shape == 0 then fail("%s is one number, and takes no table", text) end
   part(value, 1, 0)
@@ -80,8 +93,12 @@ function elements.of_table(value, text)
     shape[#shape + 1], list = #list, list[1]
   end
   local array = { sort = "real", size = 8 }
-  return require("parlens.sections").over(elements.encode(value, array, shape, text), 0, array,
-    shape)
+  return require("parlens.sections").over(
+    elements.encode(value, array, shape, text),
+    0,
+    array,
+    shape
+  )
 end
 
 return elements

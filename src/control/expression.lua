@@ -23,8 +23,12 @@ end
 
 function Parser:refuse(what)
   local rest = self.text:match("^%s*(.*)", self.at)
-  fail("'%s' is no name of a variable: expected %s %s", self.text, what,
-    rest == "" and "at its end" or ("before '%s'"):format(rest))
+  fail(
+    "'%s' is no name of a variable: expected %s %s",
+    self.text,
+    what,
+    rest == "" and "at its end" or ("before '%s'"):format(rest)
+  )
 end
 
 function Parser:word()
@@ -53,14 +57,20 @@ end
 
 function Parser:chain(operators, operand)
   local left = operand(self)
-  for operator in function() return self:take(operators) end do
+  for operator in
+    function()
+      return self:take(operators)
+    end
+  do
     left = { operator = operator, left = left, right = operand(self) }
   end
   return left
 end
 
 function Parser:sum()
-  return self:chain("[-+]", function() return self:chain("[*/]", self.factor) end)
+  return self:chain("[-+]", function()
+    return self:chain("[*/]", self.factor)
+  end)
 end
 
 function Parser:bound()
@@ -115,7 +125,11 @@ function Parser:variable()
   else
     variable = self:name()
   end
-  for step in function() return self:step() end do
+  for step in
+    function()
+      return self:step()
+    end
+  do
     step.text = self.text:sub(start, self.at - 1)
     table.insert(variable.steps, step)
   end
@@ -136,6 +150,10 @@ local function parse(text, rule)
 end
 
 return {
-  name = function(text) return parse(text, Parser.variable) end,
-  sum = function(text) return parse(text, Parser.sum) end,
+  name = function(text)
+    return parse(text, Parser.variable)
+  end,
+  sum = function(text)
+    return parse(text, Parser.sum)
+  end,
 }

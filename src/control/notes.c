@@ -42,8 +42,12 @@ bool pl_note_write(const char *path, uint64_t label, const void *bytes, size_t s
     int descriptor = pl_open_own_file(path, O_WRONLY | O_CREAT);
     if (descriptor < 0)
         return false;
-    bool written =
-        pl_write_all(descriptor, &header, sizeof header) && pl_write_all(descriptor, bytes, size);
+    /* A writer that is killed cannot tear what one call writes to one page. */
+    uint8_t start[2048];
+    size_t first = PL_MIN(size, sizeof start - sizeof header);
+    memcpy(mempcpy(start, &header, sizeof header), bytes, first);
+    bool written = pl_write_all(descriptor, start, sizeof header + first) &&
+                   pl_write_all(descriptor, (const char *)bytes + first, size - first);
     int reason = errno;
     if (close(descriptor) != 0)
         return false;

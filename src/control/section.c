@@ -409,16 +409,18 @@ struct reducing {
     struct pl_cell *cells;
 };
 
-static double fold_values(const double *values, int64_t count, enum pl_reduction_method method)
+PL_HOT void add_values(struct pl_cell *cell, const double *values, int64_t count,
+                       enum pl_reduction_method method)
 {
-    double value = values[0];
+    double value = method == PL_BY_MEAN || cell->weight > 0 ? cell->value : values[0];
     if (method == PL_BY_MEAN)
-        for (int64_t i = 1; i < count; i++)
+        for (int64_t i = 0; i < count; i++)
             value += values[i];
     else
-        for (int64_t i = 1; i < count; i++)
+        for (int64_t i = 0; i < count; i++)
             value = combine(value, values[i], method);
-    return value;
+    cell->value = value;
+    cell->weight += (float)count;
 }
 
 static int64_t scale(int64_t value, int64_t times, int64_t over)
@@ -445,24 +447,27 @@ static void reduce_run(void *context, const struct run *run)
     int64_t rest = (int64_t)(bound % cells);
     const int64_t whole = length / cells;
     const int64_t part = length % cells;
+    const enum pl_reduction_method method = reducing->method;
+    struct pl_cell *cell = &reducing->cells[index];
     double room[CHUNK];
-    for (int64_t done = 0; done < run->count; index++) {
-        struct pl_cell *cell = &reducing->cells[index];
-        int64_t stop = PL_MIN(end, run->count);
-        if (reducing->method == PL_BY_WEIGHT) {
-            cell->weight += (float)(stop - done);
-            done = stop;
+    for (int64_t start = 0, count = run->count; start < run->count; start += count) {
+        const double *values =
+            method == PL_BY_WEIGHT
+                ? NULL
+                : next_values(section->type, run, start, run->count - start, room, &count);
+        for (int64_t done = start; done < start + count;) {
+            int64_t stop = PL_MIN(end, start + count);
+            if (values)
+                add_values(cell, values + (done - start), stop - done, method);
+            else
+                cell->weight += (float)(stop - done);
+            if ((done = stop) < end)
+                break;
+            cell++;
+            rest += part;
+            end += whole + (rest >= cells);
+            rest -= rest >= cells ? cells : 0;
         }
-        for (int64_t count; done < stop; done += count) {
-            const double *values = next_values(section->type, run, done, stop - done, room, &count);
-            pl_merge_cell(
-                cell,
-                (struct pl_cell){0, (float)count, fold_values(values, count, reducing->method)},
-                reducing->method);
-        }
-        rest += part;
-        end += whole + (rest >= cells);
-        rest -= rest >= cells ? cells : 0;
     }
 }
 

@@ -9,15 +9,26 @@ local sections = {}
 
 function sections.copy(original)
   local copy = {}
-  for key, value in pairs(original) do copy[key] = value end
+  for key, value in pairs(original) do
+    copy[key] = value
+  end
   return copy
 end
 
 -- All of an axis that is held in one place.
 function sections.whole_axis(count, stride, lower)
   local block = math.max(count, 1)
-  return { stride = stride, owned = count, first = 0, block = block, cycle = block,
-    from = 0, count = count, step = 1, lower = lower or 0 }
+  return {
+    stride = stride,
+    owned = count,
+    first = 0,
+    block = block,
+    cycle = block,
+    from = 0,
+    count = count,
+    step = 1,
+    lower = lower or 0,
+  }
 end
 
 -- The section of an array that lies in a string, with no gaps.
@@ -28,8 +39,14 @@ function sections.over(data, offset, array, shape)
     axes[number] = sections.whole_axis(shape[number], stride, array.is_fortran and 1 or 0)
     stride = stride * shape[number]
   end
-  return { data = data, address = offset, sort = array.sort, size = array.size,
-    is_fortran = array.is_fortran, axes = axes }
+  return {
+    data = data,
+    address = offset,
+    sort = array.sort,
+    size = array.size,
+    is_fortran = array.is_fortran,
+    axes = axes,
+  }
 end
 
 function sections.shape(section)
@@ -46,8 +63,14 @@ end
 function sections.pick(subscript, step, lower, count, integer)
   local function check(index, last)
     if index >= lower and (not count or index <= last) then return index - lower end
-    fail("%s: index %d is outside %s", step.text, index, count == 0 and "an empty array"
-      or count and ("%d to %d"):format(lower, lower + count - 1) or ("%d and up"):format(lower))
+    fail(
+      "%s: index %d is outside %s",
+      step.text,
+      index,
+      count == 0 and "an empty array"
+        or count and ("%d to %d"):format(lower, lower + count - 1)
+        or ("%d and up"):format(lower)
+    )
   end
   local last = count and lower + count - 1
   if subscript.at then return check(integer(subscript.at), last), 1, 1 end
@@ -71,8 +94,10 @@ function sections.select(section, steps, integer)
   for _, step in ipairs(steps) do
     for _, subscript in ipairs(step.subscripts or fail("%s: a number has no parts", step.text)) do
       number = number + 1
-      local axis = sections.copy(section.axes[number]
-        or fail("%s: too many subscripts for %d dimension(s)", step.text, #section.axes))
+      local axis = sections.copy(
+        section.axes[number]
+          or fail("%s: too many subscripts for %d dimension(s)", step.text, #section.axes)
+      )
       axis.from, axis.count, axis.step =
         sections.pick(subscript, step, axis.lower, axis.count, integer)
       axis.is_fixed = subscript.at ~= nil
@@ -88,8 +113,10 @@ function sections.integer(term, variable)
   if not term.operator then return variable(term) end
   local left, right = sections.integer(term.left, variable), sections.integer(term.right, variable)
   if term.operator == "/" and right == 0 then fail("a subscript divides by zero") end
-  return term.operator == "+" and left + right or term.operator == "-" and left - right
-    or term.operator == "*" and left * right or left // right
+  return term.operator == "+" and left + right
+    or term.operator == "-" and left - right
+    or term.operator == "*" and left * right
+    or left // right
 end
 
 -- The subscripts, as users give them, of the element with an index of section.h.

@@ -19,11 +19,15 @@ end
 local function inside(value, open)
   if type(value) == "number" then return show.number(value) end
   if type(value) == "string" then return (("%q"):format(value):gsub("\n", "n")) end
-  if type(value) ~= "table" or (getmetatable(value) or {}).__tostring then return tostring(value) end
+  if type(value) ~= "table" or (getmetatable(value) or {}).__tostring then
+    return tostring(value)
+  end
   if open[value] then return "{...}" end
   open[value] = true
   local parts, keys = {}, {}
-  for i, member in ipairs(value) do parts[i] = inside(member, open) end
+  for i, member in ipairs(value) do
+    parts[i] = inside(member, open)
+  end
   for key in pairs(value) do
     if math.type(key) ~= "integer" or key < 0 or key > #parts then keys[#keys + 1] = key end
   end
@@ -31,7 +35,8 @@ local function inside(value, open)
   table.sort(keys, by_text)
   for _, key in ipairs(keys) do
     local is_word = type(key) == "string" and key:find("^[%a_][%w_]*$")
-    parts[#parts + 1] = (is_word and key or "[" .. inside(key, open) .. "]") .. " = "
+    parts[#parts + 1] = (is_word and key or "[" .. inside(key, open) .. "]")
+      .. " = "
       .. inside(value[key], open)
   end
   open[value] = nil

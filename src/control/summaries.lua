@@ -9,7 +9,9 @@ return function(parts)
     all.nans = all.nans + part.nans
     if part.count > 0 then
       local gap = all.count > 0 and part.sum / part.count - all.sum / all.count or 0
-      squares = squares + part.squares + gap * gap * all.count * part.count / (all.count + part.count)
+      squares = squares
+        + part.squares
+        + gap * gap * all.count * part.count / (all.count + part.count)
       all.count, all.sum = all.count + part.count, all.sum + part.sum
       for key, sign in pairs { min = -1, max = 1 } do
         if not all[key] or sign * part[key] > sign * all[key] then

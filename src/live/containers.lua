@@ -12,7 +12,9 @@ local function leaf(record, names, depth)
     local part = dwarf.describe(member.type, member.address)
     local is_named = names:find(" " .. member.name .. " ", 1, true)
     if is_named and (part.sort ~= "record" or #part.dims > 0) then return part end
-    local inner = part.sort == "record" and #part.dims == 0 and (depth or 0) < DEEPEST
+    local inner = part.sort == "record"
+      and #part.dims == 0
+      and (depth or 0) < DEEPEST
       and leaf(part, names, (depth or 0) + 1)
     if inner then return inner end
   end

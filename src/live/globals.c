@@ -37,24 +37,17 @@ static void add(struct reading reading, Dwarf_Die *entry, bool is_type)
 {
     struct pl_globals *globals = reading.globals;
     const char *name = dwarf_diename(entry);
-    Dwarf_Die declaration;
     if (!name)
         return;
     if (dwarf_hasattr(entry, DW_AT_declaration) && !dwarf_hasattr(entry, DW_AT_const_value)) {
         pl_map_set(&globals->scopes_of_declarations, (uintptr_t)entry->addr, 0, reading.scope);
         return;
     }
-    uint32_t declared =
-        pl_follow(entry, DW_AT_specification, &declaration)
-            ? pl_map_get(&globals->scopes_of_declarations, (uintptr_t)declaration.addr, 0)
-            : PL_NONE;
     uint64_t hash = hash_of(name);
     PL_PUSH(globals->all,
-            (struct pl_global){
-                name,
-                pl_names_text(&globals->scopes, declared == PL_NONE ? reading.scope : declared),
-                *entry, reading.unit, pl_map_get(&globals->by_name, hash, 0), is_type,
-                reading.is_in_function});
+            (struct pl_global){name, pl_names_text(&globals->scopes, reading.scope), *entry,
+                               reading.unit, pl_map_get(&globals->by_name, hash, 0), is_type,
+                               reading.is_in_function});
     pl_map_set(&globals->by_name, hash, 0, (uint32_t)globals->all.count - 1);
 }
 
@@ -104,9 +97,21 @@ static void read_children(struct reading reading, Dwarf_Die *parent)
 static void read_unit(struct pl_globals *globals, Dwarf_Die *entries, uint32_t unit)
 {
     PL_EXTEND(globals->is_read, (size_t)unit + 1);
-    if (!globals->is_read.at[unit])
-        read_children((struct reading){globals, unit, pl_names_add(&globals->scopes, "")}, entries);
+    if (globals->is_read.at[unit])
+        return;
     globals->is_read.at[unit] = true;
+    size_t first = globals->all.count;
+    read_children((struct reading){globals, unit, pl_names_add(&globals->scopes, "")}, entries);
+    /* A definition may stand outside the scope that declares it, and before that. */
+    for (size_t i = first; i < globals->all.count; i++) {
+        struct pl_global *global = &globals->all.at[i];
+        Dwarf_Die declaration;
+        uint32_t scope =
+            pl_follow(&global->entry, DW_AT_specification, &declaration)
+                ? pl_map_get(&globals->scopes_of_declarations, (uintptr_t)declaration.addr, 0)
+                : PL_NONE;
+        global->scope = scope == PL_NONE ? global->scope : pl_names_text(&globals->scopes, scope);
+    }
 }
 
 bool pl_each_global(struct pl_live_module *module, uint32_t unit, const char *name,

@@ -21,8 +21,10 @@ local series = {}
 function journal.value(here, name, value)
   local known, now = series[name] or { count = 0 }, services.now()
   series[name] = known
-  if known.visit == here.visit
-    or known.count >= EVERY_VALUE_UNTIL and now < known.time + LEAST_SECONDS_BETWEEN then
+  if
+    known.visit == here.visit
+    or known.count >= EVERY_VALUE_UNTIL and now < known.time + LEAST_SECONDS_BETWEEN
+  then
     return
   end
   known.count, known.time, known.visit = known.count + 1, now, here.visit

@@ -15,9 +15,14 @@ function layouts.declare(name, is_fortran, is_range, number, size, third, fourth
   local layout = layouts.all[name] or {}
   layouts.all[name], layout.is_fortran = layout, is_fortran
   layout[number + (is_fortran and 0 or 1)] = is_range
-    and { size = size, first = third, count = fourth, halo = halo }
-    or { size = size, ranks = third, halo = halo, layout = fourth == 0 and "block" or "cyclic",
-      block = fourth > 0 and fourth or nil }
+      and { size = size, first = third, count = fourth, halo = halo }
+    or {
+      size = size,
+      ranks = third,
+      halo = halo,
+      layout = fourth == 0 and "block" or "cyclic",
+      block = fourth > 0 and fourth or nil,
+    }
 end
 
 local function whole(term, key, least)
@@ -36,7 +41,9 @@ local function grid_of(layout, ranks)
   local grid, product, open, is_ranged = {}, 1, nil, false
   for number, spec in ipairs(layout) do
     is_ranged = is_ranged or spec.first
-    grid[number] = spec.ranks and whole(spec.ranks, "ranks", 1) or spec.counts and #spec.counts or 1
+    grid[number] = spec.ranks and whole(spec.ranks, "ranks", 1)
+      or spec.counts and #spec.counts
+      or 1
     if is_dealt(spec) and not spec.ranks and not spec.counts then
       open = not open and number or fail("say how many ranks share each axis, as ranks = 2")
     end
@@ -59,7 +66,9 @@ local function own_part(spec, own, ranks, lower)
     first, owned = whole(spec.first, "first", lower) - lower, whole(spec.count, "count", 0)
   elseif spec.counts then
     first, owned = 0, whole(spec.counts[own + 1], "count", 0)
-    for i = 1, own do first = first + whole(spec.counts[i], "count", 0) end
+    for i = 1, own do
+      first = first + whole(spec.counts[i], "count", 0)
+    end
   elseif spec.layout == "block" or not (spec.layout or spec.block) then
     first = own * (size // ranks) + math.min(own, size % ranks)
     owned = size // ranks + (own < size % ranks and 1 or 0)
@@ -67,7 +76,8 @@ local function own_part(spec, own, ranks, lower)
     local block = whole(spec.block or 1, "block", 1)
     local axis = sections.whole_axis(size, 0, lower)
     axis.first, axis.block, axis.cycle = own * block, block, ranks * block
-    axis.owned = size // axis.cycle * block + math.max(math.min(size % axis.cycle - axis.first, block), 0)
+    axis.owned = size // axis.cycle * block
+      + math.max(math.min(size % axis.cycle - axis.first, block), 0)
     return axis
   end
   if first + owned > size then fail("a rank's part ends past its size of %d", size) end
@@ -85,7 +95,8 @@ end
 local function join_rows(array, text, count)
   local rows = array.dims[1]
   local first = memory.about(text, memory.word, array.address)
-  local stride = count > 1 and memory.about(text, memory.word, array.address + rows.stride) - first or 0
+  local stride = count > 1 and memory.about(text, memory.word, array.address + rows.stride) - first
+    or 0
   for i = 2, count - 1 do
     if memory.about(text, memory.word, array.address + i * rows.stride) ~= first + i * stride then
       fail("the rows of %s are not evenly spaced", text)
@@ -103,7 +114,9 @@ local function fit(array, axes, stored, text, is_fortran)
     local outer = table.move(array.dims, 1, #array.dims - 1, 1, {})
     array.dims = { array.dims[#array.dims] }
     array = join_rows(array, text, stored[#outer + 1])
-    for i, dim in ipairs(outer) do table.insert(array.dims, i, dim) end
+    for i, dim in ipairs(outer) do
+      table.insert(array.dims, i, dim)
+    end
   end
   if not variables.is_numeric(array) or array.sort == "complex" then
     fail("%s is not an array of real or whole numbers", text)
@@ -146,14 +159,25 @@ local function work_out(name, layout, here)
     place = place // grid[number]
     local before, after = halo_of(spec)
     local least = before + axes[number].owned + after
-    halos[number], stored[number] = before, spec.stored and whole(spec.stored, "stored", least) or least
+    halos[number], stored[number] =
+      before, spec.stored and whole(spec.stored, "stored", least) or least
   end
   array = fit(array, axes, stored, text, is_fortran)
   local address = array.address
-  for number, axis in ipairs(axes) do address = address + halos[number] * axis.stride end
+  for number, axis in ipairs(axes) do
+    address = address + halos[number] * axis.stride
+  end
   axes[1].lead = name
-  return { address = address, sort = array.sort, size = array.size, is_fortran = is_fortran,
-    axes = axes, is_distributed = true, is_const = array.is_const, is_read_only = array.is_read_only }
+  return {
+    address = address,
+    sort = array.sort,
+    size = array.size,
+    is_fortran = is_fortran,
+    axes = axes,
+    is_distributed = true,
+    is_const = array.is_const,
+    is_read_only = array.is_read_only,
+  }
 end
 
 -- The own part of the whole array. `layout` defaults to that of the name.

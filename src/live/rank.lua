@@ -40,7 +40,9 @@ end
 function rank.task(here, bytes)
   if collectgarbage("count") > LARGE_HEAP_KIB then collectgarbage() end
   local reply = { rank = here.rank, visit = here.visit, point = here.point }
-  for i, request in ipairs(wire.unpack(bytes)) do reply[i] = answer(request, here) end
+  for i, request in ipairs(wire.unpack(bytes)) do
+    reply[i] = answer(request, here)
+  end
   services.set_work(requests.standing.exists())
   return wire.pack(reply)
 end

@@ -43,8 +43,11 @@ function requests.read(request, here)
   if request.slab then section = sections.slab(section, table.unpack(request.slab)) end
   local size = select(2, sections.shape(section))
   if size > request.most then
-    fail("%s has %d elements, too many for a table; take a slice, or use stats, picture or save",
-      request.name, size)
+    fail(
+      "%s has %d elements, too many for a table; take a slice, or use stats, picture or save",
+      request.name,
+      size
+    )
   end
   section.bytes = memory.about(request.name, kernels.pack, section)
   return section
@@ -52,7 +55,9 @@ end
 
 function requests.write(request, here)
   local section, value = layouts.find(request.name, here, request.rank)
-  if not section then return values.write(value, request.value, request.name, request.only_checks) end
+  if not section then
+    return values.write(value, request.value, request.name, request.only_checks)
+  end
   values.check_writable(section, request.name)
   return values.write_numbers(section, request.value, request.name, request.only_checks)
 end
@@ -67,8 +72,14 @@ end
 function requests.reduce(request, here)
   local section = numbers(request, here)
   if not section then return nil end
-  section.cells = memory.about(request.name, kernels.reduce, section,
-    sections.coarser(section, request.most), request.method, here.rank)
+  section.cells = memory.about(
+    request.name,
+    kernels.reduce,
+    section,
+    sections.coarser(section, request.most),
+    request.method,
+    here.rank
+  )
   return section
 end
 
@@ -91,9 +102,17 @@ local function entry_for(name, here, is_local)
   end
   section = section or variables.section(value, name)
   local shape = sections.shape(section)
-  local entry = { name = name, sort = section.sort, shape = shape, type = value and value.type_name,
-    is_distributed = section.is_distributed, is_fortran = section.is_fortran or nil }
-  if #shape == 0 and kernels.count(section) == 1 then entry.value = memory.numbers(section, name) end
+  local entry = {
+    name = name,
+    sort = section.sort,
+    shape = shape,
+    type = value and value.type_name,
+    is_distributed = section.is_distributed,
+    is_fortran = section.is_fortran or nil,
+  }
+  if #shape == 0 and kernels.count(section) == 1 then
+    entry.value = memory.numbers(section, name)
+  end
   return entry
 end
 
@@ -103,10 +122,16 @@ function requests.variables(request, here)
     local worked, entry = pcall(entry_for, name, here, is_local)
     entries[#entries + 1] = worked and entry or { name = name, problem = entry }
   end
-  for _, name in ipairs(request.names or {}) do add(name, false) end
-  for name in pairs(layouts.all) do names[#names + 1] = name end
+  for _, name in ipairs(request.names or {}) do
+    add(name, false)
+  end
+  for name in pairs(layouts.all) do
+    names[#names + 1] = name
+  end
   table.sort(names)
-  for _, name in ipairs(names) do add(name, false) end
+  for _, name in ipairs(names) do
+    add(name, false)
+  end
   for _, name in ipairs(variables.names()) do
     if #entries < request.most and not layouts.all[name] then add(name, true) end
   end
@@ -148,7 +173,9 @@ local function track(request, here)
     fail("%s is not one number; a script can record() any figure", request.name)
   elseif section and kernels.count(section) == 1 then
     local value = memory.numbers(section, request.name)
-    while type(value) == "table" do value = value[1] end
+    while type(value) == "table" do
+      value = value[1]
+    end
     journal.value(here, request.name, value == true and 1 or value or 0)
   end
   return section and true
@@ -165,7 +192,10 @@ function requests.untrack(request)
 end
 
 function requests.measure(request)
-  if (request.include or request.exclude) and not services.set_filters(request.include, request.exclude) then
+  if
+    (request.include or request.exclude)
+    and not services.set_filters(request.include, request.exclude)
+  then
     fail("the program has no functions to filter; build it with parlens cc --functions")
   end
   if request.sample_rate then services.set_sample_rate(request.sample_rate) end
@@ -184,7 +214,9 @@ end
 function standing.visit(here)
   watches.visit(here)
   scripts.visit(here)
-  for _, request in pairs(tracked) do pcall(track, request, here) end
+  for _, request in pairs(tracked) do
+    pcall(track, request, here)
+  end
 end
 
 return { answers = requests, standing = standing }

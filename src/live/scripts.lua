@@ -66,8 +66,12 @@ function offered.send(port, what)
   local names, name = sent[port] or {}, ("%012d-%d.npy"):format(here.visit, here.rank)
   sent[port] = names
   if names[#names] ~= name then table.insert(names, name) end
-  services.post(port, name, npy.header(section, shape) .. bytes,
-    #names > KEPT_IN_PORT and table.remove(names, 1) or nil)
+  services.post(
+    port,
+    name,
+    npy.header(section, shape) .. bytes,
+    #names > KEPT_IN_PORT and table.remove(names, 1) or nil
+  )
 end
 
 function offered.record(name, value)
@@ -87,7 +91,8 @@ end
 
 local function new_globals()
   local globals = sections.copy(offered)
-  for name in ("assert error ipairs next pairs pcall select tonumber tostring type"):gmatch("%S+") do
+  local harmless = "assert error ipairs next pairs pcall select tonumber tostring type"
+  for name in harmless:gmatch("%S+") do
     globals[name] = _G[name]
   end
   for name, library in pairs { math = math, string = string, table = table, utf8 = utf8 } do
@@ -103,8 +108,10 @@ local globals = new_globals()
 function scripts.compile(code)
   local mode = code.is_binary and "b" or "t"
   local body, problem = load(code.text, "=script", mode, globals)
-  return code.is_binary and body or not code.is_binary and load("return " .. code.text, "=script", mode, globals)
-    or body or fail("%s", problem)
+  return code.is_binary and body
+    or not code.is_binary and load("return " .. code.text, "=script", mode, globals)
+    or body
+    or fail("%s", problem)
 end
 
 local function call(body, at)
@@ -133,7 +140,9 @@ end
 
 function scripts.visit(at)
   local ids = {}
-  for id in pairs(scripts.all) do ids[#ids + 1] = id end
+  for id in pairs(scripts.all) do
+    ids[#ids + 1] = id
+  end
   table.sort(ids)
   for _, id in ipairs(ids) do
     local problem = scripts.run(id, at)

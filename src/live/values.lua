@@ -18,7 +18,9 @@ local LONGEST_INNER_ARRAY = 256
 
 local function offset_of(value)
   local offset = 0
-  for _, dim in ipairs(value.dims) do offset = offset + (dim.from or 0) * dim.stride end
+  for _, dim in ipairs(value.dims) do
+    offset = offset + (dim.from or 0) * dim.stride
+  end
   return offset
 end
 
@@ -58,7 +60,8 @@ end
 local function read_bits(field)
   local size = (field.bit % 8 + field.width + 7) // 8
   local bits = string.unpack("<I" .. size, memory.bytes(field.address + field.bit // 8, size))
-    >> field.bit % 8 & (1 << field.width) - 1
+      >> field.bit % 8
+    & (1 << field.width) - 1
   if field.sort == "boolean" then return bits ~= 0 end
   return field.sort == "integer" and bits >> field.width - 1 == 1 and bits - (1 << field.width)
     or bits
@@ -71,7 +74,9 @@ local function read_member(member, text, depth, budget)
   if value.count then value = variables.as_array(value, text) end
   value.bit, value.width = member.bit, member.width
   local size, shape = 1, {}
-  for i, dim in ipairs(value.dims) do size, shape[i] = size * (dim.count or 0), dim.count or "?" end
+  for i, dim in ipairs(value.dims) do
+    size, shape[i] = size * (dim.count or 0), dim.count or "?"
+  end
   if (size > LONGEST_INNER_ARRAY or size == 0) and not text_in(value) then
     return ("(%s elements)"):format(table.concat(shape, " x "))
   end
@@ -93,7 +98,8 @@ end
 
 local function read_list(value, dim, text, depth, budget)
   local list, before = {}, sections.copy(dim)
-  local count = dim.picked or not dim.is_guess and dim.count
+  local count = dim.picked
+    or not dim.is_guess and dim.count
     or fail("the length of %s is not known, so give a range", text)
   for i = 1, count do
     dim.from, dim.is_fixed = (before.from or 0) + (i - 1) * (before.step or 1), true
@@ -162,10 +168,14 @@ function values.write(value, new, text, only_checks)
   elseif variables.is_numeric(value) then
     values.write_numbers(variables.section(value, text), new, text, only_checks)
   else
-    fail("%s cannot be set: %s", text, address and "it takes a text"
-      or value.width and "it is a bit field"
-      or value.sort == "pointer" and "it is a pointer; set what it points to"
-      or "set its members one by one")
+    fail(
+      "%s cannot be set: %s",
+      text,
+      address and "it takes a text"
+        or value.width and "it is a bit field"
+        or value.sort == "pointer" and "it is a pointer; set what it points to"
+        or "set its members one by one"
+    )
   end
 end
 

@@ -16,17 +16,28 @@ local registered = {}
 
 function variables.register(name, is_fortran, address, type, count, access)
   local sort, size = table.unpack(TYPES[type] or {})
-  registered[name] = address ~= 0 and sort and count >= 0 and {
-    address = address, sort = sort, size = size, is_fortran = is_fortran,
-    is_read_only = access ~= 1,
-    dims = { count ~= 1 and { count = count, stride = size, lower = is_fortran and 1 or 0 } or nil },
-  } or nil
+  registered[name] = address ~= 0
+      and sort
+      and count >= 0
+      and {
+        address = address,
+        sort = sort,
+        size = size,
+        is_fortran = is_fortran,
+        is_read_only = access ~= 1,
+        dims = {
+          count ~= 1 and { count = count, stride = size, lower = is_fortran and 1 or 0 } or nil,
+        },
+      }
+    or nil
 end
 
 -- Registered ones first, then the innermost. A name that another hides has its scope.
 function variables.names()
   local names, seen = {}, {}
-  for name in pairs(registered) do names[#names + 1], seen[name] = name, true end
+  for name in pairs(registered) do
+    names[#names + 1], seen[name] = name, true
+  end
   table.sort(names)
   for _, each in ipairs(dwarf.names()) do
     local full = each.scope .. "::" .. each.name
@@ -40,7 +51,9 @@ end
 
 local function distance(a, b)
   local row = {}
-  for j = 0, #b do row[j] = j end
+  for j = 0, #b do
+    row[j] = j
+  end
   for i = 1, #a do
     local diagonal = row[0]
     row[0] = i
@@ -56,7 +69,9 @@ local function hint(typed, names)
   local best, least = nil, math.min(#typed // 2, 2) + 1
   for _, name in ipairs(names) do
     local gap = math.abs(#name - #typed) < least and distance(typed:lower(), name:lower()) or least
-    if gap < least then best, least = name, gap end
+    if gap < least then
+      best, least = name, gap
+    end
   end
   return best and ("; did you mean '%s'?"):format(best)
 end
@@ -75,7 +90,9 @@ end
 local function collapse(value, text)
   if #value.dims == 0 or any(value.dims, is_open) or not value.type then return value end
   local address = value.address
-  for _, dim in ipairs(value.dims) do address = address + dim.from * dim.stride end
+  for _, dim in ipairs(value.dims) do
+    address = address + dim.from * dim.stride
+  end
   local element = about(text, dwarf.describe, value.type, address)
   element.is_const = element.is_const or value.is_const
   return element
@@ -98,8 +115,12 @@ function variables.as_array(value, text)
   local array = follow(value, text)
   if (array.bytes or 0) == 0 then fail("the size of what %s points to is not known", text) end
   local room = not value.count and dwarf.allocated(array.address)
-  table.insert(array.dims, 1, { stride = array.bytes, lower = 0, is_guess = not value.count,
-    count = value.count or room and room // array.bytes or nil })
+  table.insert(array.dims, 1, {
+    stride = array.bytes,
+    lower = 0,
+    is_guess = not value.count,
+    count = value.count or room and room // array.bytes or nil,
+  })
   return array
 end
 
@@ -109,8 +130,12 @@ local function take_member(value, name, before, text)
   if value.sort ~= "record" then fail("%s has no members", before) end
   local member, names = memory.member(value, name, before)
   if not member then
-    fail("%s has no member '%s'%s", before, name,
-      hint(name, names) or "; it has " .. table.concat(names, ", "))
+    fail(
+      "%s has no member '%s'%s",
+      before,
+      name,
+      hint(name, names) or "; it has " .. table.concat(names, ", ")
+    )
   end
   local part = about(text, dwarf.describe, member.type, member.address)
   part.bit, part.width = member.bit, member.width
@@ -118,7 +143,11 @@ local function take_member(value, name, before, text)
   if #value.dims == 0 then return part end
   if part.is_indirect then fail("%s: pick one element of %s first", text, before) end
   local tail = (value.tail or "") .. text:sub(#before + 1)
-  if part.dims[1] then part.dims[1].lead = tail else part.tail = tail end
+  if part.dims[1] then
+    part.dims[1].lead = tail
+  else
+    part.tail = tail
+  end
   for i, dim in ipairs(value.dims) do
     dim.from, dim.step, dim.picked = dim.from or 0, dim.step or 1, dim.picked or dim.count
     table.insert(part.dims, i, dim)
@@ -137,9 +166,10 @@ local function subscript(value, step, before)
       value = variables.as_array(value, before)
     end
     local dim = any(value.dims, is_unpicked)
-      or fail(#value.dims > 0 and "%s: too many subscripts" or "%s: that is no array", step.text)
+      or fail("%s: too many subscripts, or no array", step.text)
     if dim.is_guess and not each.at and not each.to then dim.count = nil end
-    dim.from, dim.picked, dim.step = sections.pick(each, step, dim.lower, dim.count, variables.integer)
+    dim.from, dim.picked, dim.step =
+      sections.pick(each, step, dim.lower, dim.count, variables.integer)
     dim.is_fixed = each.at ~= nil
     if dim == value.dims[1] then dim.lead = dim.lead or before end
   end
@@ -162,8 +192,13 @@ local function find(variable)
     if is_member then return member, text end
   end
   local names = variables.names()
-  fail("there is no variable '%s' here%s", text, hint(name, names) or #dwarf.names() == 0
-    and "; the program has no debug information, so build it with -g" or "; variables() lists some")
+  fail(
+    "there is no variable '%s' here%s",
+    text,
+    hint(name, names)
+      or #dwarf.names() == 0 and "; the program has no debug information, so build it with -g"
+      or "; variables() lists some"
+  )
 end
 
 function variables.find(variable)
@@ -194,15 +229,28 @@ end
 
 function variables.section(value, text)
   if not variables.is_numeric(value) then
-    fail("%s is not made of numbers%s", text, value.sort == "pointer"
-      and ("; it is a pointer, so give a range such as %s[0:10]"):format(text) or "")
+    fail(
+      "%s is not made of numbers%s",
+      text,
+      value.sort == "pointer"
+          and ("; it is a pointer, so give a range such as %s[0:10]"):format(text)
+        or ""
+    )
   end
-  local section = { address = value.address, sort = value.sort, size = value.size, axes = {},
-    is_fortran = value.is_fortran, tail = value.tail }
+  local section = {
+    address = value.address,
+    sort = value.sort,
+    size = value.size,
+    axes = {},
+    is_fortran = value.is_fortran,
+    tail = value.tail,
+  }
   for number, dim in ipairs(value.dims) do
-    local count = dim.picked or not dim.is_guess and dim.count
+    local count = dim.picked
+      or not dim.is_guess and dim.count
       or fail("the length of %s is not known, so give a range", text)
-    local axis = sections.whole_axis((dim.from or 0) + count * (dim.step or 1), dim.stride, dim.lower)
+    local axis =
+      sections.whole_axis((dim.from or 0) + count * (dim.step or 1), dim.stride, dim.lower)
     axis.from, axis.count, axis.step = dim.from or 0, count, dim.step or 1
     axis.is_fixed, axis.lead = dim.is_fixed, dim.lead
     section.axes[number] = axis
@@ -217,8 +265,8 @@ end
 
 function variables.integer(term)
   return sections.integer(term, function(variable)
-    local value = memory.numbers(variables.section(variables.find(variable), variable.text),
-      variable.text)
+    local value =
+      memory.numbers(variables.section(variables.find(variable), variable.text), variable.text)
     return math.type(value) == "integer" and value or fail("%s is not an integer", variable.text)
   end)
 end

@@ -55,9 +55,15 @@ local function arm(watch, section, address, about)
   end
   disarm(watch, MOST_ADDRESSES - 1)
   about.watch, about.address = watch, address
-  about.slot, watch.lack = breakpoints.arm { address = address, sort = section.sort,
-    size = section.size, least = watch.least, most = watch.most, takes_any = watch.takes_any,
-    takes_repeat = about.follows }
+  about.slot, watch.lack = breakpoints.arm {
+    address = address,
+    sort = section.sort,
+    size = section.size,
+    least = watch.least,
+    most = watch.most,
+    takes_any = watch.takes_any,
+    takes_repeat = about.follows,
+  }
   if not about.slot then return end
   by_slot[about.slot] = about
   table.insert(watch.armed, about)
@@ -77,17 +83,21 @@ local function report(watch, here, hit, about)
 end
 
 local function describe(watch, section, index)
-  return { element = element_name(section, index, watch.name),
-    index = sections.subscripts(section, index), is_local = not section.is_distributed,
+  return {
+    element = element_name(section, index, watch.name),
+    index = sections.subscripts(section, index),
+    is_local = not section.is_distributed,
     array = section.is_distributed and section.axes[1].lead,
-    is_whole = section.sort ~= "real" and section.sort ~= "quad" }
+    is_whole = section.sort ~= "real" and section.sort ~= "quad",
+  }
 end
 
 local function search(watch, section)
   if not watch.takes_any then return kernels.search(section, watch.least, watch.most) end
   local before, now = watch.before, kernels.pack(section)
   watch.before = now
-  return before and #before == #now and before ~= now and kernels.search(section, 0, 0, before) or nil
+  return before and #before == #now and before ~= now and kernels.search(section, 0, 0, before)
+    or nil
 end
 
 local function test(watch, here)
@@ -138,7 +148,9 @@ end
 -- A name may be out of sight at some points.
 function watches.visit(here)
   watches.take_writes(here)
-  for _, watch in pairs(watches.all) do pcall(test, watch, here) end
+  for _, watch in pairs(watches.all) do
+    pcall(test, watch, here)
+  end
 end
 
 return watches

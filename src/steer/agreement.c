@@ -24,7 +24,7 @@ static int64_t now_ns(void)
 }
 
 /* Naps grow with the time that has been waited. */
-static struct pl_error *nap(struct pl_job *job, int64_t since_ns)
+static struct pl_error *nap(struct pl_steered_job *job, int64_t since_ns)
 {
     int64_t length = PL_MIN(SHORTEST_NAP_NS + (now_ns() - since_ns) / 16, LONGEST_NAP_NS);
     nanosleep(&(struct timespec){.tv_nsec = length}, NULL);
@@ -33,7 +33,7 @@ static struct pl_error *nap(struct pl_job *job, int64_t since_ns)
     return pl_job_look(job);
 }
 
-static size_t count(const struct pl_job *job, rank_test *test)
+static size_t count(const struct pl_steered_job *job, rank_test *test)
 {
     size_t passed = 0;
     PL_EACH (rank, job->ranks)
@@ -41,13 +41,13 @@ static size_t count(const struct pl_job *job, rank_test *test)
     return passed;
 }
 
-static bool all(const struct pl_job *job, rank_test *test)
+static bool all(const struct pl_steered_job *job, rank_test *test)
 {
     return job->is_complete && count(job, test) == job->ranks.count;
 }
 
 /* "rank 1" or "ranks 1-3", of those that fail the test. The caller frees it. */
-static char *name_others(const struct pl_job *job, rank_test *test)
+static char *name_others(const struct pl_steered_job *job, rank_test *test)
 {
     PL_AUTO_RANGES others = {0};
     for (uint32_t i = 0; i < job->ranks.count; i++)
@@ -89,18 +89,18 @@ static bool wants_stop(const struct pl_order *order, const struct pl_status *sta
     return status->wants_stop;
 }
 
-static struct pl_error *has_ended(const struct pl_job *job)
+static struct pl_error *has_ended(const struct pl_steered_job *job)
 {
     return pl_errorf("%s: the job has ended", job->run);
 }
 
-static bool has_stage(const struct pl_job *job, enum pl_stage stage)
+static bool has_stage(const struct pl_steered_job *job, enum pl_stage stage)
 {
     return job->order.stage == stage;
 }
 
 /* Passes the error on. */
-static struct pl_error *let_go(struct pl_job *job, struct pl_error *error)
+static struct pl_error *let_go(struct pl_steered_job *job, struct pl_error *error)
 {
     struct pl_order order = {.stage = PL_STAGE_FREE};
     snprintf(order.failure, sizeof order.failure, "%s", error ? error->message : "");
@@ -109,7 +109,7 @@ static struct pl_error *let_go(struct pl_job *job, struct pl_error *error)
     return error;
 }
 
-static struct pl_error *await_answers(struct pl_job *job)
+static struct pl_error *await_answers(struct pl_steered_job *job)
 {
     int64_t patience = PL_MAX(job->patience_ns, LEAST_PATIENCE_FOR_ANSWER_NS);
     for (int64_t since = now_ns(); !all(job, has_heard);) {
@@ -125,7 +125,7 @@ static struct pl_error *await_answers(struct pl_job *job)
     return NULL;
 }
 
-static struct pl_error *explain_delay(const struct pl_job *job, rank_test *has_arrived)
+static struct pl_error *explain_delay(const struct pl_steered_job *job, rank_test *has_arrived)
 {
     struct pl_short_text patience = pl_show_seconds((double)job->patience_ns / 1e9);
     uint64_t visits = 0;
@@ -150,7 +150,8 @@ struct vigil {
 };
 
 /* An error once the ranks have stood still for too long. */
-static struct pl_error *keep_vigil(struct pl_job *job, struct vigil *vigil, rank_test *has_arrived)
+static struct pl_error *keep_vigil(struct pl_steered_job *job, struct vigil *vigil,
+                                   rank_test *has_arrived)
 {
     int64_t now = now_ns();
     uint64_t visits = 0;
@@ -170,7 +171,7 @@ static struct pl_error *keep_vigil(struct pl_job *job, struct vigil *vigil, rank
 }
 
 /* Begins a round. On success the order is to be given with its stage. */
-static struct pl_error *find_target(struct pl_job *job, enum pl_purpose purpose,
+static struct pl_error *find_target(struct pl_steered_job *job, enum pl_purpose purpose,
                                     struct pl_order *out)
 {
     struct pl_order order = {
@@ -184,7 +185,7 @@ static struct pl_error *find_target(struct pl_job *job, enum pl_purpose purpose,
     return NULL;
 }
 
-static struct pl_error *aim(struct pl_job *job, enum pl_purpose purpose)
+static struct pl_error *aim(struct pl_steered_job *job, enum pl_purpose purpose)
 {
     struct pl_order order = {0};
     struct pl_error *error = find_target(job, purpose, &order);
@@ -193,7 +194,7 @@ static struct pl_error *aim(struct pl_job *job, enum pl_purpose purpose)
 }
 
 /* All are at the target. */
-static struct pl_error *settle(struct pl_job *job)
+static struct pl_error *settle(struct pl_steered_job *job)
 {
     struct pl_order order = job->order;
     const char *point = job->ranks.at[0].status.point;
@@ -206,14 +207,14 @@ static struct pl_error *settle(struct pl_job *job)
     return pl_job_give(job, order);
 }
 
-static bool is_unsettled(const struct pl_job *job)
+static bool is_unsettled(const struct pl_steered_job *job)
 {
     return !pl_job_has_ended(job) && !has_stage(job, PL_STAGE_STOPPED) &&
            (!has_stage(job, PL_STAGE_FREE) || count(job, wants_stop));
 }
 
 /* One move towards a stop or none, for whoever has just taken the lock. */
-static struct pl_error *advance(struct pl_job *job, struct vigil *vigil)
+static struct pl_error *advance(struct pl_steered_job *job, struct vigil *vigil)
 {
     const struct pl_order *order = &job->order;
     bool lasts = order->purpose != PL_FOR_MOMENT;
@@ -231,7 +232,7 @@ static struct pl_error *advance(struct pl_job *job, struct vigil *vigil)
 }
 
 /* For a new holder of the lock. A change that a dead client ordered must still reach every rank. */
-static struct pl_error *take_over(struct pl_job *job)
+static struct pl_error *take_over(struct pl_steered_job *job)
 {
     struct pl_error *error = pl_job_look(job);
     for (int64_t since = now_ns(); !error && job->order.task && job->order.stage >= PL_STAGE_HELD &&
@@ -241,7 +242,7 @@ static struct pl_error *take_over(struct pl_job *job)
     return error;
 }
 
-static struct pl_error *take_lock(struct pl_job *job)
+static struct pl_error *take_lock(struct pl_steered_job *job)
 {
     struct pl_error *error = NULL;
     for (int64_t since = now_ns(); !error && !pl_job_try_lock(job);)
@@ -250,7 +251,7 @@ static struct pl_error *take_lock(struct pl_job *job)
 }
 
 /* Ends with the lock, unless it fails. A long step leaves other clients their turns. */
-static struct pl_error *lock_when_settled(struct pl_job *job)
+static struct pl_error *lock_when_settled(struct pl_steered_job *job)
 {
     struct vigil vigil = {0};
     for (int64_t since = now_ns();;) {
@@ -277,7 +278,7 @@ static struct pl_error *lock_when_settled(struct pl_job *job)
 }
 
 /* For a stop that has been aimed at. Keeps the lock on success. */
-static struct pl_error *await_stop(struct pl_job *job)
+static struct pl_error *await_stop(struct pl_steered_job *job)
 {
     struct pl_error *error = lock_when_settled(job);
     if (error || has_stage(job, PL_STAGE_STOPPED))
@@ -287,7 +288,7 @@ static struct pl_error *await_stop(struct pl_job *job)
                                                : "another client has resumed the job");
 }
 
-static struct pl_error *pause_and_keep_lock(struct pl_job *job)
+static struct pl_error *pause_and_keep_lock(struct pl_steered_job *job)
 {
     struct pl_error *error = take_lock(job);
     bool cuts_step_short =
@@ -301,14 +302,14 @@ static struct pl_error *pause_and_keep_lock(struct pl_job *job)
     return error;
 }
 
-struct pl_error *pl_job_pause(struct pl_job *job)
+struct pl_error *pl_job_pause(struct pl_steered_job *job)
 {
     struct pl_error *error = pause_and_keep_lock(job);
     pl_job_unlock(job);
     return error;
 }
 
-struct pl_error *pl_job_step(struct pl_job *job, uint64_t visits)
+struct pl_error *pl_job_step(struct pl_steered_job *job, uint64_t visits)
 {
     struct pl_error *error = pause_and_keep_lock(job);
     if (!error && !(error = pl_job_give(job, (struct pl_order){.round = job->order.round + 1,
@@ -320,7 +321,7 @@ struct pl_error *pl_job_step(struct pl_job *job, uint64_t visits)
     return error;
 }
 
-struct pl_error *pl_job_resume(struct pl_job *job)
+struct pl_error *pl_job_resume(struct pl_steered_job *job)
 {
     struct pl_error *error = take_lock(job);
     if (!error)
@@ -330,7 +331,7 @@ struct pl_error *pl_job_resume(struct pl_job *job)
     return error;
 }
 
-static struct pl_error *unless_ended(const struct pl_job *job, struct pl_error *error)
+static struct pl_error *unless_ended(const struct pl_steered_job *job, struct pl_error *error)
 {
     if (!pl_job_has_ended(job))
         return error;
@@ -338,7 +339,7 @@ static struct pl_error *unless_ended(const struct pl_job *job, struct pl_error *
     return NULL;
 }
 
-struct pl_error *pl_job_wait(struct pl_job *job, int64_t most_ns)
+struct pl_error *pl_job_wait(struct pl_steered_job *job, int64_t most_ns)
 {
     struct vigil vigil = {0};
     struct pl_error *error = pl_job_look(job);
@@ -354,7 +355,8 @@ struct pl_error *pl_job_wait(struct pl_job *job, int64_t most_ns)
 }
 
 /* Until all pass the test, or one wants the job stopped. */
-static struct pl_error *await_all(struct pl_job *job, rank_test *has_arrived, rank_test *is_done)
+static struct pl_error *await_all(struct pl_steered_job *job, rank_test *has_arrived,
+                                  rank_test *is_done)
 {
     struct vigil vigil = {0};
     struct pl_error *error = NULL;
@@ -367,7 +369,7 @@ static struct pl_error *await_all(struct pl_job *job, rank_test *has_arrived, ra
     return error ? let_go(job, error) : NULL;
 }
 
-struct pl_error *pl_job_hold(struct pl_job *job)
+struct pl_error *pl_job_hold(struct pl_steered_job *job)
 {
     struct pl_error *error;
     while (!(error = lock_when_settled(job)) && !has_stage(job, PL_STAGE_STOPPED)) {
@@ -384,7 +386,7 @@ struct pl_error *pl_job_hold(struct pl_job *job)
     return error;
 }
 
-void pl_job_release(struct pl_job *job)
+void pl_job_release(struct pl_steered_job *job)
 {
     if (job->lock >= 0 && job->order.purpose == PL_FOR_MOMENT && !has_stage(job, PL_STAGE_FREE))
         let_go(job, NULL);
@@ -398,7 +400,7 @@ void pl_replies_deinit(pl_replies *replies)
     PL_RELEASE(*replies);
 }
 
-static struct pl_error *order_task(struct pl_job *job, const void *task, size_t size)
+static struct pl_error *order_task(struct pl_steered_job *job, const void *task, size_t size)
 {
     struct pl_order order = job->order;
     struct pl_error *error =
@@ -422,7 +424,7 @@ static struct pl_error *order_task(struct pl_job *job, const void *task, size_t 
     return await_all(job, is_at_task, has_replied);
 }
 
-static struct pl_error *load_replies(const struct pl_job *job, pl_replies *out)
+static struct pl_error *load_replies(const struct pl_steered_job *job, pl_replies *out)
 {
     PL_EXTEND(*out, job->ranks.count);
     for (size_t i = 0; i < job->ranks.count; i++) {
@@ -435,7 +437,8 @@ static struct pl_error *load_replies(const struct pl_job *job, pl_replies *out)
     return NULL;
 }
 
-struct pl_error *pl_job_ask(struct pl_job *job, const void *task, size_t size, pl_replies *out)
+struct pl_error *pl_job_ask(struct pl_steered_job *job, const void *task, size_t size,
+                            pl_replies *out)
 {
     bool is_held = job->lock >= 0;
     struct pl_error *error = NULL;
@@ -450,7 +453,7 @@ struct pl_error *pl_job_ask(struct pl_job *job, const void *task, size_t size, p
     return error;
 }
 
-struct pl_error *pl_job_tend(struct pl_job *job)
+struct pl_error *pl_job_tend(struct pl_steered_job *job)
 {
     struct vigil vigil = {0};
     struct pl_error *error = pl_job_look(job);

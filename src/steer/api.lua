@@ -33,8 +33,13 @@ function api.tell_news()
   end
   if failure then
     standing.own_scripts[failure.script] = nil
-    fail("script %d failed on rank %d at visit %d, and was taken off there: %s", failure.script,
-      failure.rank, failure.visit, failure.text)
+    fail(
+      "script %d failed on rank %d at visit %d, and was taken off there: %s",
+      failure.script,
+      failure.rank,
+      failure.visit,
+      failure.text
+    )
   end
 end
 
@@ -65,19 +70,23 @@ offer("step([n])", "go on for n visits, or one, and stop", function(count)
   return then_visit(client.step, count_of(count or 1, "the number of steps"))
 end)
 
-offer("step_until(test[, most])", "step until the function is true; nil after most steps", function(test, most)
-  if type(test) ~= "function" then fail("step_until takes a function") end
-  local visit = offered.pause()
-  for _ = 1, most and count_of(most, "the most steps") or math.maxinteger do
-    if test() then return visit end
-    visit = offered.step(1)
+offer(
+  "step_until(test[, most])",
+  "step until the function is true; nil after most steps",
+  function(test, most)
+    if type(test) ~= "function" then fail("step_until takes a function") end
+    local visit = offered.pause()
+    for _ = 1, most and count_of(most, "the most steps") or math.maxinteger do
+      if test() then return visit end
+      visit = offered.step(1)
+    end
+    return test() and visit or nil
   end
-  return test() and visit or nil
-end)
+)
 
 offer("resume()", "let the job run", client.resume)
 
-offer("wait([seconds])", 'until the job stops or ends; gives its state', function(seconds)
+offer("wait([seconds])", "until the job stops or ends; gives its state", function(seconds)
   then_visit(client.wait, seconds_of(seconds))
   return client.look().state
 end)
@@ -87,11 +96,15 @@ offer("state()", "{state, visit, point, ranks}", client.look)
 offer("get(name[, rank])", "a value; of rank 0, or all of a distributed array", arrays.get)
 offer("get_all(name)", "each rank's value, in a table from 0", arrays.get_all)
 
-offer("set(name, value[, rank])", "change it, on every rank at the same visit", function(name, value, rank)
-  if value == nil then fail("set takes a name and a value") end
-  if snapshots.find(name) then fail("a snapshot cannot be changed") end
-  ranks.change { ask = "write", name = name, value = value, rank = rank }
-end)
+offer(
+  "set(name, value[, rank])",
+  "change it, on every rank at the same visit",
+  function(name, value, rank)
+    if value == nil then fail("set takes a name and a value") end
+    if snapshots.find(name) then fail("a snapshot cannot be changed") end
+    ranks.change { ask = "write", name = name, value = value, rank = rank }
+  end
+)
 
 offer("variables([rank])", "the names that are in sight", function(rank)
   local names = {}
@@ -102,22 +115,39 @@ offer("variables([rank])", "the names that are in sight", function(rank)
 end)
 
 offer("distribute(name, layout)", "say how the ranks share an array", arrays.distribute)
-offer("stats(name[, rank])", "count, min, max, mean, stddev, sum and nans, over all ranks", arrays.stats)
-offer("picture(name[, size, method, rank])", 'a coarser array, by "mean", "min" or "max"', arrays.picture)
+offer(
+  "stats(name[, rank])",
+  "count, min, max, mean, stddev, sum and nans, over all ranks",
+  arrays.stats
+)
+offer(
+  "picture(name[, size, method, rank])",
+  'a coarser array, by "mean", "min" or "max"',
+  arrays.picture
+)
 offer("owners(name[, size])", "the same, of the ranks that own the elements", arrays.owners)
 offer("save(name, file[, rank])", "write an array as .npy or .vtk", files.save)
 offer("snapshot(name)", "keep it in the run, as NAME@VISIT", files.snapshot)
 
 offer("snapshots()", "the names of those; they work after the run too", function()
   local names = {}
-  for i, each in ipairs(snapshots.list()) do names[i] = each.name end
+  for i, each in ipairs(snapshots.list()) do
+    names[i] = each.name
+  end
   return names
 end)
 
-offer("watch(name[, condition, options])", 'stop at "nan", "nonfinite", "written" or outside {min, max}',
-  standing.watch)
+offer(
+  "watch(name[, condition, options])",
+  'stop at "nan", "nonfinite", "written" or outside {min, max}',
+  standing.watch
+)
 offer("unwatch([id])", "remove that watch, or all", standing.unwatch)
-offer("rewatch(run[, options])", "watch the first element that was hit in an earlier run", standing.rewatch)
+offer(
+  "rewatch(run[, options])",
+  "watch the first element that was hit in an earlier run",
+  standing.rewatch
+)
 
 offer("hits()", "all hits: {element, index, rank, visit, value, file, line, text}", function()
   api.tell_news()
@@ -138,8 +168,13 @@ offer("messages()", "all that such scripts have printed, and their errors", func
   return api.news.messages
 end)
 
-offer("receive(port[, rank, seconds])", "the next array that a script has sent, its visit and rank",
-  function(port, rank, seconds) return files.receive(port, rank, seconds_of(seconds)) end)
+offer(
+  "receive(port[, rank, seconds])",
+  "the next array that a script has sent, its visit and rank",
+  function(port, rank, seconds)
+    return files.receive(port, rank, seconds_of(seconds))
+  end
+)
 
 offer("track(name[, rank])", "note a number at each visit", function(name, rank)
   local _ <close> = ranks.hold()
@@ -153,8 +188,10 @@ end)
 
 offer("history(name[, rank])", "the values that were noted, and their visits", function(name, rank)
   api.tell_news()
-  local series = api.news:history(name, rank) or fail("nothing has been noted of %s; see track", tostring(name))
-  return table.move(series.values, 1, #series.values, 1, {}), table.move(series.visits, 1, #series.visits, 1, {})
+  local series = api.news:history(name, rank)
+    or fail("nothing has been noted of %s; see track", tostring(name))
+  return table.move(series.values, 1, #series.values, 1, {}),
+    table.move(series.visits, 1, #series.visits, 1, {})
 end)
 
 local function patterns_of(value)
@@ -168,20 +205,27 @@ local SETTINGS = {
     return on
   end,
   sample_rate = function(rate)
-    return count_of(rate, "sample_rate") <= 20000 and math.tointeger(rate) or fail("sample_rate is 20000 at most")
+    return count_of(rate, "sample_rate") <= 20000 and math.tointeger(rate)
+      or fail("sample_rate is 20000 at most")
   end,
   include = patterns_of,
   exclude = patterns_of,
 }
 
-offer("measure{trace, sample_rate, include, exclude}", "change what is measured", function(settings)
-  local request = { ask = "measure" }
-  for key, value in pairs(type(settings) == "table" and settings or { true }) do
-    request[key] = (SETTINGS[key] or fail("measure takes trace, sample_rate, include and exclude"))(value)
+offer(
+  "measure{trace, sample_rate, include, exclude}",
+  "change what is measured",
+  function(settings)
+    local request = { ask = "measure" }
+    for key, value in pairs(type(settings) == "table" and settings or { true }) do
+      request[key] = (SETTINGS[key] or fail(
+        "measure takes trace, sample_rate, include and exclude"
+      ))(value)
+    end
+    local _ <close> = ranks.hold()
+    ranks.ask(request)
   end
-  local _ <close> = ranks.hold()
-  ranks.ask(request)
-end)
+)
 
 offer("patience([seconds])", "how long ranks may take to agree", function(seconds)
   return client.patience(seconds_of(seconds))
@@ -199,7 +243,8 @@ end)
 
 offer("help()", "this list", function()
   for _, entry in ipairs(entries) do
-    local usage = #entry[1] > 26 and entry[1] .. "\n" .. (" "):rep(28) or ("%-26s"):format(entry[1])
+    local usage = #entry[1] > 26 and entry[1] .. "\n" .. (" "):rep(28)
+      or ("%-26s"):format(entry[1])
     io.stdout:write("  ", usage, " ", entry[2], "\n")
   end
 end)

@@ -11,7 +11,9 @@ local arrays = {}
 
 local function check_cover(name, parts)
   local covered, size = 0, select(2, sections.shape(parts[1]))
-  for _, part in ipairs(parts) do covered = covered + kernels.count(part) end
+  for _, part in ipairs(parts) do
+    covered = covered + kernels.count(part)
+  end
   if covered ~= size then
     fail("the layout of %s does not fit: the ranks own %d of its %d elements", name, covered, size)
   end
@@ -37,29 +39,48 @@ function arrays.get(name, rank)
 end
 
 function arrays.get_all(name)
-  local parts, owners = ranks.ask { ask = "read", name = name, of_each = true, is_local = true,
-    most = elements.MOST }
+  local parts, owners = ranks.ask {
+    ask = "read",
+    name = name,
+    of_each = true,
+    is_local = true,
+    most = elements.MOST,
+  }
   local all = {}
-  for i, part in ipairs(parts) do all[owners[i]] = value_of { part } end
+  for i, part in ipairs(parts) do
+    all[owners[i]] = value_of { part }
+  end
   return all
 end
 
 function arrays.stats(name, rank)
   local parts, owners = arrays.ask { ask = "summarise", name = name, rank = rank, of_each = true }
-  for i, part in ipairs(parts) do part.summary.rank = owners[i] end
+  for i, part in ipairs(parts) do
+    part.summary.rank = owners[i]
+  end
   return summarise(parts)
 end
 
 -- At most so many cells along each axis, as packed doubles. Returns those, a section that has their
 -- type and order, their shape, the shape of the whole, and the visit.
 function arrays.reduce(name, most, method, rank)
-  local parts, _, visit = arrays.ask { ask = "reduce", name = name, rank = rank, most = most, method = method }
+  local parts, _, visit =
+    arrays.ask { ask = "reduce", name = name, rank = rank, most = most, method = method }
   local all, shape = sections.coarser(parts[1], most)
   local cells, count = {}, 1
-  for i, part in ipairs(parts) do cells[i] = part.cells end
-  for _, length in ipairs(all) do count = count * length end
-  return { bytes = kernels.merge(cells, count, method), shape = shape, section = parts[1], visit = visit,
-    array = { sort = "real", size = 8, is_fortran = parts[1].is_fortran } }
+  for i, part in ipairs(parts) do
+    cells[i] = part.cells
+  end
+  for _, length in ipairs(all) do
+    count = count * length
+  end
+  return {
+    bytes = kernels.merge(cells, count, method),
+    shape = shape,
+    section = parts[1],
+    visit = visit,
+    array = { sort = "real", size = 8, is_fortran = parts[1].is_fortran },
+  }
 end
 
 local METHODS = { mean = true, min = true, max = true, owner = true }
@@ -78,7 +99,9 @@ end
 
 local function as_integers(value)
   if type(value) ~= "table" then return math.tointeger(value) end
-  for i, part in ipairs(value) do value[i] = as_integers(part) end
+  for i, part in ipairs(value) do
+    value[i] = as_integers(part)
+  end
   return value
 end
 
@@ -89,14 +112,23 @@ end
 local AXIS_KEYS = " size layout ranks block counts first count halo stored "
 
 function arrays.distribute(name, layout)
-  if type(name) ~= "string" or not name:find("^[%a_][%w_]*$") or type(layout) ~= "table" or not layout[1] then
-    fail('distribute takes a plain name and axes, as in distribute("u", {{size = 100, layout = "block"}})')
+  if
+    type(name) ~= "string"
+    or not name:find("^[%a_][%w_]*$")
+    or type(layout) ~= "table"
+    or not layout[1]
+  then
+    fail('distribute takes a name and axes, such as "u", {{size = 100, layout = "block"}}')
   end
   for key, axis in pairs(layout) do
     if not math.type(key) and key ~= "variable" and key ~= "is_fortran" then
       fail("a layout has axes and a variable, but no '%s'", tostring(key))
     end
-    for field in pairs(not math.type(key) and {} or type(axis) == "table" and axis or fail("an axis is a table")) do
+    for field in
+      pairs(
+        not math.type(key) and {} or type(axis) == "table" and axis or fail("an axis is a table")
+      )
+    do
       if not AXIS_KEYS:find((" %s "):format(field), 1, true) then
         fail("an axis has no '%s'; it has:%s", tostring(field), AXIS_KEYS:sub(1, -2))
       end
@@ -105,7 +137,9 @@ function arrays.distribute(name, layout)
       fail('the layout of an axis is "block" or "cyclic", not %s', tostring(axis.layout))
     end
   end
-  ranks.change({ ask = "distribute", name = name, layout = layout }, function(parts) check_cover(name, parts) end)
+  ranks.change({ ask = "distribute", name = name, layout = layout }, function(parts)
+    check_cover(name, parts)
+  end)
 end
 
 return arrays

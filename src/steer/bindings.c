@@ -80,7 +80,7 @@ static int ask(lua_State *lua)
 /* () -> {state, ranks, visit, point} */
 static int look(lua_State *lua)
 {
-    struct pl_job *job = &session_of(lua)->job;
+    struct pl_steered_job *job = &session_of(lua)->job;
     check(lua, pl_job_look(job));
     bool is_stopped = job->order.stage == PL_STAGE_STOPPED;
     uint64_t visit = job->is_complete ? UINT64_MAX : 0;
@@ -101,7 +101,7 @@ static int look(lua_State *lua)
 
 static int patience(lua_State *lua)
 {
-    struct pl_job *job = &session_of(lua)->job;
+    struct pl_steered_job *job = &session_of(lua)->job;
     job->patience_ns = nanoseconds_in(lua, 1, (double)job->patience_ns / 1e9);
     lua_pushnumber(lua, (double)job->patience_ns / 1e9);
     return 1;
@@ -110,7 +110,7 @@ static int patience(lua_State *lua)
 /* () -> the run's directory, and its steering directory */
 static int paths(lua_State *lua)
 {
-    const struct pl_job *job = &session_of(lua)->job;
+    const struct pl_steered_job *job = &session_of(lua)->job;
     lua_pushstring(lua, job->run);
     lua_pushstring(lua, job->directory);
     return 2;

@@ -6,7 +6,7 @@
 
 struct pl_session {
     lua_State *lua;
-    struct pl_job job;
+    struct pl_steered_job job;
     int64_t active_ns; /* the thread's processor time when the script last did more than compute */
     int64_t deadline_ns; /* for waits; 0 for none */
     /* Kept here, so that a Lua error cannot lose them. */

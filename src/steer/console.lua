@@ -6,7 +6,9 @@ local show = require "parlens.show"
 
 local console = {}
 
-for name, body in pairs(api.functions) do _G[name] = body end
+for name, body in pairs(api.functions) do
+  _G[name] = body
+end
 -- What was said before this client came is no news.
 api.news:read()
 
@@ -16,7 +18,11 @@ local function blame(name)
     local text = show.line(problem)
     for level = 2, name and 200 or 0 do
       local frame = debug.getinfo(level, "Sl")
-      if frame and frame.source == "=" .. name and text:sub(1, #frame.short_src + 1) ~= frame.short_src .. ":" then
+      if
+        frame
+        and frame.source == "=" .. name
+        and text:sub(1, #frame.short_src + 1) ~= frame.short_src .. ":"
+      then
         return ("%s:%d: %s"):format(name, frame.currentline, text)
       end
     end
@@ -27,7 +33,9 @@ end
 function console.run(name, text)
   local body, problem = load(text:gsub("^#[^\n]*", "") .. "", "=" .. name, "t")
   local worked = body ~= nil
-  if body then worked, problem = xpcall(body, blame(name ~= "-e" and name)) end
+  if body then
+    worked, problem = xpcall(body, blame(name ~= "-e" and name))
+  end
   if not worked then fail("%s", problem) end
   api.tell_news()
 end
@@ -35,7 +43,9 @@ end
 -- Returns a text if more lines are needed.
 function console.converse(typed)
   local body, problem = load("return " .. typed, "=typed", "t")
-  if not body then body, problem = load(typed, "=typed", "t") end
+  if not body then
+    body, problem = load(typed, "=typed", "t")
+  end
   if not body then return problem:find("<eof>$") and problem or fail("%s", problem) end
   local results = table.pack(xpcall(body, blame(nil)))
   if not results[1] then fail("%s", (results[2]:gsub("^typed:%d+: ", ""))) end

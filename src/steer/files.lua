@@ -18,14 +18,22 @@ local VTK_INTEGERS = { [1] = "char", [2] = "short", [4] = "int", [8] = "long" }
 local function vtk_header(section, shape, name)
   if #shape > 3 then fail("VTK takes three dimensions at most, and %s has %d", name, #shape) end
   local lengths, size = { 1, 1, 1 }, elements.size(section)
-  for i, length in ipairs(shape) do lengths[section.is_fortran and i or #shape + 1 - i] = length end
+  for i, length in ipairs(shape) do
+    lengths[section.is_fortran and i or #shape + 1 - i] = length
+  end
   local is_real = section.sort == "real" or section.sort == "quad"
   local type = is_real and (size == 4 and "float" or "double")
     or (section.sort == "integer" and "" or "unsigned_") .. VTK_INTEGERS[size]
-  return ("# vtk DataFile Version 3.0\nSaved by Parlens\nBINARY\nDATASET STRUCTURED_POINTS\n"
+  return (
+    "# vtk DataFile Version 3.0\nSaved by Parlens\nBINARY\nDATASET STRUCTURED_POINTS\n"
     .. "DIMENSIONS %s\nORIGIN 0 0 0\nSPACING 1 1 1\nPOINT_DATA %d\nSCALARS %s %s 1\n"
-    .. "LOOKUP_TABLE default\n"):format(table.concat(lengths, " "),
-    lengths[1] * lengths[2] * lengths[3], name:match("[%a_][%w_]*") or "values", type)
+    .. "LOOKUP_TABLE default\n"
+  ):format(
+    table.concat(lengths, " "),
+    lengths[1] * lengths[2] * lengths[3],
+    name:match("[%a_][%w_]*") or "values",
+    type
+  )
 end
 
 local function write_slabs(file, name, rank, section, is_vtk)
@@ -34,8 +42,13 @@ local function write_slabs(file, name, rank, section, is_vtk)
   local slowest = shape[section.is_fortran and #shape or 1] or 1
   local thickness = math.max(ELEMENTS_IN_SLAB * slowest // math.max(size, 1), 1)
   for first = 0, size > 0 and slowest - 1 or -1, thickness do
-    local bytes = kernels.join((arrays.ask { ask = "read", name = name, rank = rank,
-      slab = { first, thickness }, most = math.maxinteger }))
+    local bytes = kernels.join((arrays.ask {
+      ask = "read",
+      name = name,
+      rank = rank,
+      slab = { first, thickness },
+      most = math.maxinteger,
+    }))
     assert(file:write(is_vtk and client.swap(bytes, elements.size(section)) or bytes))
   end
   assert(file:write(is_vtk and "\n" or ""))
@@ -50,24 +63,39 @@ local function save(name, rank, path_at)
   local draft = ("%s.%x.part"):format(path, math.random(0))
   local file <close>, problem = io.open(draft, "wb")
   local worked = file ~= nil
-  if worked then worked, problem = pcall(write_slabs, file, name, rank, parts[1], path:find("%.vtk$")) end
-  if worked then worked, problem = os.rename(draft, path) end
+  if worked then
+    worked, problem = pcall(write_slabs, file, name, rank, parts[1], path:find("%.vtk$"))
+  end
+  if worked then
+    worked, problem = os.rename(draft, path)
+  end
   if worked then return visit end
   os.remove(draft)
-  fail("cannot save %s: %s", path, problem:sub(1, #draft) == draft and problem:sub(#draft + 3) or problem)
+  fail(
+    "cannot save %s: %s",
+    path,
+    problem:sub(1, #draft) == draft and problem:sub(#draft + 3) or problem
+  )
 end
 
 function files.save(name, path, rank)
   if type(path) ~= "string" or not (path:find("%.npy$") or path:find("%.vtk$")) then
     fail("save takes a name, and a file that ends in .npy or .vtk")
   end
-  save(name, rank, function() return path end)
+  save(name, rank, function()
+    return path
+  end)
 end
 
 function files.snapshot(name)
   client.make_directory(snapshots.directory())
   snapshots.forget()
-  return ("%s@%d"):format(name, save(name, nil, function(visit) return snapshots.path(name, visit) end))
+  return ("%s@%d"):format(
+    name,
+    save(name, nil, function(visit)
+      return snapshots.path(name, visit)
+    end)
+  )
 end
 
 local taken = {}
@@ -80,14 +108,18 @@ local function next_message(directory, seen, rank)
       seen[sender] = visit
       local section = snapshots.read(directory .. "/" .. name)
       if section then
-        return elements.decode(kernels.pack(section), section, sections.shape(section)), visit, sender
+        return elements.decode(kernels.pack(section), section, sections.shape(section)),
+          visit,
+          sender
       end
     end
   end
 end
 
 function files.receive(port, rank, seconds)
-  if type(port) ~= "string" or not port:find("^[%w_.-]+$") then fail("receive takes the name of a port") end
+  if type(port) ~= "string" or not port:find("^[%w_.-]+$") then
+    fail("receive takes the name of a port")
+  end
   local directory = select(2, client.paths()) .. "/port-" .. port
   local deadline = client.now() + (seconds or client.patience())
   taken[port], rank = taken[port] or {}, ranks.check(rank)

@@ -19,7 +19,7 @@ enum {
     MOST_RANKS = 1 << 24
 };
 
-char *pl_job_file(const struct pl_job *job, const char *name)
+char *pl_job_file(const struct pl_steered_job *job, const char *name)
 {
     return pl_format("%s/%s", job->directory, name);
 }
@@ -58,7 +58,7 @@ struct pl_error *pl_prepare_steering(const char *run, bool starts_paused, int64_
 
 void pl_end_steering(const char *run)
 {
-    struct pl_job job PL_CLEANUP(pl_job_deinit);
+    struct pl_steered_job job PL_CLEANUP(pl_job_deinit);
     pl_texts names PL_CLEANUP(pl_texts_deinit) = {0};
     if (pl_failed(pl_job_init(&job, run)) || pl_failed(pl_job_look(&job)) ||
         pl_failed(pl_job_give(&job, (struct pl_order){.stage = PL_STAGE_ENDED})) ||
@@ -81,7 +81,7 @@ static bool read_note(const char *path, void *out, size_t size)
     return true;
 }
 
-static struct pl_error *read_order(struct pl_job *job)
+static struct pl_error *read_order(struct pl_steered_job *job)
 {
     PL_AUTO_FREE char *path = pl_job_file(job, PL_ORDER_FILE);
     struct pl_order order;
@@ -96,10 +96,10 @@ static struct pl_error *read_order(struct pl_job *job)
                : pl_system_errorf("cannot read %s", path);
 }
 
-struct pl_error *pl_job_init(struct pl_job *job, const char *run)
+struct pl_error *pl_job_init(struct pl_steered_job *job, const char *run)
 {
-    *job =
-        (struct pl_job){pl_copy_text(run), pl_format("%s/" PL_STEERING_DIRECTORY, run), .lock = -1};
+    *job = (struct pl_steered_job){pl_copy_text(run), pl_format("%s/" PL_STEERING_DIRECTORY, run),
+                                   .lock = -1};
     gethostname(job->host, sizeof job->host - 1);
     struct stat status;
     if (lstat(job->directory, &status) != 0) {
@@ -119,14 +119,14 @@ struct pl_error *pl_job_init(struct pl_job *job, const char *run)
     return error;
 }
 
-static void forget_ranks(struct pl_job *job)
+static void forget_ranks(struct pl_steered_job *job)
 {
     PL_EACH (rank, job->ranks)
         free(rank->stem);
     job->ranks.count = 0;
 }
 
-void pl_job_deinit(struct pl_job *job)
+void pl_job_deinit(struct pl_steered_job *job)
 {
     forget_ranks(job);
     PL_RELEASE(job->ranks);
@@ -135,7 +135,7 @@ void pl_job_deinit(struct pl_job *job)
     free(job->directory);
 }
 
-static bool read_status(const struct pl_job *job, const char *stem, struct pl_status *out)
+static bool read_status(const struct pl_steered_job *job, const char *stem, struct pl_status *out)
 {
     PL_AUTO_FREE char *path = pl_format("%s" PL_STATUS_ENDING, stem);
     struct pl_status status;
@@ -157,7 +157,7 @@ static bool counts_for_more(const struct pl_status *a, const struct pl_status *b
                                       : a->started_ns > b->started_ns;
 }
 
-static void find_ranks(struct pl_job *job)
+static void find_ranks(struct pl_steered_job *job)
 {
     pl_texts names PL_CLEANUP(pl_texts_deinit) = {0};
     PL_ARRAY(struct pl_job_rank) all = {0};
@@ -194,7 +194,7 @@ static void find_ranks(struct pl_job *job)
         job->is_complete &= rank->stem != NULL;
 }
 
-struct pl_error *pl_job_look(struct pl_job *job)
+struct pl_error *pl_job_look(struct pl_steered_job *job)
 {
     struct pl_error *error = read_order(job);
     bool is_settled = job->is_complete;
@@ -209,7 +209,7 @@ struct pl_error *pl_job_look(struct pl_job *job)
     return error;
 }
 
-bool pl_job_has_ended(const struct pl_job *job)
+bool pl_job_has_ended(const struct pl_steered_job *job)
 {
     bool is_any_gone = false;
     PL_EACH (rank, job->ranks)
@@ -218,7 +218,7 @@ bool pl_job_has_ended(const struct pl_job *job)
 }
 
 /* On a file system with no locks, clients must take turns by themselves. */
-bool pl_job_try_lock(struct pl_job *job)
+bool pl_job_try_lock(struct pl_steered_job *job)
 {
     PL_AUTO_FREE char *path = pl_job_file(job, PL_LOCK_FILE);
     if (job->lock >= 0)
@@ -231,12 +231,12 @@ bool pl_job_try_lock(struct pl_job *job)
     return false;
 }
 
-void pl_job_unlock(struct pl_job *job)
+void pl_job_unlock(struct pl_steered_job *job)
 {
     pl_close_descriptor(&job->lock);
 }
 
-struct pl_error *pl_job_give(struct pl_job *job, struct pl_order order)
+struct pl_error *pl_job_give(struct pl_steered_job *job, struct pl_order order)
 {
     PL_AUTO_FREE char *path = pl_job_file(job, PL_ORDER_FILE);
     order.serial = job->order.serial + 1;

@@ -10,7 +10,7 @@ struct pl_job_rank {
     struct pl_status status;
 };
 
-struct pl_job {
+struct pl_steered_job {
     char *run, *directory;
     char host[PL_HOST_BYTES];
     int64_t patience_ns;
@@ -28,17 +28,17 @@ struct pl_error *pl_prepare_steering(const char *run, bool starts_paused, int64_
 void pl_end_steering(const char *run);
 
 /* Fails unless the run was started for steering, and by this user. */
-struct pl_error *pl_job_init(struct pl_job *job, const char *run);
-void pl_job_deinit(struct pl_job *job);
+struct pl_error *pl_job_init(struct pl_steered_job *job, const char *run);
+void pl_job_deinit(struct pl_steered_job *job);
 
 /* The caller frees it. */
-char *pl_job_file(const struct pl_job *job, const char *name);
+char *pl_job_file(const struct pl_steered_job *job, const char *name);
 
 /* Reads the order and every status again. */
-struct pl_error *pl_job_look(struct pl_job *job);
-bool pl_job_has_ended(const struct pl_job *job);
+struct pl_error *pl_job_look(struct pl_steered_job *job);
+bool pl_job_has_ended(const struct pl_steered_job *job);
 
 /* Only the holder of the lock may give an order. Its serial and patience are filled in. */
-bool pl_job_try_lock(struct pl_job *job);
-void pl_job_unlock(struct pl_job *job);
-struct pl_error *pl_job_give(struct pl_job *job, struct pl_order order);
+bool pl_job_try_lock(struct pl_steered_job *job);
+void pl_job_unlock(struct pl_steered_job *job);
+struct pl_error *pl_job_give(struct pl_steered_job *job, struct pl_order order);

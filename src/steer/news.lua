@@ -8,8 +8,13 @@ news.__index = news
 
 -- `directory` is the steering directory of a run; by default, of this one.
 function news.open(directory)
-  return setmetatable({ directory = directory or select(2, client.paths()), offsets = {},
-    hits = {}, messages = {}, series = {} }, news)
+  return setmetatable({
+    directory = directory or select(2, client.paths()),
+    offsets = {},
+    hits = {},
+    messages = {},
+    series = {},
+  }, news)
 end
 
 local function in_order(a, b)
@@ -18,11 +23,18 @@ local function in_order(a, b)
 end
 
 local function describe_hit(hit)
-  local where = hit.file and (" at %s:%d in %s"):format(hit.file:match("[^/]*$"), hit.line, hit["function"])
+  local where = hit.file
+      and (" at %s:%d in %s"):format(hit.file:match("[^/]*$"), hit.line, hit["function"])
     or ""
-  local text = ("%s %s %s on rank %d%s, %s visit %d"):format(hit.element,
-    hit.is_repeat and "was written again as" or hit.count and "is" or "became", show.number(hit.value),
-    hit.rank, where, hit.count and "at" or "before", hit.visit)
+  local text = ("%s %s %s on rank %d%s, %s visit %d"):format(
+    hit.element,
+    hit.is_repeat and "was written again as" or hit.count and "is" or "became",
+    show.number(hit.value),
+    hit.rank,
+    where,
+    hit.count and "at" or "before",
+    hit.visit
+  )
   if hit.count and hit.count > 1 then text = ("%s, and so %d more"):format(text, hit.count - 1) end
   if hit.is_repeat then text = text .. "; rewatch() in the next run finds the first write" end
   if hit.lack then text = text .. "; there is no line, since " .. hit.lack end
@@ -70,7 +82,9 @@ end
 -- With no rank, that of the lowest rank which has it.
 function news:history(name, rank)
   local by_rank = self.series[name] or {}
-  for each in pairs(rank and {} or by_rank) do rank = math.min(rank or each, each) end
+  for each in pairs(rank and {} or by_rank) do
+    rank = math.min(rank or each, each)
+  end
   return by_rank[rank], rank
 end
 

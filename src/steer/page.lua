@@ -23,10 +23,14 @@ local function json(value)
   if type(value) ~= "table" then return value == nil and "null" or tostring(value) end
   local parts = {}
   if value[1] ~= nil or next(value) == nil then
-    for i, member in ipairs(value) do parts[i] = json(member) end
+    for i, member in ipairs(value) do
+      parts[i] = json(member)
+    end
     return "[" .. table.concat(parts, ",") .. "]"
   end
-  for key, member in pairs(value) do parts[#parts + 1] = json(key) .. ":" .. json(member) end
+  for key, member in pairs(value) do
+    parts[#parts + 1] = json(key) .. ":" .. json(member)
+  end
   return "{" .. table.concat(parts, ",") .. "}"
 end
 
@@ -38,7 +42,9 @@ local function latest(entries, keys)
   local list = {}
   for i = math.max(#entries - MOST_NEWS + 1, 1), #entries do
     list[#list + 1] = {}
-    for key in keys:gmatch("%S+") do list[#list][key] = entries[i][key] end
+    for key in keys:gmatch("%S+") do
+      list[#list][key] = entries[i][key]
+    end
   end
   return list
 end
@@ -51,16 +57,24 @@ function answers.state()
   state.hits = latest(api.news.hits, "text file line")
   state.messages = latest(api.news.messages, "text sort rank visit")
   state.snapshots, state.series = snapshots.list(), {}
-  for name in pairs(api.news.series) do table.insert(state.series, name) end
+  for name in pairs(api.news.series) do
+    table.insert(state.series, name)
+  end
   table.sort(state.series)
   return state
 end
 
 function answers.variables(form)
   local names = {}
-  for name in (form.names or ""):gmatch("[^\n]+") do names[#names + 1] = name end
-  local results, _, visit = ranks.ask { ask = "variables", rank = integer(form.rank) or 0,
-    most = MOST_VARIABLES, names = names }
+  for name in (form.names or ""):gmatch("[^\n]+") do
+    names[#names + 1] = name
+  end
+  local results, _, visit = ranks.ask {
+    ask = "variables",
+    rank = integer(form.rank) or 0,
+    most = MOST_VARIABLES,
+    names = names,
+  }
   for _, entry in ipairs(results[1]) do
     if entry.value ~= nil then entry.value = show.line(entry.value) end
   end
@@ -71,7 +85,9 @@ end
 function answers.history(form)
   api.news:read()
   local series, rank = api.news:history(form.name, integer(form.rank))
-  if not series then series, rank = api.news:history(form.name) end
+  if not series then
+    series, rank = api.news:history(form.name)
+  end
   local visits, values = {}, {}
   local count = series and #series.values or 0
   local stretch = (2 * count - 1) // MOST_PLOTTED + 1
@@ -91,8 +107,12 @@ end
 local function extent_of(section)
   local axes = {}
   for i, axis in ipairs(section.axes) do
-    axes[i] = { first = axis.lower + axis.from, count = axis.count, step = axis.step,
-      is_fixed = axis.is_fixed or false }
+    axes[i] = {
+      first = axis.lower + axis.from,
+      count = axis.count,
+      step = axis.step,
+      is_fixed = axis.is_fixed or false,
+    }
   end
   return { axes = axes, is_fortran = section.is_fortran or false }
 end
@@ -104,15 +124,20 @@ end
 -- The length of a text of JSON, that text, and doubles at a multiple of eight bytes.
 function answers.picture(form)
   local side = math.max(math.min(integer(form.size) or 1, LONGEST_SIDE), 1)
-  local picture = arrays.reduce(form.name, { side, side, 1 }, form.method == "owner" and "owner" or "mean",
-    integer(form.rank))
+  local picture = arrays.reduce(
+    form.name,
+    { side, side, 1 },
+    form.method == "owner" and "owner" or "mean",
+    integer(form.rank)
+  )
   local about = extent_of(picture.section)
   about.visit, about.shape = picture.visit, picture.shape
   local header = json(about)
   return string.pack("<s4", header .. (" "):rep(-(#header + 4) % 8)) .. picture.bytes
 end
 
-local WORDS = { ["true"] = true, ["false"] = false, nan = 0 / 0, inf = math.huge, ["-inf"] = -math.huge }
+local WORDS =
+  { ["true"] = true, ["false"] = false, nan = 0 / 0, inf = math.huge, ["-inf"] = -math.huge }
 
 function answers.set(form)
   local text = form.value or ""
@@ -140,12 +165,16 @@ function answers.pause()
   steer.pause()
 end
 
-answers.resume = function() steer.resume() end
+answers.resume = function()
+  steer.resume()
+end
 
 return {
   serve = function(question, ...)
     local form, pairs = {}, { ... }
-    for i = 1, #pairs, 2 do form[pairs[i]] = pairs[i + 1] end
+    for i = 1, #pairs, 2 do
+      form[pairs[i]] = pairs[i + 1]
+    end
     local answer = (answers[question] or fail("there is no such question"))(form)
     return type(answer) == "string" and answer or json(answer)
   end,

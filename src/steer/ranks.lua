@@ -6,10 +6,12 @@ local wire = require "parlens.wire"
 local ranks = {}
 
 local holds = 0
-local holder = setmetatable({}, { __close = function()
-  holds = holds - 1
-  if holds == 0 then client.release() end
-end })
+local holder = setmetatable({}, {
+  __close = function()
+    holds = holds - 1
+    if holds == 0 then client.release() end
+  end,
+})
 
 -- Keeps all ranks at one visit for as long as the result, a variable marked <close>, lives.
 function ranks.hold()
@@ -21,7 +23,9 @@ end
 function ranks.check(rank)
   if rank == nil then return nil end
   local whole = math.type(rank) and math.tointeger(rank)
-  if not whole or whole < 0 then fail("a rank is a whole number from 0, not %s", tostring(rank)) end
+  if not whole or whole < 0 then
+    fail("a rank is a whole number from 0, not %s", tostring(rank))
+  end
   return whole
 end
 
@@ -30,8 +34,11 @@ function ranks.ask(request)
   request.rank = ranks.check(request.rank)
   local replies = client.ask(wire.pack { request })
   if request.rank and request.rank >= #replies then
-    fail("there is no rank %d; the job has %s", request.rank,
-      #replies == 1 and "only rank 0" or ("ranks 0 to %d"):format(#replies - 1))
+    fail(
+      "there is no rank %d; the job has %s",
+      request.rank,
+      #replies == 1 and "only rank 0" or ("ranks 0 to %d"):format(#replies - 1)
+    )
   end
   local results, owners, problems, visit = {}, {}, {}, nil
   for i, bytes in ipairs(replies) do
@@ -62,7 +69,9 @@ end
 -- A list by rank, from 0.
 function ranks.by_rank(results, owners)
   local all = {}
-  for i, result in ipairs(results) do all[owners[i]] = result end
+  for i, result in ipairs(results) do
+    all[owners[i]] = result
+  end
   return all
 end
 

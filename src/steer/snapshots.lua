@@ -13,7 +13,9 @@ function snapshots.directory()
 end
 
 function snapshots.path(name, visit)
-  local escaped = name:gsub("[^%w_.,:()%[%]-]", function(byte) return ("%%%02X"):format(byte:byte()) end)
+  local escaped = name:gsub("[^%w_.,:()%[%]-]", function(byte)
+    return ("%%%02X"):format(byte:byte())
+  end)
   return ("%s/%s@%d.npy"):format(snapshots.directory(), escaped, visit)
 end
 
@@ -22,11 +24,15 @@ function snapshots.list()
   for _, file in ipairs(client.list(snapshots.directory())) do
     local escaped, digits = file:match("^(.+)@(%d+)%.npy$")
     if escaped and math.tointeger(tonumber(digits)) then
-      local name = escaped:gsub("%%(%x%x)", function(hex) return string.char(tonumber(hex, 16)) end)
+      local name = escaped:gsub("%%(%x%x)", function(hex)
+        return string.char(tonumber(hex, 16))
+      end)
       all[#all + 1] = { name = name .. "@" .. digits, array = name, visit = tonumber(digits) }
     end
   end
-  table.sort(all, function(a, b) return a.array < b.array or a.array == b.array and a.visit < b.visit end)
+  table.sort(all, function(a, b)
+    return a.array < b.array or a.array == b.array and a.visit < b.visit
+  end)
   return all
 end
 
@@ -54,8 +60,11 @@ function snapshots.find(text)
   local visit = math.tointeger(tonumber(digits)) or -1
   local path = snapshots.path(name, visit)
   if latest.path ~= path then
-    latest = { path = path, section = snapshots.read(path)
-      or fail("there is no snapshot %s@%s; snapshots() lists them", name, digits) }
+    latest = {
+      path = path,
+      section = snapshots.read(path)
+        or fail("there is no snapshot %s@%s; snapshots() lists them", name, digits),
+    }
   end
   return sections.select(latest.section, parse.name("snapshot" .. rest).steps, constant), visit
 end
@@ -72,7 +81,8 @@ function snapshots.answer(section, request)
     section.summary = kernels.summarise(section)
   elseif request.ask == "reduce" then
     if request.method == "owner" then fail("a snapshot does not say which rank had what") end
-    section.cells = kernels.reduce(section, sections.coarser(section, request.most), request.method, 0)
+    section.cells =
+      kernels.reduce(section, sections.coarser(section, request.most), request.method, 0)
   end
   return section
 end

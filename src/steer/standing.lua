@@ -28,7 +28,9 @@ function standing.eval(script, rank)
 end
 
 local function with_new_id(request)
-  return function(last_ids) request.id = math.max(table.unpack(last_ids)) + 1 end
+  return function(last_ids)
+    request.id = math.max(table.unpack(last_ids)) + 1
+  end
 end
 
 function standing.detach(id)
@@ -37,7 +39,9 @@ function standing.detach(id)
 end
 
 function standing.attach(script, point)
-  if point ~= nil and type(point) ~= "string" then fail("attach takes a script, and then a point's name") end
+  if point ~= nil and type(point) ~= "string" then
+    fail("attach takes a script, and then a point's name")
+  end
   local request = { ask = "attach", code = code_of(script), point = point }
   local _ <close> = ranks.hold()
   local worked, problem = pcall(ranks.change, request, with_new_id(request))
@@ -56,7 +60,12 @@ local function bounds_of(condition)
   if condition == "nonfinite" then return -LARGEST, LARGEST end
   local range = type(condition) == "table" and condition or {}
   local least, most = range.min or -math.huge, range.max or math.huge
-  if (range.min or range.max) and type(least) == "number" and type(most) == "number" and least <= most then
+  if
+    (range.min or range.max)
+    and type(least) == "number"
+    and type(most) == "number"
+    and least <= most
+  then
     return least, most
   end
   fail('a condition is "nan", "nonfinite", "written", or a range such as {min = 0, max = 1}')
@@ -65,14 +74,26 @@ end
 function standing.watch(name, condition, options)
   condition, options = condition or "written", options or {}
   for key in pairs(type(options) == "table" and options or { true }) do
-    if key ~= "stop" and key ~= "rank" then fail("the options of watch are {stop = false, rank = N}") end
+    if key ~= "stop" and key ~= "rank" then
+      fail("the options of watch are {stop = false, rank = N}")
+    end
   end
   local least, most = bounds_of(condition)
-  local request = { ask = "watch", name = name, condition = condition, least = least, most = most,
-    takes_any = condition == "written", stops = options.stop ~= false, rank = options.rank }
+  local request = {
+    ask = "watch",
+    name = name,
+    condition = condition,
+    least = least,
+    most = most,
+    takes_any = condition == "written",
+    stops = options.stop ~= false,
+    rank = options.rank,
+  }
   local lacks = ranks.change(request, with_new_id(request))
   if lacks[1] then
-    io.stderr:write(("parlens: %s is tested only at points, and so with no line: %s\n"):format(name, lacks[1]))
+    io.stderr:write(
+      ("parlens: %s is tested only at points, and so with no line: %s\n"):format(name, lacks[1])
+    )
   end
   return request.id
 end
@@ -88,8 +109,11 @@ function standing.rewatch(run, options)
   earlier:read()
   local hit = earlier.hits[1] or fail("no watch was hit in %s", run)
   if hit.layout then arrays.distribute(hit.element:match("^[%w_]+"), hit.layout) end
-  return standing.watch(hit.element, hit.condition,
-    { rank = hit.is_local and hit.rank or nil, stop = (options or {}).stop })
+  return standing.watch(
+    hit.element,
+    hit.condition,
+    { rank = hit.is_local and hit.rank or nil, stop = (options or {}).stop }
+  )
 end
 
 return standing

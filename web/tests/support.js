@@ -48,6 +48,10 @@ export function execute(program, ...words) {
   return execFileSync(program, words.map(String), { ...options, timeout: 90_000 });
 }
 
+export function steer(run, script) {
+  return execute(PARLENS, "steer", run, "-e", script);
+}
+
 export function rowsOf(...words) {
   return JSON.parse(execute(PARLENS, ...words, "--format", "json"));
 }
@@ -66,7 +70,13 @@ function programFile(source) {
 
 export function compile(source) {
   const program = join(scratch, basename(source, ".c"));
-  const flags = ["-O2", "-g", "-fno-optimize-sibling-calls", "-L", join(BUILD, "lib")];
+  const flags = [
+    "-O2",
+    "-g",
+    "-fno-optimize-sibling-calls",
+    `-I${BUILD}/include`,
+    `-L${BUILD}/lib`,
+  ];
   execute("mpicc.openmpi", programFile(source), "-o", program, ...flags, "-lparlens", "-lm");
   return program;
 }

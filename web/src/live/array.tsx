@@ -197,7 +197,15 @@ function Viewing(props: {
         {isLive && rank === undefined && (
           <button onClick={() => desk.act("snapshot", { name })}>Snapshot</button>
         )}
-        {isLive && <button onClick={() => desk.act("watch", { name })}>Stop at NaN</button>}
+        {isLive && (
+          <button
+            onClick={() =>
+              desk.act("watch", { name }, `Watching ${name}: the job stops when it has a NaN.`)
+            }
+          >
+            Stop at NaN
+          </button>
+        )}
         {kept.length > 0 && <Moments kept={kept} shown={snapshot} isLive={isLive} />}
       </div>
       {error !== undefined && <Empty title="This cannot be shown">{error}</Empty>}

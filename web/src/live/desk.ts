@@ -10,8 +10,8 @@ export interface Desk {
   rank: number;
   /** Changes whenever a job that is not running may look different. */
   key: string;
-  /** Gives an order. Its error is shown. */
-  act: (question: string, form?: Form) => void;
+  /** Gives an order. Its error is shown, or else `success`. */
+  act: (question: string, form?: Form, success?: string) => void;
 }
 
 export function isThere({ now }: Desk): boolean {

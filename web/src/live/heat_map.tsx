@@ -26,8 +26,12 @@ function colourOfRank(rank: number): number[] {
 function rangeOf(cells: Float64Array): { least: number; most: number; hasNan: boolean } {
   let [least, most, hasNan] = [Infinity, -Infinity, false];
   for (const value of cells) {
-    if (!Number.isFinite(value)) hasNan = true;
-    else [least, most] = [Math.min(least, value), Math.max(most, value)];
+    if (!Number.isFinite(value)) {
+      hasNan = true;
+    } else {
+      if (value < least) least = value;
+      if (value > most) most = value;
+    }
   }
   return { least, most, hasNan };
 }

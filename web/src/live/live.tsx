@@ -104,7 +104,7 @@ function News({ now }: { now: JobState }): JSX.Element | null {
   );
 }
 
-function Inside({ desk, error }: { desk: Desk; error?: string }): JSX.Element {
+function Inside({ desk, word }: { desk: Desk; word?: string }): JSX.Element {
   const names = addedNames(desk).join("\n");
   const ask = async (): Promise<{ visit?: number; variables: Variable[] }> =>
     isThere(desk) ? desk.job.ask("variables", { rank: desk.rank, names }) : { variables: [] };
@@ -114,9 +114,9 @@ function Inside({ desk, error }: { desk: Desk; error?: string }): JSX.Element {
     <>
       <Controls desk={desk} visit={inside.value?.visit} />
       <div class="page">
-        {error !== undefined && (
+        {word !== undefined && (
           <p class="note" role="alert">
-            {error}
+            {word}
           </p>
         )}
         <div class="columns">
@@ -133,7 +133,7 @@ function Inside({ desk, error }: { desk: Desk; error?: string }): JSX.Element {
 }
 
 function Steered({ scene, job }: { scene: Scene; job: Job }): JSX.Element {
-  const [deeds, setDeeds] = useState<{ count: number; error?: string }>({ count: 0 });
+  const [deeds, setDeeds] = useState<{ count: number; word?: string }>({ count: 0 });
   const [hasEnded, setEnded] = useState(false);
   const ask = async (): Promise<JobState> => {
     const now = await job.ask<JobState>("state");
@@ -143,17 +143,16 @@ function Steered({ scene, job }: { scene: Scene; job: Job }): JSX.Element {
   const { value: now, error } = usePolled(`${deeds.count}`, ask, hasEnded ? undefined : 300);
   if (!now)
     return error === undefined ? <></> : <Empty title="The job cannot be reached">{error}</Empty>;
-  const act = (question: string, form?: Form): void => {
-    const end = (problem?: string): void =>
-      setDeeds((old) => ({ count: old.count + 1, error: problem }));
+  const act = (question: string, form?: Form, success?: string): void => {
+    const end = (word?: string): void => setDeeds((old) => ({ count: old.count + 1, word }));
     job.ask(question, form).then(
-      () => end(),
+      () => end(success),
       (problem) => end(messageOf(problem)),
     );
   };
   const rank = Math.max(Math.min(Math.floor(Number(scene.state.rank)) || 0, now.ranks - 1), 0);
   const key = JSON.stringify([deeds.count, rank, now.state, now.state === "running" || now.visit]);
-  return <Inside desk={{ job, now, state: scene.state, rank, key, act }} error={deeds.error} />;
+  return <Inside desk={{ job, now, state: scene.state, rank, key, act }} word={deeds.word} />;
 }
 
 export function Live({ scene }: { scene: Scene }): JSX.Element {
