@@ -1,7 +1,15 @@
 #include "live/memory.h"
 
+#include <sys/mman.h>
+
 #include "base/array.h"
 #include "format/live.h"
+
+enum {
+    MANY_PAGES = 4,
+    POPULATE_READ = 22, /* MADV_POPULATE_READ, which older headers lack */
+    POPULATE_WRITE = 23
+};
 
 /* Origins that are no addresses. */
 enum {
@@ -59,6 +67,11 @@ const char *pl_check_memory(uintptr_t address, size_t size, bool writes)
         return check_copy(copy, address - (uintptr_t)copy->bytes, size, writes);
     if (address < PL_PAGE)
         return "lies behind a null pointer";
+    /* One call for all pages, from Linux 5.14 on. It fails if any is not there. */
+    if (size > (size_t)MANY_PAGES * PL_PAGE &&
+        madvise((void *)(address / PL_PAGE * PL_PAGE), size + address % PL_PAGE,
+                writes ? POPULATE_WRITE : POPULATE_READ) == 0)
+        return NULL;
     for (uintptr_t at = address; at - address < size; at = (at | (PL_PAGE - 1)) + 1) {
         if (!pl_is_readable(at))
             return "reaches into memory that the program does not have";

@@ -65,9 +65,10 @@ void pl_points_configure(void)
 
 static const char *reach(struct point *point)
 {
-    if (PL_UNLIKELY(!point->was_reached) && !atomic_exchange(&point->was_reached, true))
-        pl_define_figure(PL_FIGURE_POINTS_REACHED, points.reached |= UINT64_C(1)
-                                                                     << (point - points.at));
+    if (PL_UNLIKELY(!point->was_reached) && !atomic_exchange(&point->was_reached, true)) {
+        points.reached |= UINT64_C(1) << (point - points.at);
+        pl_define_figure(PL_FIGURE_POINTS_REACHED, points.reached);
+    }
     return point->name;
 }
 

@@ -2,6 +2,7 @@
  * token, and refuses a Host that is not local, as one of a rebound DNS name would be. It has no
  * document root: all that it sends is the page, or an answer of view/routes.h. */
 #include <civetweb.h>
+#include <errno.h>
 #include <stdio.h>
 #include <sys/random.h>
 
@@ -10,7 +11,8 @@
 #include "view/routes.h"
 
 enum {
-    LARGEST_FORM = 4 << 20
+    LARGEST_FORM = 4 << 20,
+    STACK_BYTES = 8 << 20
 };
 
 static struct {
@@ -61,6 +63,34 @@ static const char *after_token(const char *path)
     return difference ? NULL : path + length + 2;
 }
 
+struct errand {
+    struct pl_request request;
+    pl_buffer *out;
+};
+
+static void *run_errand(void *context)
+{
+    struct errand *errand = context;
+    return pl_answer_request(&errand->request, errand->out);
+}
+
+/* CivetWeb's threads have stacks of 100 kB, which libdw overruns. */
+static struct pl_error *answer_on_large_stack(struct errand *errand)
+{
+    pthread_t thread;
+    pthread_attr_t attributes;
+    void *error = NULL;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, STACK_BYTES);
+    errno = pthread_create(&thread, &attributes, run_errand, errand);
+    if (errno)
+        error = pl_system_errorf("cannot start a thread");
+    else
+        pthread_join(thread, &error);
+    pthread_attr_destroy(&attributes);
+    return error;
+}
+
 static int answer(struct mg_connection *connection, const char *route)
 {
     const struct mg_request_info *info = mg_get_request_info(connection);
@@ -71,8 +101,8 @@ static int answer(struct mg_connection *connection, const char *route)
     if (size && mg_read(connection, form, size) != (int)size)
         return refuse(connection, 400, "The request is cut short.");
     PL_AUTO_BUFFER out = {0};
-    struct pl_request request = {route, form, server.runs, server.options.run_count};
-    struct pl_error *error = pl_answer_request(&request, &out);
+    struct pl_error *error = answer_on_large_stack(
+        &(struct errand){{route, form, server.runs, server.options.run_count}, &out});
     int status = error ? refuse(connection, 400, error->message)
                        : respond(connection, 200,
                                  pl_matches(route, "picture field") ? "application/octet-stream"

@@ -18,7 +18,7 @@ async function type(page, label, text) {
 
 async function awaitValue(page, label, value) {
   const isSo = ([label, value]) =>
-    document.querySelector(`[aria-label="${label}"]`)?.value === value;
+    document.querySelector(`input[aria-label="${label}"]`)?.value === value;
   await page.waitForFunction(isSo, [label, value]);
 }
 

@@ -1,5 +1,6 @@
 // An array of the job, or a snapshot of one.
 import type { JSX } from "preact";
+import { useRef } from "preact/hooks";
 import { count } from "../format";
 import { adjust, go } from "../state";
 import { Card, Empty, Menu, Note, Switch, type Choices } from "../ui/parts";
@@ -11,6 +12,8 @@ import type { Extent, Field, Snapshot, Variable } from "./job";
 import { usePolled } from "./polling";
 
 const MOST_CELLS_ACROSS = 512;
+/** A moving picture gets half as many while frames take longer than this, as through a tunnel. */
+const SLOW_FRAME_MS = 60;
 const TABLE_SIDE = 24;
 const FRAME_MS = 40;
 
@@ -131,6 +134,7 @@ function Viewing(props: {
     ...(await job.ask<Extent>("describe", { name: source, rank })),
     source,
   }));
+  const frameMs = useRef(0);
   const whole = extent.value?.source === source ? extent.value : undefined;
   const ask = async (): Promise<Shown | undefined> => {
     if (!whole) return undefined;
@@ -140,10 +144,11 @@ function Viewing(props: {
       rank,
       method: look === "owners" ? "owner" : "mean",
     };
-    const field = await job.field({
-      ...form,
-      size: look === "table" ? TABLE_SIDE : MOST_CELLS_ACROSS,
-    });
+    const start = performance.now();
+    const isDraft = desk.now.state === "running" && !snapshot && frameMs.current > SLOW_FRAME_MS;
+    const size = look === "table" ? TABLE_SIDE : MOST_CELLS_ACROSS / (isDraft ? 2 : 1);
+    const field = await job.field({ ...form, size });
+    frameMs.current += ((performance.now() - start) * (isDraft ? 2 : 1) - frameMs.current) / 4;
     return { field, look, subscripts };
   };
   const every =

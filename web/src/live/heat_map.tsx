@@ -25,7 +25,8 @@ function colourOfRank(rank: number): number[] {
 
 function rangeOf(cells: Float64Array): { least: number; most: number; hasNan: boolean } {
   let [least, most, hasNan] = [Infinity, -Infinity, false];
-  for (const value of cells) {
+  for (let i = 0; i < cells.length; i++) {
+    const value = cells[i] ?? 0;
     if (!Number.isFinite(value)) {
       hasNan = true;
     } else {

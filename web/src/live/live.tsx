@@ -108,7 +108,7 @@ function Inside({ desk, word }: { desk: Desk; word?: string }): JSX.Element {
   const names = addedNames(desk).join("\n");
   const ask = async (): Promise<{ visit?: number; variables: Variable[] }> =>
     isThere(desk) ? desk.job.ask("variables", { rank: desk.rank, names }) : { variables: [] };
-  const inside = usePolled(`${desk.key} ${names}`, ask, pace(desk, 500));
+  const inside = usePolled(`${desk.key} ${names}`, ask, pace(desk, 1000));
   const variables = inside.value?.variables;
   return (
     <>

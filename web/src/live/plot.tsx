@@ -74,7 +74,7 @@ export function Plot({ desk }: { desk: Desk }): JSX.Element {
   const frame = useRef<HTMLDivElement>(null);
   const { width } = useSize(frame);
   const ask = (): Promise<Series> => desk.job.ask("history", { name, rank: desk.rank });
-  const { value } = usePolled(`${desk.key} ${name}`, ask, pace(desk, 500));
+  const { value } = usePolled(`${desk.key} ${name}`, ask, name ? pace(desk, 500) : undefined);
   const hint = name
     ? `On rank ${value?.rank ?? 0}, over the visits.`
     : "Press Plot beside a number, or use track() or record() in a script.";

@@ -13,17 +13,20 @@ export function usePolled<T>(key: string, ask: () => Promise<T>, everyMs?: numbe
     let isWanted = true;
     let timer: ReturnType<typeof setTimeout>;
     const look = async (isFirst: boolean): Promise<void> => {
-      let due = performance.now() + (everyMs ?? 0);
-      if (isFirst || !document.hidden) {
-        const answer = await latest.current().then(
-          (value) => ({ value, error: undefined }),
-          (error) => ({ error: messageOf(error) }),
-        );
-        if (isWanted) setLast(answer);
-        if (answer.error) due += AFTER_ERROR_MS;
-      }
-      if (isWanted && everyMs !== undefined)
-        timer = setTimeout(() => void look(false), due - performance.now());
+      const start = performance.now();
+      const answer =
+        isFirst || !document.hidden
+          ? await latest.current().then(
+              (value) => ({ value, error: undefined }),
+              (error) => ({ error: messageOf(error) }),
+            )
+          : undefined;
+      if (!isWanted) return;
+      const pause = answer?.error ? AFTER_ERROR_MS : start + (everyMs ?? 0) - performance.now();
+      // The job works on the next answer while this one is drawn.
+      if (everyMs !== undefined && pause <= 0 && answer) void look(false);
+      else if (everyMs !== undefined) timer = setTimeout(() => void look(false), pause);
+      if (answer) setLast(answer);
     };
     void look(true);
     return () => {
