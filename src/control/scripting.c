@@ -60,6 +60,7 @@ int pl_lua_fail(lua_State *lua, const char *format, ...)
     char message[1024];
     va_list arguments;
     va_start(arguments, format);
+    /* NOLINTNEXTLINE(clang-analyzer-valist.Uninitialized): it was started above */
     vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
     lua_pushstring(lua, message);

@@ -170,7 +170,7 @@ bool pl_section_span(const struct pl_section *section, int64_t *from, int64_t *t
 static void load(struct pl_number_type type, uintptr_t address, int64_t stride, int64_t count,
                  double *out)
 {
-    switch (type.sort * 32 + type.size) {
+    switch ((size_t)type.sort * 32 + type.size) {
     case PL_NUMBER_SIGNED * 32 + 1:
         LOAD_ALL(int8_t);
     case PL_NUMBER_SIGNED * 32 + 2:

@@ -73,7 +73,7 @@ static bool has_replied(const struct pl_order *order, const struct pl_status *st
     return status->task == order->task;
 }
 
-static bool is_at_task(const struct pl_order *order, const struct pl_status *status)
+static bool has_arrived_at_task(const struct pl_order *order, const struct pl_status *status)
 {
     return has_replied(order, status) || is_at_target(order, status);
 }
@@ -356,11 +356,11 @@ struct pl_error *pl_job_wait(struct pl_steered_job *job, int64_t most_ns)
 
 /* Until all pass the test, or one wants the job stopped. */
 static struct pl_error *await_all(struct pl_steered_job *job, rank_test *has_arrived,
-                                  rank_test *is_done)
+                                  rank_test *has_finished)
 {
     struct vigil vigil = {0};
     struct pl_error *error = NULL;
-    for (int64_t since = now_ns(); !error && !all(job, is_done);) {
+    for (int64_t since = now_ns(); !error && !all(job, has_finished);) {
         if (job->order.stage < PL_STAGE_HELD && count(job, wants_stop))
             break;
         if (!(error = keep_vigil(job, &vigil, has_arrived)))
@@ -421,7 +421,7 @@ static struct pl_error *order_task(struct pl_steered_job *job, const void *task,
         error = pl_system_errorf("cannot write %s", path);
     if (error || (error = pl_job_give(job, order)))
         return let_go(job, error);
-    return await_all(job, is_at_task, has_replied);
+    return await_all(job, has_arrived_at_task, has_replied);
 }
 
 static struct pl_error *load_replies(const struct pl_steered_job *job, pl_replies *out)

@@ -41,9 +41,10 @@ int main(int argc, char **argv)
     row_count = (int[]){4, 0, 3, 2}[rank];
     rows = calloc(5, sizeof *rows);
     double *block = calloc(15, sizeof *block);
-    for (size_t i = 0; i < 15; i++) {
-        rows[i / 3] = block + i / 3 * 3;
-        block[i] = 10 * (first_row + (int)i / 3) + (int)i % 3;
+    for (int i = 0; i < 5; i++) {
+        rows[i] = block + 3L * i;
+        for (int j = 0; j < 3; j++)
+            rows[i][j] = 10 * (first_row + i) + j;
     }
     for (int step = 0; step < 100; step++) {
         parlens_point("step");
