@@ -131,6 +131,12 @@ void pl_steering_watch_stop(struct pl_steering_watch *watch)
     watch->must_end = true;
     if (watch->has_thread)
         pthread_join(watch->thread, NULL);
-    if (pl_setting_value(PL_SETTING_STEER))
-        pl_end_steering(watch->run);
+    if (!pl_setting_value(PL_SETTING_STEER))
+        return;
+    pl_end_steering(watch->run);
+    struct pl_steered_job job PL_CLEANUP(pl_job_deinit);
+    if (!pl_failed(pl_job_init(&job, watch->run)) && !pl_failed(pl_job_look(&job)) &&
+        !pl_job_visits(&job) && !*pl_setting_text(PL_SETTING_POINTS))
+        pl_say("note: the program called no parlens_point; name a line to steer it at with --point "
+               "FILE:LINE");
 }

@@ -56,7 +56,7 @@ local function encode_one(value, array, text)
     fail("%s has single precision, and cannot hold %s", text, value)
   end
   local fits, bytes = pcall(string.pack, "<" .. format, value)
-  if fits and (array.sort ~= "unsigned" or value >= 0) then return bytes end
+  if fits and (array.sort ~= "unsigned" or array.size == 8 or value >= 0) then return bytes end
   fail(
     "%s is %s integer of %d bits, and cannot hold %s",
     text,

@@ -43,9 +43,10 @@ struct pl_declaration {
 };
 
 struct pl_source_line {
-    const char *file; /* NULL if it is not known */
-    uint32_t line;
-    size_t depth; /* of the caller that has it */
+    const char *file;          /* NULL if it is not known */
+    uint32_t first_line, line; /* of its statement, and of the call */
+    size_t depth;              /* of the caller that has it */
+    bool is_through_runtime;
 };
 
 struct pl_host {

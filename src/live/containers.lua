@@ -86,4 +86,9 @@ function containers.open(value, text)
   return value.sort == "record" and #value.dims == 0 and memory.about(text, open, value) or value
 end
 
+-- The same for std::array alone, so that a row of those is an array of more dimensions.
+function containers.open_in_place(value, text)
+  return (value.type_name or ""):find("^array<") and containers.open(value, text) or value
+end
+
 return containers

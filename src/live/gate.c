@@ -11,7 +11,7 @@
 
 enum {
     PROGRESS_NAP_NS = 200000,
-    LONGEST_NAP_NS = 500000000
+    LONGEST_NAP_NS = 20000000 /* at most this much of a stop is lost if the job is killed */
 };
 
 static struct {

@@ -3,6 +3,7 @@
 #include "base/buffer.h"
 #include "base/cursor.h"
 #include "base/text.h"
+#include "live/statements.h"
 #include "symbols/code_owner.h"
 #include "symbols/tail_calls.h"
 
@@ -82,14 +83,20 @@ struct pl_live_module *pl_users_module(size_t number)
     return NULL;
 }
 
-struct pl_live_module *pl_users_module_at(uintptr_t address)
+static struct pl_live_module *module_at(uintptr_t address)
 {
     PL_EACH (each, modules.all) {
         struct pl_live_module *module = *each;
         if (module->is_loaded && address >= module->start && address < module->end)
-            return module->is_users ? module : NULL;
+            return module;
     }
     return NULL;
+}
+
+struct pl_live_module *pl_users_module_at(uintptr_t address)
+{
+    struct pl_live_module *module = module_at(address);
+    return module && module->is_users ? module : NULL;
 }
 
 struct pl_debug_info *pl_module_debug(struct pl_live_module *module)
@@ -148,6 +155,12 @@ static void find_line(void *context)
         pl_locate_callers(search->callers, search->count, search->callee, &search->found.depth);
     search->found.file = place.file;
     search->found.line = place.line;
+    search->found.first_line = place.file ? pl_first_line_of_statement(place.file, place.line) : 0;
+    for (size_t i = 0; i < search->found.depth; i++) {
+        const struct pl_live_module *module = module_at(search->callers[i]);
+        search->found.is_through_runtime |=
+            module && pl_code_owner_of(module->path) == PL_CODE_RUNTIME;
+    }
 }
 
 struct pl_source_line pl_find_line(const uintptr_t *callers, size_t count, const char *callee)

@@ -134,7 +134,7 @@ function read(value, text, depth, budget)
   elseif element.sort == "pointer" and #element.dims == 0 then
     return about(text, read_pointer, element)
   elseif element.sort == "other" then
-    fail("%s has a type that cannot be shown", text)
+    fail("%s has a type that cannot be shown; clang may need -fstandalone-debug", text)
   end
   return read(element, text, depth, budget)
 end
@@ -160,7 +160,10 @@ function values.write(value, new, text, only_checks)
   values.check_writable(value, text)
   local address, length = text_in(value)
   if address and type(new) == "string" then
-    local is_padded = value.sort == "text"
+    if value.dims[1] and value.dims[1].is_counted and #new ~= length then
+      fail("%s can be given only a text of its present length, %d", text, length)
+    end
+    local is_padded = value.sort == "text" or value.dims[1].is_counted
     local room = length - (is_padded and 0 or 1)
     if #new > room then fail("%s holds %d characters at most", text, room) end
     new = new .. (is_padded and " " or "\0"):rep(length - #new)

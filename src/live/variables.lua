@@ -41,7 +41,8 @@ function variables.names()
   table.sort(names)
   for _, each in ipairs(dwarf.names()) do
     local full = each.scope .. "::" .. each.name
-    if not seen[full] and not (seen[each.name] and each.scope == "") then
+    local is_mpis = each.name:find("^o?mpi_") or each.name:find("^_F%.")
+    if not is_mpis and not seen[full] and not (seen[each.name] and each.scope == "") then
       names[#names + 1] = seen[each.name] and full or each.name
     end
     seen[full], seen[each.name] = true, true
@@ -112,13 +113,14 @@ end
 function variables.as_array(value, text)
   value = containers.open(collapse(value, text), text)
   if value.sort ~= "pointer" or #value.dims > 0 then return value end
-  local array = follow(value, text)
+  local array = containers.open_in_place(follow(value, text), text)
   if (array.bytes or 0) == 0 then fail("the size of what %s points to is not known", text) end
   local room = not value.count and dwarf.allocated(array.address)
   table.insert(array.dims, 1, {
     stride = array.bytes,
     lower = 0,
     is_guess = not value.count,
+    is_counted = value.count ~= nil,
     count = value.count or room and room // array.bytes or nil,
   })
   return array
@@ -162,7 +164,13 @@ end
 local function subscript(value, step, before)
   for _, each in ipairs(step.subscripts) do
     if not any(value.dims, is_unpicked) then
-      if any(value.dims, is_open) then fail("%s: too many subscripts", step.text) end
+      if any(value.dims, is_open) then
+        fail(
+          variables.is_numeric(value) and "%s: too many subscripts"
+            or "%s: its rows lie apart, so pick one of them",
+          step.text
+        )
+      end
       value = variables.as_array(value, before)
     end
     local dim = any(value.dims, is_unpicked)

@@ -99,7 +99,7 @@ const char *pl_point_named(const char *name, size_t length)
 
 static bool is_on(const struct point *point, struct pl_source_line place)
 {
-    if (!point->file || !place.file || place.line != point->line ||
+    if (!point->file || !place.file || point->line < place.first_line || point->line > place.line ||
         !pl_ends_with(place.file, point->file))
         return false;
     size_t before = strlen(place.file) - strlen(point->file);
@@ -116,6 +116,9 @@ static const char *find_point(struct pl_thread *thread, const struct pl_call_typ
     size_t count = pl_unwind_callers(&thread->unwinder, NULL, callers);
     struct pl_source_line place = live->find_line(callers, count, type->name);
     *depth = place.depth;
+    /* A runtime uses files when it starts, which it may do on the very line. */
+    if (place.is_through_runtime && type->kind == PL_KIND_IO && type->traits & PL_LOCAL)
+        return NULL;
     for (struct point *point = points.at; point < points.at + points.count; point++) {
         const char *first = NULL;
         if (is_on(point, place) &&

@@ -1,6 +1,7 @@
 /* Starts and ends the measuring of a process. */
 #include "record/process.h"
 
+#include <dlfcn.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -8,6 +9,7 @@
 #include "base/hash.h"
 #include "base/launcher.h"
 #include "base/machine.h"
+#include "base/text.h"
 #include "format/settings.h"
 #include "record/calibrate.h"
 #include "record/context.h"
@@ -30,6 +32,16 @@ void pl_count_loss(enum pl_loss loss)
 {
     if (pl_recorder.measuring)
         __atomic_fetch_add(&pl_recorder.live->pulse.losses[loss], 1, __ATOMIC_RELAXED);
+}
+
+bool pl_beside_recorder(const char *name, char *out)
+{
+    Dl_info own;
+    if (!dladdr(&identity, &own) || strlen(own.dli_fname) + strlen(name) >= PATH_MAX)
+        return false;
+    size_t length = (size_t)(pl_base_name(own.dli_fname) - own.dli_fname);
+    memcpy(mempcpy(out, own.dli_fname, length), name, strlen(name) + 1);
+    return true;
 }
 
 uint64_t pl_ticks_in(int64_t nanoseconds, int64_t monotonic_ns, uint64_t ticks)

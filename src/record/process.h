@@ -44,6 +44,9 @@ void pl_process_stop(int reason);
 void pl_note_work_begins(void);
 void pl_note_work_ends(void);
 
+/* The path of another file of the installation. `out` has PATH_MAX bytes. */
+bool pl_beside_recorder(const char *name, char *out);
+
 void pl_count_loss(enum pl_loss loss);
 
 /* `monotonic_ns` and `ticks` are the two clocks now; they refine the rate. */

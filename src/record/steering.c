@@ -3,7 +3,6 @@
 #include <dlfcn.h>
 #include <pthread.h>
 
-#include "base/text.h"
 #include "format/settings.h"
 #include "record/define.h"
 #include "record/points.h"
@@ -75,12 +74,9 @@ static void note_time_stopped(void)
 /* A namespace of its own keeps Lua, libdw and their memory apart from the program's. */
 static void *open_library(void)
 {
-    Dl_info own;
-    char path[PATH_MAX + sizeof PL_LIVE_LIBRARY];
-    if (!dladdr(&steering, &own) || strlen(own.dli_fname) >= PATH_MAX)
+    char path[PATH_MAX];
+    if (!pl_beside_recorder(PL_LIVE_LIBRARY, path))
         return NULL;
-    size_t length = (size_t)(pl_base_name(own.dli_fname) - own.dli_fname);
-    memcpy(mempcpy(path, own.dli_fname, length), PL_LIVE_LIBRARY, sizeof PL_LIVE_LIBRARY);
     void *library = dlmopen(LM_ID_NEWLM, path, RTLD_NOW);
     return library ? library : dlopen(path, RTLD_NOW | RTLD_LOCAL);
 }
@@ -154,7 +150,9 @@ static void end_thread(void *visitor)
 bool pl_claim_points(struct pl_thread *thread)
 {
     struct pl_thread *none = NULL;
-    if (pl_steered_thread || !atomic_compare_exchange_strong(&pl_steered_thread, &none, thread))
+    bool is_in_team = thread->stream != 1 && thread->unwinder.origin.context;
+    if (is_in_team || pl_steered_thread ||
+        !atomic_compare_exchange_strong(&pl_steered_thread, &none, thread))
         return false;
     PL_KEEP_ERRNO;
     PL_BUSY;

@@ -91,7 +91,10 @@ static bool wants_stop(const struct pl_order *order, const struct pl_status *sta
 
 static struct pl_error *has_ended(const struct pl_steered_job *job)
 {
-    return pl_errorf("%s: the job has ended", job->run);
+    return pl_errorf("%s: the job has ended%s", job->run,
+                     pl_job_visits(job)
+                         ? ""
+                         : ", and reached no steering point; check --point, and build with -g");
 }
 
 static bool has_stage(const struct pl_steered_job *job, enum pl_stage stage)
@@ -128,19 +131,17 @@ static struct pl_error *await_answers(struct pl_steered_job *job)
 static struct pl_error *explain_delay(const struct pl_steered_job *job, rank_test *has_arrived)
 {
     struct pl_short_text patience = pl_show_seconds((double)job->patience_ns / 1e9);
-    uint64_t visits = 0;
-    PL_EACH (rank, job->ranks)
-        visits += rank->status.visits;
     if (!count(job, has_arrived))
         return pl_errorf("no rank reached a steering point within %s; %s", patience.text,
-                         visits ? "if a step takes longer, raise patience()"
-                                : "none has been visited yet, so check --point or parlens_point");
+                         pl_job_visits(job)
+                             ? "if a step takes longer, raise patience()"
+                             : "none has been visited yet, so check --point or parlens_point");
     PL_AUTO_FREE char *late = name_others(job, has_arrived);
-    return pl_errorf(
-        "%s did not reach visit %" PRIu64 " within %s of the others, so all were released; "
-        "every rank must visit a point equally often, and if a step takes longer, raise "
-        "patience() or PARLENS_PATIENCE",
-        late, job->order.target, patience.text);
+    return pl_errorf("%s did not reach visit %" PRIu64
+                     " within %s of the others, so all were released; "
+                     "ranks must visit a point equally often, and not need what another sends "
+                     "after it; if a step just takes longer, raise patience() or PARLENS_PATIENCE",
+                     late, job->order.target, patience.text);
 }
 
 /* Keeps the time of a wait at a target. */

@@ -209,6 +209,14 @@ struct pl_error *pl_job_look(struct pl_steered_job *job)
     return error;
 }
 
+uint64_t pl_job_visits(const struct pl_steered_job *job)
+{
+    uint64_t visits = 0;
+    PL_EACH (rank, job->ranks)
+        visits += rank->status.visits;
+    return visits;
+}
+
 bool pl_job_has_ended(const struct pl_steered_job *job)
 {
     bool is_any_gone = false;

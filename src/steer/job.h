@@ -36,6 +36,7 @@ char *pl_job_file(const struct pl_steered_job *job, const char *name);
 
 /* Reads the order and every status again. */
 struct pl_error *pl_job_look(struct pl_steered_job *job);
+uint64_t pl_job_visits(const struct pl_steered_job *job); /* of all ranks together */
 bool pl_job_has_ended(const struct pl_steered_job *job);
 
 /* Only the holder of the lock may give an order. Its serial and patience are filled in. */

@@ -100,4 +100,6 @@ def test_the_recorder_exports_only_what_it_intercepts():
         *FOR_RUNTIMES_TO_CALL.split(),
         "__gmon_start__",
         "parlens_tool_annotate",
+        "parlens_tool_declare",
+        "parlens_tool_point",
     }

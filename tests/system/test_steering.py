@@ -304,3 +304,12 @@ def test_the_prompt(tmp_path):
     assert "step_until(" in result.stdout
     assert "did you mean 'counter'?" in result.stderr
     assert "the job stays stopped" in result.stderr
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_a_parallel_region_is_a_point(tmp_path, compiler):
+    program = build_with_library(WORK, None, "-fopenmp", "-O0", compiler=compiler)
+    point = f"work.c:{line_of(WORK, 'spoil') - 2}"
+    with steered(tmp_path, [program], "--pause", "--point", point) as job:
+        assert job.value("get('counter')", "step(4)") == 5
+        job.run_out()

@@ -2,7 +2,7 @@
 
 import numpy
 import pytest
-from harness import launch
+from harness import ROOT, launch
 from steering import build_with_library, steered
 
 C_VALUES = {
@@ -111,6 +111,7 @@ def test_variables_of_cpp(tmp_path, compiler):
         "rows": [[1, 2], [3, 4, 5]],
         "rows[1][2]": 5,
         "empty": [],
+        "pairs[:, 1]": [2, 4],
         "corner": [1, 2],
         "name": "a name too long to lie in the string",
         "owned->id": 7,
@@ -124,6 +125,7 @@ def test_variables_of_cpp(tmp_path, compiler):
         assert dict(zip(values, job.get(*values))) == values
         assert "is ambiguous; say " in job.refusal("get('gravity')")
         assert "index 3 is outside 0 to 2" in job.refusal("set('weights[3]', 0)")
+        assert "its present length" in job.refusal("set('name', 'short')")
         job.do("set('id', 10) set('weights[1]', 6) set('physics::gravity', 1.6)")
         assert job.run_out().stdout == "12 6 1.6\n"
 
@@ -199,4 +201,14 @@ def test_every_layout(tmp_path):
         }.items():
             assert problem in job.refusal(f"distribute('cyclic', {{{layout}}})")
         assert job.get("cyclic[4]") == [4]
+        job.run_out()
+
+
+def test_a_statement_of_fortran_is_named_by_its_first_line(tmp_path):
+    source = ROOT / "examples" / "slab.f90"
+    lines = source.read_text().splitlines()
+    first = next(number for number, text in enumerate(lines, 1) if "call MPI_Sendrecv" in text)
+    command = launch("openmpi", 1, build_with_library(source, "openmpi"), 8, 5)
+    with steered(tmp_path, command, "--pause", "--point", f"slab.f90:{first}") as job:
+        assert job.value("get('step')", "step(4)") == 3
         job.run_out()

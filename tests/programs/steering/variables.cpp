@@ -26,6 +26,7 @@ struct Mesh : Base {
     std::vector<double> weights{0.5, 1.5, 2.5};
     std::vector<std::vector<int>> rows{{1, 2}, {3, 4, 5}};
     std::vector<int> empty;
+    std::vector<std::array<int, 2>> pairs{{{1, 2}}, {{3, 4}}};
     std::array<float, 2> corner{{1, 2}};
     std::string name = "a name too long to lie in the string";
     std::unique_ptr<Base> owned{new Base};
