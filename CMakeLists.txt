@@ -32,6 +32,7 @@ include(cmake/FindMpiHeaders.cmake)
 include(cmake/Recorder.cmake)
 include(cmake/Tool.cmake)
 include(cmake/Steering.cmake)
+include(cmake/Advisor.cmake)
 include(cmake/Viewer.cmake)
 include(cmake/Library.cmake)
 

@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import asdict
 from pathlib import Path
 
+from advice import bench_advice
 from conversions import bench_exchange
 from costs import bench_analyze, bench_calls, bench_lammps, bench_memory, bench_polls
 from debugging import bench_status
@@ -38,6 +39,7 @@ BENCHMARKS: dict[str, Callable[[Bench], Iterator[Figure]]] = {
     "status": bench_status,
     "viewer": bench_viewer,
     "steering": bench_steering,
+    "advice": bench_advice,
     "gains": bench_gains,
     "model-gains": bench_model_gains,
     "lammps-gain": bench_lammps_gain,

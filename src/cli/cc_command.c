@@ -2,12 +2,14 @@
 
 #include "base/child.h"
 #include "base/text.h"
+#include "cli/advise_build.h"
 #include "cli/command.h"
 #include "cli/program.h"
 #include "cli/sleds.h"
 
 enum {
-    OPTION_FUNCTIONS
+    OPTION_FUNCTIONS,
+    OPTION_ADVISE
 };
 
 typedef PL_ARRAY(char *) word_list;
@@ -72,13 +74,17 @@ static void add_clang_options(word_list *words)
 static struct pl_error *run_cc(const struct pl_arguments *arguments, int *status)
 {
     char *const *command = arguments->words;
-    if (!arguments->options[OPTION_FUNCTIONS])
-        return pl_errorf("say what to build for: parlens cc --functions -- %s ...", command[0]);
+    if (!arguments->options[OPTION_FUNCTIONS] == !arguments->options[OPTION_ADVISE])
+        return pl_errorf(
+            "say what to build for: parlens cc --functions -- %s ..., or else --advise",
+            command[0]);
     PL_AUTO_BUFFER answer = {0};
     struct pl_error *error = ask_version(command, &answer);
     if (error)
         return error;
     char *version = pl_buffer_text(&answer);
+    if (arguments->options[OPTION_ADVISE])
+        return pl_build_for_advice(command, count_compiler_words(command), version, status);
     word_list words PL_CLEANUP(release_words) = {0};
     PL_AUTO_FREE char *prober = pl_recorder_file(PL_PROBER_PROGRAM);
     PL_PUSH(words, command[0]);
@@ -111,13 +117,16 @@ static void explain(FILE *out)
 
 const struct pl_command pl_cc_command = {
     .name = "cc",
-    .usage = "--functions -- COMPILER ARGUMENTS...",
-    .summary = "Compile so that a run counts and times every call of a function",
-    .options =
-        {[OPTION_FUNCTIONS] = {"functions", NULL,
-                               "put a latent probe at the entry and exits of each function"}},
+    .usage = "--functions|--advise -- COMPILER ARGUMENTS...",
+    .summary = "Compile so that a run counts every call, or finds parallel loops",
+    .options = {[OPTION_FUNCTIONS] = {"functions", NULL,
+                                      "put a latent probe at the entry and exits of each function"},
+                [OPTION_ADVISE] = {"advise", NULL,
+                                   "follow every load and store, to find which loops could be "
+                                   "parallel; for clang-19, clang++-19 and flang-new-19"}},
     .explain = explain,
     .examples = "  parlens cc --functions -- mpicc -O2 -g solver.c -o solver\n"
+                "  parlens cc --advise -- clang-19 serial.c -o serial\n"
                 "  make FC='parlens cc --functions -- mpifort'\n"
                 "  cmake -DCMAKE_CXX_COMPILER_LAUNCHER='parlens;cc;--functions;--' ..\n",
     .least_words = 1,

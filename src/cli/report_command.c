@@ -1,4 +1,5 @@
 #include "base/text.h"
+#include "cli/advice_view.h"
 #include "cli/command.h"
 #include "cli/metric_views.h"
 #include "cli/selection.h"
@@ -12,6 +13,8 @@ enum {
     OPTION_ON_CPU,
     OPTION_ALL,
     OPTION_METRICS,
+    OPTION_MEASURED,
+    OPTION_CORES,
     OPTION_FORMAT
 };
 
@@ -126,12 +129,19 @@ static struct pl_error *report_with(const struct pl_arguments *arguments, struct
         return pl_errorf("--on-cpu changes the times of functions and calls, and not the view %s; "
                          "use flat, tree, structure, lines or balance",
                          view->name);
+    const char *measured = arguments->options[OPTION_MEASURED];
+    const char *cores = arguments->options[OPTION_CORES];
+    bool is_advice = pl_equal(view->name, "advice");
+    if ((measured || cores) && !is_advice)
+        return pl_errorf("--measured and --cores are for the view advice, and not %s", view->name);
     struct pl_fill_options options = {report->window, arguments->options[OPTION_RAW],
                                       pl_show_progress,
                                       .on_cpu = arguments->options[OPTION_ON_CPU]};
     error = pl_tables_open(arguments->words[0], &options, false, &report->tables);
     pl_end_progress();
     if (error || (error = pl_load_metrics(report->tables, metrics)))
+        return error;
+    if (is_advice && (error = pl_prepare_advice(report, measured, cores)))
         return error;
     pl_report_add_functions(report);
     if ((error = check_selection(report, arguments)))
@@ -175,6 +185,9 @@ const struct pl_command pl_report_command = {
          [OPTION_METRICS] =
              {"metrics", "FILE",
               "show metrics of your own, written as CREATE VIEW statements; VIEW names one"},
+         [OPTION_MEASURED] = {"measured", "RUN",
+                              "for advice: take real times from this ordinary run of the program"},
+         [OPTION_CORES] = {"cores", "N", "for advice: predict the speed-up on this many cores (8)"},
          [OPTION_FORMAT] = PL_FORMAT_OPTION},
     .explain = explain,
     .examples = "  parlens report solver-1.parlens\n"

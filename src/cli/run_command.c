@@ -331,7 +331,11 @@ const struct pl_command pl_run_command = {
          [OPTION_POINT] = {"point", "NAME|FILE:LINE",
                            "steer it there: at a parlens_point of that name, or at the measured "
                            "call on that line; may be repeated"},
-         [OPTION_PAUSE] = {"pause", NULL, "stop at the first steering point"}},
+         [OPTION_PAUSE] = {"pause", NULL, "stop at the first steering point"},
+         [OPTION_ADVICE] = {"advice", "KEY=VALUE,...",
+                            "for a program built by parlens cc --advise: processors; the costs "
+                            "arithmetic, divide, function, memory and sync; reuse=yes; "
+                            "within=ROUTINE; from and to, in operations; limit=SIZE"}},
     .explain = explain,
     .examples = "  parlens run -- mpirun -n 4 ./solver input\n"
                 "  parlens run -o big.parlens --trace-limit 50M -- mpiexec -n 64 python3 sim.py\n"

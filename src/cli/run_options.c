@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "cli/counter_names.h"
 #include "cli/terminal.h"
+#include "format/advice.h"
 #include "format/settings.h"
 
 void pl_warn_of_unknown_settings(void)
@@ -80,6 +81,23 @@ static struct pl_error *apply_counters(const struct pl_arguments *arguments)
     return error;
 }
 
+static struct pl_error *apply_advice(const struct pl_arguments *arguments)
+{
+    PL_AUTO_BUFFER settings = {0};
+    PL_EACH (given, arguments->given)
+        if (given->index == OPTION_ADVICE)
+            pl_buffer_printf(&settings, "%s,", given->value);
+    const char *wrong =
+        pl_parse_advice_options(pl_buffer_text(&settings), &(struct pl_advice_options){0});
+    if (wrong)
+        return pl_errorf("--advice cannot take '%.*s'; parlens run --help lists its settings, such "
+                         "as processors=8",
+                         (int)strcspn(wrong, ","), wrong);
+    if (settings.count)
+        setenv(pl_settings[PL_SETTING_ADVICE].name, pl_buffer_text(&settings), 1);
+    return NULL;
+}
+
 double pl_hang_after(const struct pl_arguments *arguments)
 {
     const char *text = arguments->options[OPTION_HANG_AFTER];
@@ -96,5 +114,7 @@ struct pl_error *pl_apply_run_options(const struct pl_arguments *arguments)
         return pl_errorf("--other-branch needs the run that has the race; add --replay RUN");
     unsetenv(pl_settings[PL_SETTING_REPLAY].name);
     struct pl_error *error = apply_settings(arguments);
-    return error || (error = apply_patterns(arguments)) ? error : apply_counters(arguments);
+    return error || (error = apply_patterns(arguments)) || (error = apply_advice(arguments))
+               ? error
+               : apply_counters(arguments);
 }

@@ -20,7 +20,8 @@ enum {
     OPTION_OTHER_BRANCH,
     OPTION_STEER,
     OPTION_POINT,
-    OPTION_PAUSE
+    OPTION_PAUSE,
+    OPTION_ADVICE
 };
 
 /* Checks them, and puts them into this process's environment. */

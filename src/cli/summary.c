@@ -5,8 +5,10 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "cli/advice_view.h"
 #include "cli/problems.h"
 #include "cli/quote.h"
+#include "results/outlook.h"
 #include "view/viewer.h"
 
 enum {
@@ -289,9 +291,15 @@ static void print_next_steps(struct pl_summary *summary)
 
 struct pl_error *pl_print_summary(struct pl_report *report, const struct pl_view *view)
 {
-    (void)view;
     struct pl_summary summary = {.report = report, .screen = &report->screen};
     print_heading(&summary);
+    /* The times of a build for advice are not the program's. */
+    if (!summary.error && pl_has_advice(report->tables)) {
+        struct pl_error *error = pl_prepare_advice(report, NULL, NULL);
+        pl_report_add_functions(report);
+        fputc('\n', report->screen.file);
+        return error ? error : pl_print_advice(report, view);
+    }
     bool is_wrecked = pl_print_problems(&summary, PL_FATAL_KINDS);
     print_unfinished(&summary);
     print_breakdown(&summary);

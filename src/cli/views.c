@@ -1,4 +1,5 @@
 /* The views of `parlens report`. Times are sums over the selected ranks and their threads. */
+#include "cli/advice_view.h"
 #include "cli/program_views.h"
 
 enum {
@@ -365,6 +366,8 @@ const struct pl_view pl_views[] = {
      "SELECT time_s, share AS share_p, share AS _bar, replace(name, '_', ' ') AS [spent on], "
      "efficiency AS efficiency_p FROM rows WHERE time_s > 0 OR efficiency",
      .is_of_whole_run = true},
+    {"advice", "loops that could be parallel, in a program built by cc --advise", pl_advice_rows,
+     .print = pl_print_advice, .spare = {"iterations_n", "time_s"}, .is_of_whole_run = true},
     {"environment", "hosts, binding, MPI, compilers and settings", ENVIRONMENT,
      "What the ranks ran on.", "SELECT key, ranks, value FROM rows"},
     {0},

@@ -58,6 +58,7 @@ const struct pl_setting pl_settings[PL_SETTING_COUNT] = {
                           .expects = "no|yes",
                           .type = PL_TYPE_CHOICE,
                           .is_internal = true},
+    [PL_SETTING_ADVICE] = {.name = "PARLENS_ADVICE", .fallback = "", .is_internal = true},
     [PL_SETTING_POINTS] = {.name = "PARLENS_POINTS", .fallback = "", .is_internal = true},
     [PL_SETTING_PATIENCE] = {.name = "PARLENS_PATIENCE",
                              .fallback = "10",

@@ -20,6 +20,7 @@ enum pl_setting_id {
     PL_SETTING_STEER,
     PL_SETTING_POINTS,
     PL_SETTING_PATIENCE,
+    PL_SETTING_ADVICE,
     PL_SETTING_COUNT
 };
 

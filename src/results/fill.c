@@ -10,6 +10,7 @@
 #include "debug/rehearsal.h"
 #include "results/diagnosis.h"
 #include "results/environment.h"
+#include "results/parallelism.h"
 #include "results/problems.h"
 #include "results/resources.h"
 #include "results/structure.h"
@@ -327,6 +328,7 @@ static void write_tables(struct filler *filler)
     write_standing(&filler->writer, run, filler->paths, &filler->incidents);
     write_paths(filler);
     pl_write_environment(&filler->writer, run, filler->paths);
+    pl_write_advice(&filler->writer, run);
     write_notices(filler);
     write_run(filler);
     pl_writer_execute(&filler->writer, "COMMIT");

@@ -189,6 +189,23 @@ CREATE TABLE problems (
 
 CREATE TABLE unverified (detail TEXT);
 
+CREATE TABLE loop_advice (
+    name TEXT, file TEXT, line INTEGER, iterations INTEGER, verdict TEXT, parallelism REAL,
+    advice TEXT, loop_id INTEGER PRIMARY KEY, instances INTEGER, work INTEGER, directive TEXT,
+    guards TEXT, dependence TEXT, variable TEXT, source_line INTEGER, sink_line INTEGER,
+    distance INTEGER);
+
+CREATE TABLE parallelism (
+    node_id INTEGER PRIMARY KEY, parent_id INTEGER, depth INTEGER, name TEXT, kind TEXT, file TEXT,
+    line INTEGER, last_line INTEGER, loop_id INTEGER, instances INTEGER, iterations INTEGER,
+    work INTEGER, span INTEGER, parallelism REAL, longest INTEGER, first_work INTEGER);
+
+CREATE TABLE parallelism_over_time (step INTEGER, steps INTEGER, parallelism REAL);
+
+CREATE TABLE advice_times (node_id INTEGER PRIMARY KEY, share REAL, own_share REAL, time_s REAL);
+
+CREATE TABLE advice_gains (cores INTEGER, node_id INTEGER, gain REAL, PRIMARY KEY (cores, node_id));
+
 CREATE TABLE stored_branches (id INTEGER, thread INTEGER, call INTEGER, peer INTEGER);
 
 CREATE VIRTUAL TABLE events USING parlens_events;

@@ -3,10 +3,12 @@
 #include <errno.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/files.h"
 #include "base/parse.h"
 #include "base/text.h"
+#include "format/advice.h"
 #include "format/manifest.h"
 #include "trace/share.h"
 
@@ -47,6 +49,9 @@ struct pl_error *pl_list_run(const char *run, struct pl_listing *out)
         return error;
     struct pl_listing listing = {.fingerprint = add_to_fingerprint(0, manifest),
                                  .depth = PL_READ_ALL};
+    PL_AUTO_FREE char *advice = pl_format("%s/" PL_ADVICE_DIRECTORY, run);
+    if (access(advice, F_OK) == 0)
+        listing.fingerprint = add_to_fingerprint(listing.fingerprint, advice);
     struct pl_map by_stem = {0};
     PL_EACH (name, names) {
         PL_AUTO_FREE char *path = pl_format("%s/%s", directory, *name);

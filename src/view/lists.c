@@ -46,6 +46,15 @@ static const struct list FACTS[] = {
      "    detail, count(DISTINCT detail) > 1 AS details_differ "
      "FROM status WHERE state != 'ended' OR thread + process = 0 "
      "GROUP BY 1, state, file, line ORDER BY count LIMIT 500"},
+    /* No node has a larger share than its parent, so the largest make a tree. */
+    {"advice",
+     "SELECT node_id AS id, parent_id AS parent, node.name, kind, node.file, node.line, "
+     "    node.iterations, node.work, span, node.parallelism, share, time_s, verdict, advice "
+     "FROM parallelism AS node JOIN advice_times USING (node_id) "
+     "LEFT JOIN loop_advice USING (loop_id) ORDER BY share DESC, node_id LIMIT 2000"},
+    {"advice_gains",
+     "SELECT cores, node_id AS id, gain FROM advice_gains ORDER BY gain DESC LIMIT 8000"},
+    {"advice_bins", "SELECT * FROM parallelism_over_time"},
     {0},
 };
 

@@ -188,7 +188,7 @@ static struct pl_error *put_run(const struct pl_view_options *options, const cha
     struct pl_scope *scope PL_CLEANUP(pl_scope_release) = NULL;
     struct pl_error *error =
         pl_scope_open(path, PL_WHOLE_RUN, options->metrics, options->progress, &scope);
-    if (error)
+    if (error || (error = pl_scope_time_advice(scope, options->runs, options->run_count)))
         return error;
     pl_json_next(json);
     pl_buffer_printf(

@@ -3,6 +3,7 @@
 #include "base/json.h"
 #include "results/functions.h"
 #include "results/metrics.h"
+#include "results/outlook.h"
 
 static void find_kept(sqlite3_context *context, int count, sqlite3_value **values)
 {
@@ -151,4 +152,16 @@ void pl_scope_texts(struct pl_scope *scope, const char *sql, pl_texts *out)
         if (sqlite3_column_text(row, 0))
             PL_PUSH(*out, pl_copy_text((const char *)sqlite3_column_text(row, 0)));
     sqlite3_finalize(row);
+}
+
+struct pl_error *pl_scope_time_advice(struct pl_scope *scope, char *const *runs, size_t count)
+{
+    for (size_t i = 0; i < count && pl_has_advice(scope->tables); i++) {
+        struct pl_tables *other PL_CLEANUP(pl_tables_release) = NULL;
+        struct pl_error *error =
+            pl_tables_open(runs[i], &(struct pl_fill_options){PL_WHOLE_RUN}, false, &other);
+        if (error || !pl_has_advice(other))
+            return error ? error : pl_revise_outlook(scope->tables, other, 0);
+    }
+    return NULL;
 }

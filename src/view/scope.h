@@ -18,6 +18,9 @@ struct pl_error *pl_scope_open(const char *run, struct pl_window window, const c
                                pl_progress *progress, struct pl_scope **out);
 void pl_scope_close(struct pl_scope *scope);
 
+/* If the scope has advice, gives it the times of the first of `runs` that has none. */
+struct pl_error *pl_scope_time_advice(struct pl_scope *scope, char *const *runs, size_t count);
+
 static inline void pl_scope_release(struct pl_scope **scope)
 {
     pl_scope_close(*scope);

@@ -64,8 +64,11 @@ static struct pl_error *read_whole(struct pl_served_run *run, pl_progress *progr
     struct pl_error *error =
         pl_scope_open(run->path, PL_WHOLE_RUN, run->options->metrics, progress, &scope);
     run->due_ns = pl_clock_ns(CLOCK_MONOTONIC) + SHORTEST_PAUSE_NS;
-    if (error)
+    if (error ||
+        (error = pl_scope_time_advice(scope, run->options->runs, run->options->run_count))) {
+        pl_scope_close(scope);
         return error;
+    }
     struct pl_source_shelf sources;
     pl_source_shelf_init(&sources, scope, run->options);
     run->is_running = scope->tables->run && scope->tables->run->ended == PL_RUN_RUNNING;

@@ -11,6 +11,7 @@ import { useViewState } from "./state";
 import { Timeline } from "./timeline/timeline";
 import { messageOf } from "./ui/answer";
 import { Link } from "./ui/parts";
+import { Advice } from "./views/advice";
 import { Balance } from "./views/balance";
 import { Compare } from "./views/compare";
 import { Filters } from "./views/filters";
@@ -24,13 +25,15 @@ import { WhatIf } from "./views/what_if";
 interface View {
   key: string;
   label: string;
-  /** Undefined for the comparison, which takes all runs. */
+  /** Undefined for the comparison and the advice, which take all runs. */
   Body?: FunctionComponent<{ scene: Scene }>;
   filters?: "ranks" | "all";
 }
 
 const OVERVIEW: View = { key: "overview", label: "Overview", Body: Overview };
+const ADVICE: View = { key: "advice", label: "Advice" };
 const VIEWS: View[] = [
+  ADVICE,
   OVERVIEW,
   { key: "profile", label: "Profile", Body: Profile, filters: "all" },
   { key: "balance", label: "Balance", Body: Balance, filters: "all" },
@@ -80,10 +83,14 @@ export function App({ sources }: { sources: Source[] }): JSX.Element {
     (each) =>
       each.source.job && (each.facts.is_steerable === 1 || each.facts.run.ended === "running"),
   );
-  const views = VIEWS.filter((view) =>
-    view.key === "live" ? mayBeSteered : (view.Body ?? sources.length > 1),
-  );
-  const view = views.find(({ key }) => key === state.view) ?? OVERVIEW;
+  const advised = scenes.find((each) => each.facts.advice.length);
+  const isOffered: Record<string, boolean> = {
+    advice: advised !== undefined,
+    live: mayBeSteered,
+    compare: sources.length > 1,
+  };
+  const views = VIEWS.filter(({ key }) => isOffered[key] ?? true);
+  const view = views.find(({ key }) => key === state.view) ?? views[0] ?? OVERVIEW;
   const chosen = scenes[Number(state.run)];
   const shown = chosen && view.Body ? [chosen] : scenes;
   const first = shown[0];
@@ -115,6 +122,8 @@ export function App({ sources }: { sources: Source[] }): JSX.Element {
               {view.Body && <view.Body scene={scene} />}
             </div>
           ))
+        ) : advised && view === ADVICE ? (
+          <Advice scene={advised} measured={scenes.find((each) => !each.facts.advice.length)} />
         ) : (
           <div class="pane compare">
             <Compare scenes={scenes} labels={labels} />

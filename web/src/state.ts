@@ -37,6 +37,8 @@ export type Key =
   | "toggled"
   // What-if.
   | "speedup"
+  // Advice.
+  | "cores"
   // The Live page.
   | "rank"
   | "to"

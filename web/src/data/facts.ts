@@ -88,6 +88,28 @@ export interface Stand extends Placed {
   details_differ: number;
 }
 
+/** A routine or loop of a program that was built for advice. */
+export interface AdviceNode extends Placed {
+  id: number;
+  parent: number | null;
+  name: string;
+  kind: "program" | "function" | "loop";
+  iterations: number | null;
+  work: number;
+  span: number | null;
+  parallelism: number | null;
+  share: number | null;
+  time_s: number | null;
+  verdict: "parallel" | "reduction" | "serial" | null;
+  advice: string | null;
+}
+
+export interface AdviceBin {
+  step: number;
+  steps: number;
+  parallelism: number;
+}
+
 export interface Facts {
   generation: number;
   /** A file does not say. */
@@ -103,6 +125,10 @@ export interface Facts {
   crashes: { rank: number; signal: string; reason: string; registers: string }[];
   waiters: Waiter[];
   stacks: Stand[];
+  /** The largest first. */
+  advice: AdviceNode[];
+  advice_gains: { cores: number; id: number; gain: number }[];
+  advice_bins: AdviceBin[];
   metrics: (Rows & { name: string })[];
 }
 
