@@ -32,7 +32,7 @@ target_link_libraries(format PUBLIC tool-settings PkgConfig::ZSTD)
 
 file(GLOB analysis_sources CONFIGURE_DEPENDS
   src/symbols/*.c src/trace/*.c src/graph/*.c src/analysis/*.c src/debug/*.c src/results/*.c
-  src/chart/*.c src/compare/*.c src/exchange/*.c src/exchange/chrome/*.c src/advise/judge/*.c)
+  src/chart/*.c src/compare/*.c src/exchange/*.c src/exchange/chrome/*.c)
 add_library(analysis STATIC ${analysis_sources})
 target_link_libraries(analysis PUBLIC format PkgConfig::LIBDW PkgConfig::SQLITE ZLIB::ZLIB)
 

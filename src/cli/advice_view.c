@@ -133,8 +133,9 @@ static void print_loops(struct pl_summary *summary)
         sql, is_all ? 0 : PL_SMALL_SHARE, is_all ? -1 : MOST_SERIAL);
     PL_QUERY(serial, summary, bound);
     for (bool is_first = true; pl_next_row(serial); is_first = false) {
-        pl_print(summary->screen, PL_STYLE_STRONG, "%s",
-                 is_first ? "\nThese are serial as they are written:\n" : "");
+        if (is_first)
+            pl_print(summary->screen, PL_STYLE_STRONG,
+                     "\nThese are serial as they are written, by the time of their own lines:\n");
         print_loop(summary, serial, "");
     }
 }

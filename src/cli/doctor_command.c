@@ -2,6 +2,7 @@
 
 #include "base/machine.h"
 #include "base/text.h"
+#include "cli/advise_build.h"
 #include "cli/command.h"
 #include "cli/counter_names.h"
 #include "cli/program.h"
@@ -135,6 +136,10 @@ static struct pl_error *run_doctor(const struct pl_arguments *arguments, int *st
               pl_otf2_lack() ? pl_otf2_lack() : "built");
     add_check(&writer, "steering", pl_steering_lack() ? "missing" : "ok",
               pl_steering_lack() ? pl_steering_lack() : "built");
+    PL_AUTO_FREE char *instrumenter = pl_recorder_file(PL_INSTRUMENTER_PROGRAM);
+    bool can_advise = access(instrumenter, X_OK) == 0;
+    add_check(&writer, "advisor", can_advise ? "ok" : "missing",
+              can_advise ? "built" : "not built; install llvm-19-dev, and build Parlens again");
     check_counters(&writer);
     sqlite3_stmt *rows = NULL;
     if (!(error = pl_writer_finish(&writer))) {

@@ -36,6 +36,7 @@ enum pl_entity_flag {
     /* Sites. */
     PL_NAMES_GLOBAL = 1 << 13,
     PL_IS_IN_HEADER = 1 << 14, /* of the system, so the user's call stands for it */
+    PL_IS_INTRICATE = 1 << 15, /* an update that cannot be atomic */
 };
 
 enum pl_update {
@@ -55,7 +56,10 @@ struct pl_entity {
     uint8_t action; /* of a site: a pl_update, or a pl_effect */
     uint16_t flags;
     uint32_t name, file, line;
-    uint32_t last_line; /* of a routine or loop */
+    union {
+        uint32_t last_line; /* of a routine or loop */
+        uint32_t global;    /* of a member or site: a hash of the global's symbol, or 0 */
+    };
     uint32_t routine;
     uint32_t size;  /* of an access; the members of a loop; the step of a linear member */
     uint32_t other; /* a member's slot; the line on which a loop may be left early */
@@ -84,6 +88,7 @@ enum pl_finding_flag {
     PL_WAS_KEPT = 1 << 3,       /* it was read after the loop */
     PL_WAS_KEPT_EARLY = 1 << 4, /* and not as the last iteration had left it */
     PL_WAS_UNWRITTEN = 1 << 5,
+    PL_HAD_SHARED_UPDATES = 1 << 6,
 };
 
 enum {
@@ -92,13 +97,14 @@ enum {
     PL_ADVICE_BINS = 1024
 };
 
-/* What the run has shown of a loop, or of one of its members. */
+/* What the run has shown of a loop, of one of its members, or of a site. */
 struct pl_loop_finding {
     struct pl_dependence dependence; /* one that binds the loop; the member's rewriting */
     uint32_t flags;
     uint32_t unseen;                         /* a call into code that was not instrumented */
     uint32_t update;                         /* a site that reduces the member */
-    uint32_t shared[PL_MOST_SHARED_UPDATES]; /* sites that reduce what no clause can name */
+    uint32_t shared[PL_MOST_SHARED_UPDATES]; /* of a site: loops in which it reduces what no clause
+                                                can name */
     uint32_t most_iterations;                /* of one run */
 };
 

@@ -1,6 +1,6 @@
 #include "results/parallelism.h"
 
-#include "advise/judge/verdict.h"
+#include "analysis/verdict.h"
 #include "base/hash.h"
 #include "base/map.h"
 #include "base/text.h"
@@ -39,16 +39,14 @@ static void judge_loops(const struct pl_evidence *evidence, loops *out, uint32_t
     struct pl_map places PL_CLEANUP(pl_map_deinit) = {0};
     for (size_t i = 1; i < evidence->header->nodes; i++)
         add_node(&totals[evidence->nodes[i].entity], &evidence->nodes[i]);
-    const struct pl_entity *previous = evidence->entities;
-    uint64_t on_line = 0;
+    struct pl_map lines PL_CLEANUP(pl_map_deinit) = {0};
     for (uint32_t i = 1; i < evidence->header->entities; i++) {
         const struct pl_entity *entity = &evidence->entities[i];
         if (entity->sort != PL_ENTITY_LOOP)
             continue;
-        on_line = entity->routine == previous->routine && entity->line == previous->line
-                      ? on_line + 1
-                      : 0;
-        previous = entity;
+        uint32_t on_line = pl_map_get(&lines, entity->routine, entity->line);
+        on_line = on_line == PL_NONE ? 0 : on_line + 1;
+        pl_map_set(&lines, entity->routine, entity->line, on_line);
         if (!totals[i].instances)
             continue;
         uint64_t place = pl_hash_text(on_line, pl_entity_file(evidence, i));

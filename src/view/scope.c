@@ -16,6 +16,14 @@ static void find_kept(sqlite3_context *context, int count, sqlite3_value **value
         sqlite3_result_int64(context, kept->at[id]);
 }
 
+static void add_functions(struct pl_scope *scope)
+{
+    pl_add_functions(scope->tables->database, &scope->ranks);
+    for (int tree = 0; tree < 2; tree++)
+        sqlite3_create_function(scope->tables->database, tree ? "kept_node" : "kept_path", 1,
+                                SQLITE_UTF8, &scope->kept[tree], find_kept, NULL, NULL);
+}
+
 struct pl_error *pl_scope_open(const char *run, struct pl_window window, const char *metrics,
                                pl_progress *progress, struct pl_scope **out)
 {
@@ -28,10 +36,7 @@ struct pl_error *pl_scope_open(const char *run, struct pl_window window, const c
     }
     struct pl_scope *scope = *out = pl_alloc(1, sizeof *scope);
     *scope = (struct pl_scope){tables, window};
-    pl_add_functions(tables->database, &scope->ranks);
-    for (int tree = 0; tree < 2; tree++)
-        sqlite3_create_function(tables->database, tree ? "kept_node" : "kept_path", 1, SQLITE_UTF8,
-                                &scope->kept[tree], find_kept, NULL, NULL);
+    add_functions(scope);
     return NULL;
 }
 
@@ -160,8 +165,13 @@ struct pl_error *pl_scope_time_advice(struct pl_scope *scope, char *const *runs,
         struct pl_tables *other PL_CLEANUP(pl_tables_release) = NULL;
         struct pl_error *error =
             pl_tables_open(runs[i], &(struct pl_fill_options){PL_WHOLE_RUN}, false, &other);
-        if (error || !pl_has_advice(other))
-            return error ? error : pl_revise_outlook(scope->tables, other, 0);
+        if (error)
+            return error;
+        if (pl_has_advice(other))
+            continue;
+        error = pl_revise_outlook(scope->tables, other, 0);
+        add_functions(scope); /* to the copy that the tables now are */
+        return error;
     }
     return NULL;
 }

@@ -64,7 +64,7 @@ export function value(run, sql) {
   return Object.values(query(run, sql)[0])[0];
 }
 
-function programFile(source) {
+export function programFile(source) {
   return join(ROOT, "tests", "programs", source);
 }
 

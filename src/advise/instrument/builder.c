@@ -123,10 +123,12 @@ LLVMValueRef pl_add_site(struct pl_builder *builder, LLVMValueRef instruction, L
     const struct pl_variable *variable = address ? pl_variable_behind(study, address) : NULL;
     bool names_global = variable && pl_opcode(variable->address) != LLVMAlloca &&
                         !LLVMIsAArgument(variable->address);
-    struct pl_entity site = {PL_ENTITY_SITE, (uint8_t)action,
-                             (names_global ? PL_NAMES_GLOBAL : 0) |
-                                 (study->is_in_header ? PL_IS_IN_HEADER : 0),
-                             .size = (uint32_t)size};
+    struct pl_entity site = {
+        PL_ENTITY_SITE, (uint8_t)action,
+        (names_global ? PL_NAMES_GLOBAL : 0) |
+            (pl_role_of(study, instruction).is_intricate ? PL_IS_INTRICATE : 0) |
+            (study->is_in_header ? PL_IS_IN_HEADER : 0),
+        .global = variable ? pl_global_key(variable) : 0, .size = (uint32_t)size};
     const char *name = variable ? variable->name : address ? "" : pl_callee_of(instruction);
     return pl_entity_value(builder, pl_add_entity(builder, site, name, instruction));
 }

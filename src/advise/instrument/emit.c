@@ -360,9 +360,12 @@ static uint32_t describe_loops(struct emitter *emitter, const char *routine)
                 continue;
             variable->slot =
                 variable->is_tracked && variable->slot == PL_NONE ? slots++ : variable->slot;
-            entity = (struct pl_entity){PL_ENTITY_MEMBER, 0,
+            entity = (struct pl_entity){PL_ENTITY_MEMBER,
+                                        0,
                                         member->flags | (variable->is_tracked ? PL_IS_TRACKED : 0),
-                                        .size = (uint32_t)member->step, .other = variable->slot};
+                                        .global = pl_global_key(variable),
+                                        .size = (uint32_t)member->step,
+                                        .other = variable->slot};
             pl_add_entity(&emitter->builder, entity, variable->name, loop->place);
             study->unit->entities.at[loop->entity].size++;
         }

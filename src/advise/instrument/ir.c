@@ -130,3 +130,14 @@ char *pl_file_of(LLVMValueRef value)
     return pl_format("%.*s/%.*s", (int)directory_length, directory, (int)(length - dot),
                      name + dot);
 }
+
+bool pl_is_complex(LLVMTypeRef type)
+{
+    if (LLVMGetTypeKind(type) != LLVMStructTypeKind || !LLVMIsLiteralStruct(type) ||
+        LLVMCountStructElementTypes(type) != 2)
+        return false;
+    LLVMTypeRef part = LLVMStructGetTypeAtIndex(type, 0);
+    return part == LLVMStructGetTypeAtIndex(type, 1) &&
+           (LLVMGetTypeKind(part) == LLVMFloatTypeKind ||
+            LLVMGetTypeKind(part) == LLVMDoubleTypeKind);
+}

@@ -39,6 +39,7 @@ LLVMValueRef pl_without_casts(LLVMValueRef value);
 LLVMValueRef pl_base_of(LLVMValueRef address);
 
 /* flang's, of an array. */
+bool pl_is_complex(LLVMTypeRef type);
 bool pl_is_descriptor(LLVMTypeRef type);
 
 /* flang copies a descriptor into a temporary at each use. What was stored there, or NULL. */

@@ -1,5 +1,8 @@
 /* What the code alone says of each loop: its counter, its exits, and what it does with variables.
  */
+#include <llvm-c/DebugInfo.h>
+
+#include "advise/instrument/calls.h"
 #include "advise/instrument/study.h"
 #include "base/text.h"
 
@@ -13,7 +16,8 @@ struct planner {
     uint32_t loop;
     struct pl_loop_plan *plan;
     const struct pl_block_facts *header;
-    bool is_for; /* as C writes it */
+    const struct pl_block_facts *test; /* the header, or what follows its calls that may throw */
+    bool is_for;                       /* as C writes it */
     bool has_calls;
     LLVMValueRef counter; /* its address */
 };
@@ -158,7 +162,7 @@ static void survey(struct planner *planner, struct usage *usages)
             if (pl_starts_with(pl_callee_of(instruction), "llvm.dbg."))
                 continue;
             planner->has_calls |=
-                pl_is_call(instruction) && !pl_starts_with(pl_callee_of(instruction), "llvm.");
+                pl_is_call(instruction) && !pl_effects_of(pl_callee_of(instruction));
             for (unsigned i = 0; i < (unsigned)LLVMGetNumOperands(instruction); i++)
                 count_mention(planner, instruction, i, usages);
             uint32_t line = pl_line_of(instruction);
@@ -171,7 +175,7 @@ static void survey(struct planner *planner, struct usage *usages)
         }
         LLVMValueRef end = LLVMGetBasicBlockTerminator(block->block);
         PL_EACH (next, block->successors)
-            if (block != planner->header && pl_opcode(end) != LLVMInvoke &&
+            if (block != planner->test && pl_opcode(end) != LLVMInvoke &&
                 !pl_is_in_loop(flow, *next, planner->loop) && !ends_program(flow, *next) &&
                 !plan->exit_line)
                 plan->exit_line = PL_MAX(pl_line_of(end), 1);
@@ -226,16 +230,21 @@ static bool is_used_after(const struct planner *planner, const struct pl_variabl
 
 /* Whether the header leaves the loop by comparing the variable with something that stays the same.
  */
-static bool is_tested(const struct planner *planner, LLVMValueRef address)
+static bool is_tested(const struct planner *planner, LLVMValueRef address, int32_t step)
 {
-    LLVMValueRef end = LLVMGetBasicBlockTerminator(planner->header->block);
+    LLVMValueRef end = LLVMGetBasicBlockTerminator(planner->test->block);
     LLVMValueRef test =
         pl_opcode(end) == LLVMBr && LLVMIsConditional(end) ? LLVMGetCondition(end) : NULL;
     for (unsigned side = 0; side < 2 && pl_opcode(test) == LLVMICmp; side++) {
         LLVMValueRef own = pl_without_casts(LLVMGetOperand(test, side));
-        if (pl_opcode(own) == LLVMLoad && LLVMGetOperand(own, 0) == address &&
-            is_invariant(planner, LLVMGetOperand(test, !side), DEEPEST_EXPRESSION))
-            return true;
+        LLVMValueRef shifted = find_increment(planner, own, 0, &(int32_t){0});
+        own = shifted ? shifted : own;
+        if (pl_opcode(own) != LLVMLoad || LLVMGetOperand(own, 0) != address ||
+            !is_invariant(planner, LLVMGetOperand(test, !side), DEEPEST_EXPRESSION))
+            continue;
+        if (shifted || (LLVMGetICmpPredicate(test) == LLVMIntNE && abs(step) != 1))
+            planner->plan->flags |= PL_NEEDS_REWRITE;
+        return true;
     }
     return pl_is_call(test) && LLVMGetNumArgOperands(test) == 2 &&
            LLVMGetOperand(test, 0) == address;
@@ -246,12 +255,27 @@ static bool is_in_for_statement(LLVMValueRef instruction)
     return pl_starts_with(LLVMGetBasicBlockName(LLVMGetInstructionParent(instruction)), "for.inc");
 }
 
+/* Whether the first part of a `for` sets the counter and nothing else. The branch into the loop has
+ * the place where that part begins. */
+static bool is_set_in_heading(const struct planner *planner, const struct pl_variable *counter)
+{
+    LLVMValueRef branch = LLVMGetBasicBlockTerminator(
+        planner->study->flow.blocks.at[planner->header->dominator].block);
+    unsigned own = 0;
+    unsigned others = 0;
+    for (LLVMValueRef each = branch; each; each = LLVMGetPreviousInstruction(each))
+        if (pl_opcode(each) == LLVMStore && pl_line_of(each) == pl_line_of(branch) &&
+            LLVMGetDebugLocColumn(each) >= LLVMGetDebugLocColumn(branch))
+            ++*(LLVMGetOperand(each, 1) == counter->address ? &own : &others);
+    return (own && !others) || pl_starts_with(counter->name, "__");
+}
+
 static bool plan_induction(struct planner *planner, const struct pl_variable *variable,
                            const struct usage *usage, struct pl_loop_member *member)
 {
     LLVMValueRef old = variable->is_scalar ? find_induction(planner, usage, &member->step) : NULL;
     bool is_counter = !planner->counter && (old || is_iterator(variable)) &&
-                      is_tested(planner, variable->address);
+                      is_tested(planner, variable->address, member->step);
     bool is_global = pl_opcode(variable->address) != LLVMAlloca;
     bool is_only_counted = usage->mentions == usage->in_updates && !is_counter;
     if (is_counter ? is_global && planner->has_calls
@@ -263,7 +287,8 @@ static bool plan_induction(struct planner *planner, const struct pl_variable *va
         member->flags |= PL_IS_INNER;
         return true;
     }
-    if (is_counter != is_in_for_statement(usage->store) || (is_counter && !planner->is_for))
+    if (is_counter != is_in_for_statement(usage->store) ||
+        (is_counter && !(planner->is_for && is_set_in_heading(planner, variable))))
         planner->plan->flags |= PL_NEEDS_REWRITE;
     pl_set_role(planner->study, old,
                 (struct pl_role){variable->escapes ? PL_ROLE_SKIPPED : PL_ROLE_NONE});
@@ -289,8 +314,12 @@ static void plan_member(struct planner *planner, uint32_t number, const struct u
         planner->plan->is_followed)
         variable->is_tracked |= variable->is_live.at[study->flow.loops.at[planner->loop].header] ||
                                 is_live_after(planner, variable, false);
+    /* Only a callee could use a counter's other name. */
+    bool is_aliased =
+        (variable->is_aliased && (planner->has_calls || !(member.flags & PL_IS_COUNTER))) ||
+        variable->static_line > planner->plan->line;
     member.flags |= (is_inner ? PL_IS_INNER : 0) | (variable->is_scalar ? 0 : PL_IS_ARRAY) |
-                    (variable->is_aliased ? PL_IS_ALIASED : 0) |
+                    (is_aliased ? PL_IS_ALIASED : 0) |
                     (variable->is_descriptor && !is_inner ? PL_IS_ALLOCATABLE : 0);
     if (variable->is_array && variable->size <= LARGEST_REDUCED_ARRAY &&
         usage->mentions == usage->in_updates)
@@ -307,6 +336,15 @@ static void plan_loop(struct pl_study *study, uint32_t loop)
     struct pl_loop_plan *plan = planner.plan;
     PL_AUTO_FREE struct usage *usages = pl_alloc(study->variables.count, sizeof *usages);
     planner.is_for = pl_starts_with(LLVMGetBasicBlockName(planner.header->block), "for.cond");
+    planner.test = planner.header;
+    for (LLVMValueRef end;
+         pl_opcode(end = LLVMGetBasicBlockTerminator(planner.test->block)) == LLVMInvoke;) {
+        const struct pl_block_facts *next =
+            &study->flow.blocks.at[pl_block_number(&study->flow, LLVMGetNormalDest(end))];
+        if (next->predecessors.count != 1)
+            break;
+        planner.test = next;
+    }
     plan_phis(&planner);
     /* The others with phis are the compiler's, for a statement on whole arrays. */
     plan->is_followed =

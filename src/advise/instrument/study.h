@@ -28,7 +28,8 @@ struct pl_variable {
     uint32_t declared;    /* the block, or PL_NONE */
     bool is_scalar, is_array, is_descriptor;
     bool escapes; /* more is done with its address than to load and store its value */
-    bool is_aliased;
+    bool is_aliased, is_declared;
+    uint32_t static_line; /* of a static variable in a function of C */
     /* If not, the code shows all its dependences, and it needs a time but no shadow. */
     bool is_tracked;
     PL_ARRAY(bool) is_live; /* at the start of each block; only if it does not escape */
@@ -38,6 +39,9 @@ struct pl_variable {
     LLVMBasicBlockRef seen_in;
     LLVMValueRef seen_time;
 };
+
+/* The same in all files for a global or a common block; 0 for any other variable. */
+uint32_t pl_global_key(const struct pl_variable *variable);
 
 struct pl_loop_member {
     uint32_t variable;
@@ -67,6 +71,7 @@ struct pl_role {
     LLVMValueRef from, to; /* the addresses of an update */
     LLVMValueRef operand;
     uint64_t size;
+    bool is_intricate; /* too much so for an atomic directive */
 };
 
 struct pl_study {

@@ -88,6 +88,13 @@ static void note(struct pl_study *study, LLVMValueRef at, LLVMValueRef load, str
 {
     role.sort = PL_ROLE_UPDATE;
     role.from = LLVMGetOperand(load, 0);
+    LLVMValueRef user = pl_only_user(load);
+    while (user && LLVMIsACastInst(user))
+        user = pl_only_user(user);
+    role.is_intricate = role.update == PL_UPDATE_MIN || role.update == PL_UPDATE_MAX ||
+                        user != pl_without_casts(role.operand) ||
+                        (pl_opcode(role.to) == LLVMGetElementPtr &&
+                         pl_is_complex(LLVMGetGEPSourceElementType(role.to)));
     role.size = LLVMABISizeOfType(study->unit->layout, LLVMTypeOf(load));
     pl_set_role(study, load, (struct pl_role){PL_ROLE_SKIPPED});
     pl_set_role(study, at, role);
@@ -179,6 +186,26 @@ static void find_guarded(struct pl_study *study, LLVMValueRef store)
          (struct pl_role){.update = update, .to = LLVMGetOperand(load, 0), .operand = test});
 }
 
+/* z = z + w, which flang does part by part. Returns the load of the old value, or NULL. */
+static LLVMValueRef find_complex_sum(LLVMValueRef value, LLVMValueRef address)
+{
+    LLVMValueRef load = NULL;
+    for (int part = 0; part < 2; part++, value = LLVMGetOperand(value, 0)) {
+        LLVMValueRef sum = pl_opcode(value) == LLVMInsertValue && pl_only_user(value)
+                               ? LLVMGetOperand(value, 1)
+                               : NULL;
+        if ((pl_opcode(sum) != LLVMFAdd && pl_opcode(sum) != LLVMFSub) || !pl_only_user(sum))
+            return NULL;
+        LLVMValueRef old = LLVMGetOperand(sum, 0);
+        if (pl_opcode(old) != LLVMExtractValue || !pl_only_user(old) ||
+            LLVMGetIndices(old)[0] != LLVMGetIndices(value)[0] ||
+            (load && load != LLVMGetOperand(old, 0)))
+            return NULL;
+        load = LLVMGetOperand(old, 0);
+    }
+    return load_of(load, address);
+}
+
 void pl_find_updates(struct pl_study *study)
 {
     PL_EACH (block, study->flow.blocks) {
@@ -191,6 +218,8 @@ void pl_find_updates(struct pl_study *study)
             enum pl_update update = sort_of(pl_without_casts(value), &operands);
             LLVMValueRef load =
                 update ? find_in_chain(value, address, update, LONGEST_CHAIN) : NULL;
+            if (pl_is_complex(LLVMTypeOf(value)) && (load = find_complex_sum(value, address)))
+                update = PL_UPDATE_SUM;
             if (load)
                 note(study, store, load,
                      (struct pl_role){.update = update, .to = address, .operand = value});

@@ -17,6 +17,12 @@ struct pl_variable *pl_variable_at(const struct pl_study *study, LLVMValueRef ad
     return index == PL_NONE ? NULL : &study->variables.at[index];
 }
 
+uint32_t pl_global_key(const struct pl_variable *variable)
+{
+    LLVMValueRef base = pl_base_of(variable->address);
+    return LLVMIsAGlobalVariable(base) ? (uint32_t)pl_hash_text(0, pl_symbol(base)) | 1 : 0;
+}
+
 /* One step towards what the user has named. */
 static LLVMValueRef origin_of(LLVMValueRef value)
 {
@@ -48,22 +54,25 @@ static void set_type(const struct pl_study *study, struct pl_variable *variable,
     LLVMTypeKind kind = LLVMGetTypeKind(type);
     variable->size = LLVMTypeIsSized(type) ? LLVMABISizeOfType(study->unit->layout, type) : 0;
     variable->is_scalar = kind != LLVMStructTypeKind && kind != LLVMArrayTypeKind;
-    variable->is_array = kind == LLVMArrayTypeKind;
+    variable->is_array = kind == LLVMArrayTypeKind || pl_is_complex(type);
     variable->is_descriptor = pl_is_descriptor(type);
 }
 
-static char *name_of_global(const struct pl_study *study, LLVMValueRef global)
+static char *name_of_global(const struct pl_study *study, struct pl_variable *variable)
 {
+    LLVMValueRef global = variable->address;
     size_t count = 0;
     LLVMValueMetadataEntry *entries = LLVMGlobalCopyAllMetadata(global, &count);
     char *name = NULL;
     for (unsigned i = 0; i < count && !name; i++) {
         LLVMMetadataRef node = LLVMValueMetadataEntriesGetMetadata(entries, i);
-        if (LLVMGetMetadataKind(node) == LLVMDIGlobalVariableExpressionMetadataKind)
-            name =
-                pl_node_text(LLVMMetadataAsValue(study->unit->llvm,
-                                                 LLVMDIGlobalVariableExpressionGetVariable(node)),
-                             NAME);
+        if (LLVMGetMetadataKind(node) != LLVMDIGlobalVariableExpressionMetadataKind)
+            continue;
+        node = LLVMDIGlobalVariableExpressionGetVariable(node);
+        name = pl_node_text(LLVMMetadataAsValue(study->unit->llvm, node), NAME);
+        variable->is_declared = true;
+        if (LLVMDIVariableGetScope(node) == LLVMGetSubprogram(study->function))
+            variable->static_line = LLVMDIVariableGetLine(node);
     }
     LLVMDisposeValueMetadataEntries(entries);
     /* Another file's has only its symbol. flang's end in 'E' and the name. */
@@ -80,11 +89,10 @@ static struct pl_variable *add(struct pl_study *study, LLVMValueRef address)
         return variable;
     bool is_global = LLVMIsAGlobalVariable(address);
     *variable = (struct pl_variable){address,
-                                     is_global ? name_of_global(study, address) : pl_copy_text(""),
-                                     .declared = PL_NONE,
-                                     .escapes = true,
-                                     .is_tracked = true,
+
+                                     .declared = PL_NONE, .escapes = true, .is_tracked = true,
                                      .slot = PL_NONE};
+    variable->name = is_global ? name_of_global(study, variable) : pl_copy_text("");
     if (is_global)
         set_type(study, variable, LLVMGlobalGetValueType(address));
     if (pl_opcode(address) != LLVMAlloca)
@@ -104,11 +112,21 @@ static void declare(struct pl_study *study, LLVMValueRef call)
         LLVMGetTypeKind(LLVMTypeOf(address)) != LLVMPointerTypeKind)
         return;
     struct pl_variable *variable = add(study, address);
-    free(variable->name);
-    variable->name = pl_node_text(LLVMGetOperand(call, 1), NAME);
-    variable->declared = pl_block_of(&study->flow, call);
-    if (pl_opcode(address) == LLVMAlloca)
+    char *name = pl_node_text(LLVMGetOperand(call, 1), NAME);
+    /* An ASSOCIATE gives a second name, to a variable or to a part of one. */
+    if (variable->is_declared) {
+        variable->is_aliased |= !pl_equal(name, variable->name);
+        free(name);
         return;
+    }
+    free(variable->name);
+    variable->name = name;
+    variable->is_declared = true;
+    if (pl_opcode(address) == LLVMAlloca) {
+        variable->declared = pl_block_of(&study->flow, call);
+        return;
+    }
+    variable->is_aliased = LLVMIsAInstruction(address) || pl_starts_with(pl_symbol(address), "_QM");
     /* A parameter of Fortran, or part of a common block. */
     LLVMValueRef type = pl_node_part(LLVMGetOperand(call, 1), TYPE);
     variable->is_scalar =
@@ -186,13 +204,13 @@ static void find_liveness(const struct pl_flow *flow, struct pl_variable *variab
 static void settle(struct pl_study *study, struct pl_variable *variable)
 {
     const struct pl_flow *flow = &study->flow;
-    if (pl_opcode(variable->address) == LLVMAlloca && variable->is_scalar)
+    if (pl_opcode(variable->address) == LLVMAlloca && variable->is_scalar && !variable->is_aliased)
         variable->is_tracked = variable->escapes = !is_only_loaded_and_stored(variable->address);
     /* Such a copy only serves to find an element. */
     if (!*variable->name && pl_copied_descriptor(variable->address))
         variable->is_tracked = false;
     if (variable->escapes) {
-        variable->is_aliased =
+        variable->is_aliased |=
             flow->loops.count && is_stored(study, variable->address, DEEPEST_POINTER);
         return;
     }

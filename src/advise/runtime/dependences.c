@@ -182,6 +182,15 @@ void pl_note_write(struct pl_cell *cell, uintptr_t address, uint32_t site)
         .exposed = (uint16_t)((cell->exposed & outer) | (pl_outer_levels(read.within) & ~outer))};
 }
 
+static bool note_shared(uint32_t site, uint32_t loop)
+{
+    uint32_t *loops = pl_advisor.findings[site].shared;
+    for (size_t i = 0; i < PL_MOST_SHARED_UPDATES; i++)
+        if (!loops[i] || loops[i] == loop)
+            return (loops[i] = loop);
+    return false;
+}
+
 static void note_reduction(unsigned number, uintptr_t address, uint32_t site, uint64_t earlier)
 {
     const struct pl_level *level = &pl_nest.levels[number];
@@ -199,15 +208,9 @@ static void note_reduction(unsigned number, uintptr_t address, uint32_t site, ui
         *known = site;
         return;
     }
-    for (uint32_t each = site; each; each = each == site_of(earlier) ? 0 : site_of(earlier)) {
-        uint32_t *place = loop->shared;
-        while (place < loop->shared + PL_MOST_SHARED_UPDATES && *place && *place != each)
-            place++;
-        if (place < loop->shared + PL_MOST_SHARED_UPDATES)
-            *place = each;
-        else
-            conflict(number, PL_FLOW, address, site, earlier);
-    }
+    loop->flags |= PL_HAD_SHARED_UPDATES;
+    if (!note_shared(site, level->loop) || !note_shared(site_of(earlier), level->loop))
+        conflict(number, PL_FLOW, address, site, earlier);
 }
 
 /* Updates of one sort may come in any order, if they start from the value before the loop and

@@ -167,6 +167,12 @@ static void reductions(void)
     double *through = b;
     for (int i = 0; i < N; i++) /* @reduction omp atomic */
         through[repeating[i]] += a[i];
+    for (int i = 0; i < N; i++) /* @reduction omp critical */
+        through[repeating[i]] = through[repeating[i]] + a[i] - 1;
+    double _Complex z = 0;
+    for (int i = 0; i < N; i++) /* @reduction +:z */
+        z += __builtin_complex(a[i], b[i]);
+    printf("%.0f %.0f\n", __real__ z, __imag__ z);
     show(bins, 10);
     printf("%.0f %.0f %.0f %.0f %ld %u\n", sum, product, most, least, count, bits);
 }
@@ -268,6 +274,11 @@ static double with_global(double x)
     return scratch + 1;
 }
 
+static double from_global(void)
+{
+    return scratch + 1;
+}
+
 static double numbered(void)
 {
     return (double)++calls;
@@ -296,6 +307,15 @@ static void calling(void)
         a[i] = with_global(a[i]);
     for (int i = 0; i < N; i++) /* @serial calls flow 1 */
         b[i] += numbered();
+    for (int i = 0; i < N; i++) { /* @serial scratch */
+        scratch = b[i];
+        b[i] = from_global();
+    }
+    for (int i = 0; i < N; i++) { /* @serial kept */
+        static double kept;
+        kept = a[i];
+        a[i] = 2 * kept;
+    }
     shift(a, b, N);
     shift(a + 1, a, N - 1);
     for (int i = 0; i < N; i++) /* @serial elsewhere */

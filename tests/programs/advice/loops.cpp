@@ -14,6 +14,11 @@ template <int lag> void smooth(std::vector<long> &values)
         values[i] = values[i - lag] + 1;
 }
 
+size_t limit()
+{
+    return 400;
+}
+
 void check(long value)
 {
     if (value > 400)
@@ -31,6 +36,8 @@ int main()
     long most = 0;
     for (size_t i = 0; i < a.size(); i++) // @parallel
         a[i] = static_cast<long>(i * 37 % 101);
+    for (size_t i = 0; i < limit(); i++) // @parallel
+        a[i]++;
     for (long &value : a) // @parallel
         value *= 3;
     for (const long value : a) // @reduction +:sum

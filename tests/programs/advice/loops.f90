@@ -67,6 +67,16 @@ contains
     do i = 1, n - 4  ! @serial b anti 4
       b(i) = b(i + 4)
     end do
+    do i = 2, n  ! @serial flow 1
+      associate (y => b)
+        y(i) = y(i - 1) + 1
+      end associate
+    end do
+    do i = 2, n  ! @serial flow 1
+      associate (y => all(1)%speed)
+        y = mod(y + a(i), 7d0)
+      end associate
+    end do
     do i = 1, n  ! @serial saved
       a(i) = remembered(b(i))
     end do
@@ -112,6 +122,8 @@ contains
   subroutine reductions()
     integer :: i, hits, bins(10)
     real(8) :: total, most, least, product
+    complex(8) :: z
+    z = 0
     total = 1; most = -1; least = 1000; product = 1; hits = 0; bins = 0
     call dot(a(1:n:2), b(2:n:2), total)
     do i = 1, n  ! @reduction max:most
@@ -129,6 +141,10 @@ contains
     do i = 1, n  ! @reduction +:bins
       bins(repeating(i)) = bins(repeating(i)) + 1
     end do
+    do i = 1, n  ! @reduction +:z
+      z = z + cmplx(a(i), b(i), 8)
+    end do
+    print '(2i9)', nint(real(z)), nint(aimag(z))
     do i = 1, n  ! @serial total
       total = total + a(i)
       b(i) = total

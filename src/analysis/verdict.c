@@ -1,4 +1,4 @@
-#include "advise/judge/verdict.h"
+#include "analysis/verdict.h"
 
 #include "base/text.h"
 
@@ -43,6 +43,13 @@ void pl_verdict_deinit(struct pl_verdict *verdict)
     *verdict = (struct pl_verdict){0};
 }
 
+/* "" for one that the user has not written, or that says nothing. */
+static const char *name_of(const struct judge *judge, uint32_t entity)
+{
+    const char *name = pl_entity_name(judge->evidence, entity);
+    return pl_matches(name, "this __* _Fortran*") ? "" : name;
+}
+
 /* With its file, if that is not the loop's. */
 static char *place_of(const struct judge *judge, uint32_t site)
 {
@@ -56,14 +63,13 @@ static char *place_of(const struct judge *judge, uint32_t site)
 static char *explain_dependence(struct judge *judge, struct pl_dependence dependence,
                                 const char *ending)
 {
-    const struct pl_evidence *evidence = judge->evidence;
     PL_AUTO_FREE char *source = place_of(judge, dependence.source);
     PL_AUTO_FREE char *sink = place_of(judge, dependence.sink);
     PL_AUTO_FREE char *distance = dependence.distance
                                       ? pl_format("distance %u", dependence.distance)
                                       : pl_format("distance %d or more", PL_KEPT_ITERATIONS);
-    const char *name = pl_entity_name(evidence, dependence.member ?: dependence.sink);
-    name = *name ? name : pl_entity_name(evidence, dependence.source);
+    const char *name = name_of(judge, dependence.member ?: dependence.sink);
+    name = *name ? name : name_of(judge, dependence.source);
     judge->verdict.dependence = dependence;
     judge->verdict.variable = *name ? name : NULL;
     if (dependence.sort == PL_THROUGH_FILE)
@@ -80,10 +86,39 @@ static char *explain_dependence(struct judge *judge, struct pl_dependence depend
                      ending);
 }
 
+/* A site in a routine that the loop has called, which names the same global as the member; or 0. */
+static uint32_t find_use_in_callee(const struct judge *judge, const struct pl_entity *member)
+{
+    const struct pl_evidence *evidence = judge->evidence;
+    if (!member->global)
+        return 0;
+    PL_AUTO_FREE bool *is_inside = pl_alloc(evidence->header->nodes, sizeof *is_inside);
+    PL_AUTO_FREE bool *is_called = pl_alloc(evidence->header->entities, sizeof *is_called);
+    for (size_t i = 1; i < evidence->header->nodes; i++) {
+        const struct pl_advice_node *node = &evidence->nodes[i];
+        is_inside[i] = node->entity == judge->loop || is_inside[node->parent];
+        is_called[node->entity] |= is_inside[i];
+    }
+    for (uint32_t i = 1; i < evidence->header->entities; i++) {
+        const struct pl_entity *site = &evidence->entities[i];
+        if (site->sort == PL_ENTITY_SITE && site->global == member->global &&
+            is_called[site->routine])
+            return i;
+    }
+    return 0;
+}
+
 static char *find_member_obstacle(struct judge *judge)
 {
     for (uint32_t i = 1; i <= judge->entity->size; i++) {
         const struct pl_loop_finding *member = &judge->finding[i];
+        uint32_t use = member->dependence.sort ? find_use_in_callee(judge, &judge->entity[i]) : 0;
+        if (use) {
+            PL_AUTO_FREE char *place = place_of(judge, use);
+            PL_AUTO_FREE char *ending =
+                pl_format(". A private copy would not be seen at %s", place);
+            return explain_dependence(judge, member->dependence, ending);
+        }
         if (!member->dependence.sort || judge->entity[i].flags & PL_IS_COUNTER)
             continue;
         if (member->update)
@@ -112,9 +147,11 @@ static char *find_obstacle(struct judge *judge)
         return pl_copy_text("The number of its iterations is not known when it starts.");
     if (finding->unseen) {
         PL_AUTO_FREE char *place = place_of(judge, finding->unseen);
-        const char *name = pl_entity_name(judge->evidence, finding->unseen);
+        const char *name = judge->evidence->entities[finding->unseen].action
+                               ? pl_entity_name(judge->evidence, finding->unseen)
+                               : "";
         return pl_format("No dependence was seen, but it calls %s at %s, which was not "
-                         "instrumented. Build that with parlens cc --advise too.",
+                         "instrumented. If you have its source, build that for advice too.",
                          *name ? name : "a function", place);
     }
     if (finding->flags & (PL_WAS_CUT | PL_WAS_TOO_DEEP))
@@ -209,26 +246,38 @@ static char *write_directive(struct judge *judge, const struct pl_advice_node *t
     return pl_buffer_finish(&out);
 }
 
+static bool is_shared_update(const struct judge *judge, uint32_t site)
+{
+    for (size_t i = 0; i < PL_MOST_SHARED_UPDATES; i++)
+        if (judge->evidence->findings[site].shared[i] == judge->loop)
+            return true;
+    return false;
+}
+
 static void add_guards(struct judge *judge, pl_buffer *advice)
 {
     pl_buffer guards = {0};
-    for (size_t i = 0; i < PL_MOST_SHARED_UPDATES && judge->finding->shared[i]; i++) {
-        uint32_t site = judge->finding->shared[i];
+    uint32_t end = judge->finding->flags & PL_HAD_SHARED_UPDATES
+                       ? (uint32_t)judge->evidence->header->entities
+                       : 0;
+    for (uint32_t site = 1; site < end; site++) {
+        if (!is_shared_update(judge, site))
+            continue;
         const struct pl_entity *update = &judge->evidence->entities[site];
-        bool is_extreme = update->action == PL_UPDATE_MIN || update->action == PL_UPDATE_MAX;
+        bool is_critical = !update->action || update->flags & PL_IS_INTRICATE;
         PL_AUTO_FREE char *guard = pl_format("%s %s", judge->is_fortran ? "!$omp" : "#pragma omp",
-                                             is_extreme ? "critical" : "atomic");
+                                             is_critical ? "critical" : "atomic");
         PL_AUTO_FREE char *row =
             pl_format("%s:%u %s\n", pl_entity_file(judge->evidence, site), update->line, guard);
         if (strstr(pl_buffer_text(&guards), row))
             continue;
         PL_AUTO_FREE char *place = place_of(judge, site);
-        const char *name = pl_entity_name(judge->evidence, site);
+        const char *name = name_of(judge, site);
         pl_buffer_printf(&guards, "%s", row);
         pl_buffer_printf(advice, "\nNo clause can name what %s updates%s%s. Put before it: %s%s",
                          place, *name ? " in " : "", name, guard,
-                         is_extreme && judge->is_fortran ? ", and after it: !$omp end critical"
-                                                         : "");
+                         is_critical && judge->is_fortran ? ", and after it: !$omp end critical"
+                                                          : "");
         judge->verdict.sort = PL_VERDICT_REDUCTION;
     }
     judge->verdict.guards = guards.count ? pl_buffer_finish(&guards) : NULL;
@@ -251,8 +300,10 @@ struct pl_verdict pl_judge_loop(const struct pl_evidence *evidence, uint32_t loo
     judge.verdict.directive = write_directive(&judge, total);
     pl_buffer_printf(&advice, "%s", judge.verdict.directive);
     if (entity->flags & PL_NEEDS_REWRITE)
-        pl_buffer_printf(&advice, "\nFirst write it as a %s whose heading steps its counter alone.",
-                         judge.is_fortran ? "DO loop" : "for loop");
+        pl_buffer_printf(
+            &advice,
+            "\nFirst write it as a %s whose heading sets, compares and steps its counter alone.",
+            judge.is_fortran ? "DO loop" : "for loop");
     add_guards(&judge, &advice);
     judge.verdict.advice = pl_buffer_finish(&advice);
     return judge.verdict;

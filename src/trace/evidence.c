@@ -1,4 +1,4 @@
-#include "advise/judge/evidence.h"
+#include "trace/evidence.h"
 
 #include "base/files.h"
 #include "base/text.h"

@@ -1,7 +1,7 @@
 /* Whether a loop could have run in parallel, and how to say so in OpenMP. */
 #pragma once
 
-#include "advise/judge/evidence.h"
+#include "trace/evidence.h"
 
 /* Each allows less than the one before. */
 enum pl_verdict_sort {
