@@ -55,12 +55,16 @@ def prediction(bench: Bench, source: Path, size: int) -> Figure:
     pasted = bench.scratch / source.name
     pasted.write_text(with_directives(source, [loop for loop in loops if loop["gain"]]))
     bench.run(*compiler, "-fopenmp", pasted, "-o", "parallel", "-lm")
-    parallel = ["env", "OMP_NUM_THREADS=2", "OMP_PROC_BIND=true", "./parallel"]
+    programs = [["./serial"], ["env", "OMP_NUM_THREADS=2", "OMP_PROC_BIND=true", "./parallel"]]
     predicted = loops[0]["program_speedup"]
-    errors = [
-        100 * (predicted * bench.seconds(*parallel, size) / bench.seconds("./serial", size) - 1)
-        for _ in range(bench.rounds)
-    ]
+    errors = []
+    for _ in range(bench.rounds):
+        # A shared machine does not always give two whole cores, so each has three tries.
+        tries = [
+            (bench.seconds("./serial", size), bench.seconds(*parallel, size)) for _ in range(3)
+        ]
+        one, two = map(min, zip(*tries))
+        errors.append(100 * (predicted * two / one - 1))
     return figure(f"{source.name}: error of {predicted:.2f} on 2 cores, %", errors, 15)
 
 
