@@ -60,9 +60,7 @@ def prediction(bench: Bench, source: Path, size: int) -> Figure:
     errors = []
     for _ in range(bench.rounds):
         # A shared machine does not always give two whole cores, so each has three tries.
-        tries = [
-            (bench.seconds("./serial", size), bench.seconds(*parallel, size)) for _ in range(3)
-        ]
+        tries = [[bench.seconds(*each, size) for each in programs] for _ in range(3)]
         one, two = map(min, zip(*tries))
         errors.append(100 * (predicted * two / one - 1))
     return figure(f"{source.name}: error of {predicted:.2f} on 2 cores, %", errors, 15)

@@ -96,9 +96,12 @@ static void read_times(sqlite3 *measured, nodes *all)
         &row, NULL);
     PL_ARRAY(struct node *) callers = {0};
     while (sqlite3_step(row) == SQLITE_ROW) {
-        size_t parent = (size_t)sqlite3_column_int(row, 1);
+        uint32_t parent = sqlite3_column_type(row, 1) == SQLITE_NULL
+                              ? PL_NONE
+                              : (uint32_t)sqlite3_column_int(row, 1);
         struct node *caller = region_at(all, file_in(row, 2), sqlite3_column_int(row, 3));
-        caller = caller == all->at && parent < callers.count ? callers.at[parent] : caller;
+        caller =
+            caller == all->at && callers.at && parent < callers.count ? callers.at[parent] : caller;
         PL_PUSH(callers, caller);
     }
     sqlite3_finalize(row);
@@ -109,7 +112,8 @@ static void read_times(sqlite3 *measured, nodes *all)
     while (sqlite3_step(row) == SQLITE_ROW) {
         size_t path = (size_t)sqlite3_column_int(row, 0);
         struct node *region = region_at(all, file_in(row, 1), sqlite3_column_int(row, 2));
-        region = region == all->at && path < callers.count ? callers.at[path] : region;
+        region =
+            region == all->at && callers.at && path < callers.count ? callers.at[path] : region;
         region->region_s += sqlite3_column_double(row, 3);
     }
     sqlite3_finalize(row);

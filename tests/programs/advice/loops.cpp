@@ -32,6 +32,7 @@ int main()
     std::vector<long> a(500);
     std::vector<long> kept;
     std::map<long, long> counts;
+    kept.reserve(a.size());
     long sum = 0;
     long most = 0;
     for (size_t i = 0; i < a.size(); i++) // @parallel
