@@ -274,10 +274,10 @@ static void add_guards(struct judge *judge, pl_buffer *advice)
         PL_AUTO_FREE char *place = place_of(judge, site);
         const char *name = name_of(judge, site);
         pl_buffer_printf(&guards, "%s", row);
-        pl_buffer_printf(advice, "\nNo clause can name what %s updates%s%s. Put before it: %s%s",
-                         place, *name ? " in " : "", name, guard,
-                         is_critical && judge->is_fortran ? ", and after it: !$omp end critical"
-                                                          : "");
+        pl_buffer_printf(
+            advice, "\nNo clause can name what %s updates%s%s. Put right before that update: %s%s",
+            place, *name ? " in " : "", name, guard,
+            is_critical && judge->is_fortran ? ", and after it: !$omp end critical" : "");
         judge->verdict.sort = PL_VERDICT_REDUCTION;
     }
     judge->verdict.guards = guards.count ? pl_buffer_finish(&guards) : NULL;

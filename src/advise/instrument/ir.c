@@ -26,8 +26,10 @@ const char *pl_callee_of(LLVMValueRef value)
 
 LLVMValueRef pl_without_casts(LLVMValueRef value)
 {
-    for (LLVMOpcode code; (code = pl_opcode(value)) == LLVMSExt || code == LLVMZExt ||
-                          code == LLVMTrunc || code == LLVMFPExt || code == LLVMFPTrunc;)
+    while (pl_opcode(value) == LLVMTrunc || pl_opcode(value) == LLVMFPTrunc)
+        value = LLVMGetOperand(value, 0);
+    while (pl_opcode(value) == LLVMSExt || pl_opcode(value) == LLVMZExt ||
+           pl_opcode(value) == LLVMFPExt)
         value = LLVMGetOperand(value, 0);
     return value;
 }

@@ -33,6 +33,7 @@ bool pl_is_call(LLVMValueRef value);
 /* The symbol of a direct call; else "". */
 const char *pl_callee_of(LLVMValueRef value);
 
+/* It stops at one that narrows a value that is widened again, since that changes the value. */
 LLVMValueRef pl_without_casts(LLVMValueRef value);
 
 /* Past all indexing. */

@@ -314,10 +314,8 @@ static void plan_member(struct planner *planner, uint32_t number, const struct u
         planner->plan->is_followed)
         variable->is_tracked |= variable->is_live.at[study->flow.loops.at[planner->loop].header] ||
                                 is_live_after(planner, variable, false);
-    /* Only a callee could use a counter's other name. */
-    bool is_aliased =
-        (variable->is_aliased && (planner->has_calls || !(member.flags & PL_IS_COUNTER))) ||
-        variable->static_line > planner->plan->line;
+    bool is_aliased = variable->is_aliased || (variable->is_hosted && planner->has_calls) ||
+                      variable->static_line > planner->plan->line;
     member.flags |= (is_inner ? PL_IS_INNER : 0) | (variable->is_scalar ? 0 : PL_IS_ARRAY) |
                     (is_aliased ? PL_IS_ALIASED : 0) |
                     (variable->is_descriptor && !is_inner ? PL_IS_ALLOCATABLE : 0);

@@ -29,6 +29,7 @@ struct pl_variable {
     bool is_scalar, is_array, is_descriptor;
     bool escapes; /* more is done with its address than to load and store its value */
     bool is_aliased, is_declared;
+    bool is_hosted;       /* an internal procedure of Fortran uses it */
     uint32_t static_line; /* of a static variable in a function of C */
     /* If not, the code shows all its dependences, and it needs a time but no shadow. */
     bool is_tracked;

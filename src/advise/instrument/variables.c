@@ -168,6 +168,14 @@ static bool is_stored(const struct pl_study *study, LLVMValueRef address, int de
     return false;
 }
 
+static bool has_descriptor(LLVMValueRef address)
+{
+    PL_EACH_USE (use, address)
+        if (pl_opcode(LLVMGetUser(use)) == LLVMInsertValue || LLVMIsAConstant(LLVMGetUser(use)))
+            return true;
+    return false;
+}
+
 static bool is_only_loaded_and_stored(LLVMValueRef address)
 {
     LLVMTypeRef type = LLVMGetAllocatedType(address);
@@ -210,8 +218,11 @@ static void settle(struct pl_study *study, struct pl_variable *variable)
     if (!*variable->name && pl_copied_descriptor(variable->address))
         variable->is_tracked = false;
     if (variable->escapes) {
-        variable->is_aliased |=
-            flow->loops.count && is_stored(study, variable->address, DEEPEST_POINTER);
+        bool gets_out = flow->loops.count && is_stored(study, variable->address, DEEPEST_POINTER);
+        /* Any other way to a scalar of Fortran has a descriptor. */
+        variable->is_hosted = gets_out && study->unit->language & PL_IS_FORTRAN &&
+                              variable->is_scalar && !has_descriptor(variable->address);
+        variable->is_aliased |= gets_out && !variable->is_hosted;
         return;
     }
     PL_AUTO_FREE uint8_t *first_use = pl_alloc(flow->blocks.count, 1);

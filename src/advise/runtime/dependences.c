@@ -279,6 +279,20 @@ static void mark_cell(struct pl_cell *cell, struct pl_loop_finding *finding, uin
     cell->mark = (uint16_t)(2 * mark + (cell->written >= last_start));
 }
 
+static void mark_range(struct pl_slot range, struct pl_loop_finding *finding, uint64_t last_start)
+{
+    for (uintptr_t at = range.address;
+         at - range.address < range.size && !(finding->flags & PL_WAS_KEPT_EARLY);) {
+        const struct pl_shadow_page *page = pl_known_page(at);
+        if (page)
+            mark_cell(&page->cells[at % PAGE >> page->shift], finding,
+                      (uint16_t)finding->most_iterations, last_start);
+        else
+            finding->flags |= PL_WAS_UNWRITTEN;
+        at = (at | ((page ? 1U << page->shift : PAGE) - 1)) + 1;
+    }
+}
+
 /* A variable can be private only if nothing reads what the loop has left in it, or only what the
  * last iteration has. So those cells get a mark, which a later read finds. */
 static void leave_marks(const struct pl_level *level, uint32_t member, uint64_t last_start)
@@ -291,15 +305,13 @@ static void leave_marks(const struct pl_level *level, uint32_t member, uint64_t 
     if (!*mark ||
         range.size > FREE_SCAN_BYTES + (pl_nest.now - level->entry) / TICK * SCAN_BYTES_A_TICK)
         finding->flags |= PL_WAS_KEPT | PL_WAS_KEPT_EARLY;
-    for (uintptr_t at = range.address;
-         at - range.address < range.size && !(finding->flags & PL_WAS_KEPT_EARLY);) {
-        const struct pl_shadow_page *page = pl_known_page(at);
-        if (page)
-            mark_cell(&page->cells[at % PAGE >> page->shift], finding, (uint16_t)*mark, last_start);
-        else
-            finding->flags |= PL_WAS_UNWRITTEN;
-        at = (at | ((page ? 1U << page->shift : PAGE) - 1)) + 1;
-    }
+    mark_range(range, finding, last_start);
+    /* What a pointer points to is part of its value. */
+    uintptr_t own = level->slots[pl_advisor.entities[member].other].address;
+    const struct pl_shadow_page *page = pl_known_page(own);
+    if (own != range.address && page && *(const uintptr_t *)own &&
+        page->cells[own % PAGE >> page->shift].written >= level->entry)
+        mark_range((struct pl_slot){own, sizeof(void *)}, finding, last_start);
 }
 
 void pl_level_end(void)

@@ -209,6 +209,12 @@ static void false_reductions(void)
     for (int i = 0; i < N; i++) /* @serial sum */
         if (sum < 5000)
             sum += a[i];
+    for (int i = 0; i < N; i++) /* @serial hash flow 1 */
+        hash = (unsigned char)(hash + shuffled[i]);
+    for (int i = 0; i < N; i++) { /* @serial place flow 1 */
+        a[i] = place;
+        place = (unsigned char)(place + 50);
+    }
     printf("%.0f %ld %d\n", sum, hash, place);
 }
 

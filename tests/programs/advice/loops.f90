@@ -152,6 +152,29 @@ contains
     print '(15i9)', nint(total), nint(most), nint(least), nint(product), hits, bins
   end subroutine
 
+  subroutine pointing()
+    integer :: i, j
+    real(8), target :: cells(m)
+    real(8), pointer :: cell
+    do i = 1, m  ! @parallel lastprivate(cell)
+      cell => cells(i)
+      cell = a(i)
+    end do
+    do j = 1, m  ! @parallel private(i)
+      do i = 1, m  ! @parallel
+        grid(i, j) = cells(i) + j
+      end do
+    end do
+    do i = 1, m  ! @serial i
+      b(i) = hosted()
+    end do
+    print '(i14)', nint(cell)
+  contains
+    real(8) function hosted()
+      hosted = grid(i, 2)
+    end function
+  end subroutine
+
   subroutine nests()
     integer :: i, j
     real(8) :: noise
@@ -189,6 +212,7 @@ program loops
   call reset(); call elements()
   call reset(); call temporaries()
   call reset(); call reductions()
+  call reset(); call pointing()
   call reset(); call nests()
   call reset()
 end program
