@@ -99,6 +99,7 @@ def test_the_recorder_exports_only_what_it_intercepts():
         *INTERCEPTED_IN_LIBC.split(),
         *FOR_RUNTIMES_TO_CALL.split(),
         "__gmon_start__",
+        "parlens_tool_advise",
         "parlens_tool_annotate",
         "parlens_tool_declare",
         "parlens_tool_point",
