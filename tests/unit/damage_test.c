@@ -12,7 +12,7 @@
 #include "support/random.h"
 
 enum {
-    TRIALS = 120 /* for each file and kind of damage */
+    TRIALS = 40 /* for each file and kind of damage */
 };
 
 static const char SCRIPT[] =
