@@ -11,8 +11,12 @@
 #include "support/fixture.h"
 #include "support/random.h"
 
+#ifndef DAMAGE_TRIALS
+#define DAMAGE_TRIALS 120
+#endif
+
 enum {
-    TRIALS = 40 /* for each file and kind of damage */
+    TRIALS = DAMAGE_TRIALS /* for each file and kind of damage */
 };
 
 static const char SCRIPT[] =
