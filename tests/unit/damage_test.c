@@ -11,12 +11,8 @@
 #include "support/fixture.h"
 #include "support/random.h"
 
-#ifndef DAMAGE_TRIALS
-#define DAMAGE_TRIALS 120
-#endif
-
 enum {
-    TRIALS = DAMAGE_TRIALS /* for each file and kind of damage */
+    TRIALS = 120 /* for each file and kind of damage */
 };
 
 static const char SCRIPT[] =
