@@ -65,7 +65,7 @@ struct pl_error *pl_log_create(const char *stem, const struct pl_identity *ident
     log->tail_path = pl_format("%s" PL_TAIL_ENDING, stem);
     log->trace_limit = trace_limit;
     log->tail = -1;
-    log->log = open(log->log_path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    log->log = open(log->log_path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
     struct pl_error *error =
         log->log < 0 ? pl_system_errorf("cannot create %s", log->log_path) : NULL;
     pl_block_write(&log->pending, (struct pl_block_header){.type = PL_BLOCK_IDENTITY}, identity,

@@ -90,8 +90,19 @@ static int create_file(const char *run)
     return -1;
 }
 
+/* A process may be over before its keeper has written a byte. Without a live file in the run, only
+ * this tells `parlens run` to wait for it. */
+static void reserve_log(void)
+{
+    char path[PATH_MAX + 16];
+    snprintf(path, sizeof path, "%s" PL_LOG_ENDING, live.stem);
+    pl_raw_close(pl_raw_open(path, O_WRONLY | O_CREAT | O_EXCL));
+}
+
 static bool start_keeper(void)
 {
+    if (live.in_memory)
+        reserve_log();
     int descriptor = pl_raw_open(live.path, O_RDWR);
     pid_t keeper = descriptor >= 0 && pl_claim_owner(descriptor, PL_OWNER_KEEPER)
                        ? pl_spawn_keeper(live.stem, descriptor)
