@@ -73,6 +73,11 @@ class Call:
         }
         return [trait for trait, holds in conditions.items() if holds]
 
+    @property
+    def is_frequent(self) -> bool:
+        """Only these get a copy of their action. The rest share one, which keeps the library small."""
+        return not self.large and self.form != "PERSISTENT" and self.action != "timed"
+
     def c_type(self, role: str) -> str:
         # Every MPI parameter is an integer or a pointer, and is passed as one word.
         pattern = "uintptr_t" if role == "_" else ROLES[role][0]
@@ -135,6 +140,7 @@ def write_wrapper(call: Call) -> str:
     filled.append(f".large_counts = {str(call.large).lower()}")
     signature = ", ".join(declared) or "void"
     arguments = f"struct pl_mpi_args args = {{{', '.join(filled)}}};"
+    action = f"{'pl_mpi' if call.is_frequent else 'shared'}_{call.action}"
     text = f"""
 static inline int invoke_{call.name}(const struct pl_mpi_args *args)
 {{
@@ -149,17 +155,27 @@ static const struct pl_mpi_wrapper facts_{call.name} = {{
 __attribute__((flatten)) static int wrap_{call.name}({signature})
 {{
     {arguments}
-    return pl_mpi_{call.action}(&facts_{call.name}, &args);
+    return {action}(&facts_{call.name}, &args);
 }}
 """
     replaying = f"""
 __attribute__((cold)) static int replay_{call.name}({signature})
 {{
     {arguments}
-    return pl_mpi_replay(pl_mpi_{call.action}, &facts_{call.name}, &args);
+    return pl_mpi_replay(shared_{call.action}, &facts_{call.name}, &args);
 }}
 """
     return text + replaying if call.traits else text
+
+
+def write_shared_action(action: str) -> str:
+    return f"""
+__attribute__((noinline)) static int shared_{action}(const struct pl_mpi_wrapper *wrapper,
+                                                     struct pl_mpi_args *args)
+{{
+    return pl_mpi_{action}(wrapper, args);
+}}
+"""
 
 
 def write_table(name: str, functions: list[str]) -> str:
@@ -169,8 +185,10 @@ def write_table(name: str, functions: list[str]) -> str:
 
 def write_wrappers(calls: list[Call]) -> str:
     replaying = [f"{'replay' if call.traits else 'wrap'}_{call.name}" for call in calls]
+    shared = sorted({call.action for call in calls if call.traits or not call.is_frequent})
     return (
         f'{HEADER}#include "adapters/mpi/actions.h"\n'
+        + "".join(map(write_shared_action, shared))
         + "".join(map(write_wrapper, calls))
         + write_table("pl_mpi_wrappers", [f"wrap_{call.name}" for call in calls])
         + write_table("pl_mpi_replaying_wrappers", replaying)
