@@ -75,7 +75,7 @@ class Call:
 
     @property
     def is_frequent(self) -> bool:
-        """Only these get a copy of their action. The rest share one, which keeps the library small."""
+        """These get a copy of their action. The rest share one, to keep the library small."""
         return not self.large and self.form != "PERSISTENT" and self.action != "timed"
 
     def c_type(self, role: str) -> str:
