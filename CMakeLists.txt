@@ -35,6 +35,7 @@ include(cmake/Steering.cmake)
 include(cmake/Advisor.cmake)
 include(cmake/Viewer.cmake)
 include(cmake/Library.cmake)
+include(cmake/Flow.cmake)
 
 install(TARGETS parlens RUNTIME DESTINATION bin)
 install(TARGETS parlens-record parlens-record-heap parlens-keeper parlens-prober

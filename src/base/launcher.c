@@ -136,6 +136,15 @@ static uint64_t hash_variables(const char *first, const char *second)
     return value ? pl_hash_text(pl_hash_text(0, value), more ? more : "") : 0;
 }
 
+/* Launchers other than Open MPI's own offer it PMIx, and MPICH the older PMI. */
+const char *pl_launcher_mpi(void)
+{
+    return getenv("OMPI_COMM_WORLD_RANK") ? "openmpi"
+           : getenv("PMI_RANK")           ? "mpich"
+           : getenv("PMIX_RANK")          ? "openmpi"
+                                          : NULL;
+}
+
 uint64_t pl_launcher_job(void)
 {
     /* Innermost launcher first: mpirun may itself run inside a step of a batch system. Open MPI 4's

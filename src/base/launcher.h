@@ -13,6 +13,9 @@ bool pl_is_launcher(const char *program);
 int32_t pl_launcher_rank(void);
 int32_t pl_launcher_size(void);
 
+/* "openmpi" or "mpich": the family that the launcher has prepared for. NULL if neither. */
+const char *pl_launcher_mpi(void);
+
 /* A number that the ranks of one launch share, and other launches do not; 0 if none is known. */
 uint64_t pl_launcher_job(void);
 

@@ -35,11 +35,7 @@ static void deliver(struct pl_team *team)
 
 struct pl_error *pl_launched_team_init(struct pl_team *team)
 {
-    /* Launchers other than Open MPI's own offer it PMIx, and MPICH the older PMI. */
-    const char *family = getenv("OMPI_COMM_WORLD_RANK") ? "openmpi"
-                         : getenv("PMI_RANK")           ? "mpich"
-                         : getenv("PMIX_RANK")          ? "openmpi"
-                                                        : NULL;
+    const char *family = pl_launcher_mpi();
     if (!family)
         return pl_errorf("this launcher has not set up MPI");
     PL_AUTO_FREE char *name = pl_format("libparlens-courier-%s.so", family);

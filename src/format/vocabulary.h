@@ -122,6 +122,7 @@ enum pl_manner {
     PL_DEPENDENCE = 1 << 4, /* the lock is a task's data, and stands for the order of tasks */
     PL_PEEKS = 1 << 5,      /* the await leaves its signal for the next */
     PL_MAY_PASS = 1 << 6,   /* a deadline or another process may end the wait */
+    PL_RESULT = 1 << 7,     /* the dependence is on a value that a task has made */
 };
 
 enum pl_spawned {

@@ -51,7 +51,10 @@ static uint32_t give_name(struct pl_feeder *feeder, const struct pl_fed_call *ca
     moment->name[1] = op->extra;
     if (!op->group)
         return team->own;
-    return group ? (uint32_t)(pl_hash(moment->name[0], op->extra) >> 32) % team->size : PL_NONE;
+    /* The data of tasks is forgotten in an order that must not depend on the team. */
+    bool is_data = family == LOCKS && op->detail & PL_DEPENDENCE;
+    uint64_t place = pl_hash(moment->name[0], is_data ? 0 : op->extra);
+    return group ? (uint32_t)(place >> 32) % team->size : PL_NONE;
 }
 
 static void submit_named(struct pl_feeder *feeder, struct pl_fed_call *call, const struct pl_op *op,
@@ -62,7 +65,7 @@ static void submit_named(struct pl_feeder *feeder, struct pl_fed_call *call, con
         return;
     if (moment.action >= PL_TAKE_LOCK || moment.action == PL_ARRIVE) {
         struct pl_edge *edge = reserve_edge(feeder, call, op, &moment);
-        if (op->group)
+        if (op->group && op->peer != PL_NO_PEER)
             make_round_trip(edge);
     }
     pl_submit_moment(&feeder->matcher, host, &moment);

@@ -142,7 +142,11 @@ static void take_lock(struct pl_matcher *matcher, struct pl_named *named,
     named->heat--;
     if (!is_shared && named->gathered.count > 1)
         source = join_gathered(matcher, named);
-    answer(matcher, moment, source, is_data ? PL_PATTERN_IDLE_THREAD : PL_PATTERN_LOCK, 0);
+    answer(matcher, moment, source,
+           moment->detail & PL_RESULT ? PL_PATTERN_LATE_SENDER
+           : is_data                  ? PL_PATTERN_IDLE_THREAD
+                                      : PL_PATTERN_LOCK,
+           0);
 }
 
 /* How a thread that mostly rests is told to stop cannot be seen. Its length follows the others',

@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "record/define.h"
 #include "record/mappings.h"
-#include "record/process.h"
+#include "record/thread.h"
 
 enum {
     MAX_LOADED = 512,
@@ -49,6 +49,23 @@ bool pl_is_own_code(uintptr_t address)
     /* NOLINTNEXTLINE(bugprone-reserved-identifier): the linker's names for a module's ends */
     extern __attribute__((visibility("hidden"))) const char __ehdr_start[], __etext[];
     return address >= (uintptr_t)__ehdr_start && address < (uintptr_t)__etext;
+}
+
+static _Atomic uintptr_t adopted_start, adopted_size;
+
+void pl_adopt_module_at(uintptr_t address)
+{
+    PL_BUSY;
+    struct pl_module module;
+    if (pl_module_at(address, &module)) {
+        adopted_start = module.start;
+        adopted_size = module.end - module.start;
+    }
+}
+
+bool pl_is_own_or_adopted(uintptr_t address)
+{
+    return pl_is_own_code(address) || address - adopted_start < adopted_size;
 }
 
 void pl_modules_forget(void)

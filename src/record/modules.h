@@ -25,5 +25,10 @@ uint32_t pl_module_named(const char *name, const char *sort);
 /* Whether the address lies in this library. */
 bool pl_is_own_code(uintptr_t address);
 
+/* Has a library that tells the recorder of its own calls count as a part of it in call paths: its
+ * functions may stand for wrappers, and its frames are left out. There can be one. */
+void pl_adopt_module_at(uintptr_t address);
+bool pl_is_own_or_adopted(uintptr_t address);
+
 /* For a forked child, which has a definition stream of its own. */
 void pl_modules_forget(void);

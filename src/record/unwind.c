@@ -114,7 +114,7 @@ static bool step(struct walk *walk, const struct pl_frame_rule *rule)
     if (!find_frame_address(walk, rule, &frame_address))
         return false;
     bool is_wrapper = frame_address == walk->wrapper + 2 * sizeof(uintptr_t) &&
-                      pl_is_own_code(walk->values[PL_REGISTER_IP]);
+                      pl_is_own_or_adopted(walk->values[PL_REGISTER_IP]);
     uintptr_t bp = walk->values[PL_REGISTER_BP];
     for (unsigned i = 0; i < PL_KEPT_REGISTERS; i++) {
         uintptr_t base = rule->from_bp >> i & 1 ? bp : frame_address;
@@ -236,7 +236,7 @@ static void walk_stack(struct walk *walk)
             unwinder->complete = steps && !walk->values[PL_REGISTER_IP];
             break;
         }
-        if (!pl_is_own_code(address) && found->rule.form != PL_FRAME_SIGNAL)
+        if (!pl_is_own_or_adopted(address) && found->rule.form != PL_FRAME_SIGNAL)
             unwinder->frames[unwinder->depth++] = found->frame;
         unwinder->complete = found->rule.form == PL_FRAME_OUTERMOST;
         if (!unwinder->complete && !step(walk, &found->rule))

@@ -9,7 +9,7 @@ enum pl_code_owner pl_code_owner_of(const char *path)
                    "libmpi.* libmpi_* libmpich* libmpifort* libmpicxx* libopen-pal* "
                    "libopen-rte* mca_* libmca_* libpmix* libucp.* libuct* libucs.* libfabric* "
                    "liboshmem* libsma.* libcaf_* libgomp* libomp.* libomp-* libiomp5* "
-                   "libparlens-record* MPI.cpython* MPI.abi3.so"))
+                   "libparlens-record* libparlens-flow* MPI.cpython* MPI.abi3.so"))
         return PL_CODE_RUNTIME;
     if (pl_matches(name,
                    "libc.* libc-* libm.* libm-* libmvec* ld-* libdl* librt.* librt-* libpthread* "

@@ -1,0 +1,106 @@
+#include "flow/sites.h"
+
+#include "base/text.h"
+#include "flow/list.h"
+#include "flow/rank.h"
+
+static struct pl_table routines; /* by key */
+static struct pl_table places;   /* by rank and number */
+
+static void do_nothing(void *self, const void *const *arguments, void *result)
+{
+    (void)self, (void)arguments, (void)result;
+}
+
+static int holds_always(void *self, const void *const *arguments)
+{
+    (void)self, (void)arguments;
+    return 1;
+}
+
+struct parlens_function pl_deletion = {.name = "parlens_delete",
+                                       .file = "",
+                                       .enter = do_nothing,
+                                       .guard = holds_always,
+                                       .parameter_count = 1,
+                                       .result = {1, 's'},
+                                       .parameters = {{16, 's'}}};
+
+/* Addresses differ from rank to rank. */
+void parlens_register(struct parlens_function *function)
+{
+    uint64_t key = pl_hash_text(pl_hash_text(0, function->name), function->file);
+    pl_lock_rank();
+    function->runtime = pl_table_get(&routines, key, 0);
+    if (!function->runtime)
+        pl_table_add(&routines, key, 0, function->runtime = pl_alloc(1, sizeof(struct pl_routine)));
+    *(struct pl_routine *)function->runtime = (struct pl_routine){function, key};
+    pl_unlock_rank();
+}
+
+static struct pl_place *add_place(int rank, struct pl_place facts)
+{
+    struct pl_place *place = pl_alloc(1, sizeof *place);
+    *place = facts;
+    pl_table_add(&places, (uint64_t)rank, facts.number, place);
+    return place;
+}
+
+struct pl_place *pl_place_of(struct parlens_site *site)
+{
+    static uint32_t count;
+    if (PL_LIKELY(site->runtime))
+        return site->runtime;
+    const struct parlens_function *function = site->function ? site->function : &pl_deletion;
+    return site->runtime =
+               add_place(pl_flow.rank,
+                         (struct pl_place){function->runtime, pl_base_name(site->file), site->line,
+                                           ++count, pl_alloc((size_t)pl_flow.ranks, sizeof(bool))});
+}
+
+uint32_t pl_place_for(struct pl_place *place, int rank)
+{
+    if (!place->is_known_at[rank]) {
+        const char *name = place->routine->function->name;
+        pl_buffer *out =
+            PL_WRITE(rank, PL_SITE, place->number, place->routine->key, (uint64_t)place->line);
+        pl_buffer_span(out, place->file, strlen(place->file));
+        pl_buffer_span(out, name, strlen(name));
+        place->is_known_at[rank] = true;
+    }
+    return place->number;
+}
+
+void pl_read_site(int sender, struct pl_cursor *in)
+{
+    struct pl_place facts = {.number = (uint32_t)pl_cursor_varint(in)};
+    facts.routine = pl_table_get(&routines, pl_cursor_varint(in), 0);
+    facts.line = (int)pl_cursor_varint(in);
+    struct pl_span file = pl_cursor_span(in);
+    struct pl_span name = pl_cursor_span(in);
+    if (!facts.routine)
+        pl_give_up("rank %d has no function %.*s; all ranks must run the same program",
+                   pl_flow.rank, (int)name.length, name.bytes);
+    facts.file = pl_copy_span(file.bytes, file.length);
+    add_place(sender, facts);
+}
+
+struct pl_place *pl_place_from(int sender, uint64_t number)
+{
+    return pl_table_get(&places, (uint64_t)sender, number);
+}
+
+void pl_learn(struct pl_routine *routine, int64_t ns, size_t result_bytes, bool makes_calls)
+{
+    double weight = routine->is_known ? 0.125 : 1;
+    routine->ns += weight * ((double)ns - routine->ns);
+    routine->result_bytes += weight * ((double)result_bytes - routine->result_bytes);
+    routine->makes_calls |= makes_calls;
+    routine->is_known = true;
+}
+
+void pl_describe_place(pl_buffer *out, const struct pl_place *place)
+{
+    pl_buffer_printf(out, "%s (called at %s:%d)", place->routine->function->name, place->file,
+                     place->line);
+}
