@@ -8,7 +8,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Optional, Union
 
@@ -27,6 +27,17 @@ class Figure:
     low: float
     high: float
     target: Optional[float]
+
+
+@dataclass
+class Ratio(Figure):
+    """One that scripts read from the JSON file as `ratio`."""
+
+    ratio: float
+
+    @staticmethod
+    def of(figure: Figure) -> "Ratio":
+        return Ratio(**asdict(figure), ratio=figure.median)
 
 
 def figure(name: str, values: Sequence[float], target: Optional[float] = None) -> Figure:

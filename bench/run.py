@@ -24,6 +24,8 @@ from predictions import bench_compensation, bench_gains, bench_lammps_gain, benc
 from steering import bench_steering
 from viewer import bench_viewer
 
+from flow import bench_flow
+
 BENCHMARKS: dict[str, Callable[[Bench], Iterator[Figure]]] = {
     "calls": bench_calls,
     "polls": bench_polls,
@@ -40,6 +42,7 @@ BENCHMARKS: dict[str, Callable[[Bench], Iterator[Figure]]] = {
     "viewer": bench_viewer,
     "steering": bench_steering,
     "advice": bench_advice,
+    "flow": bench_flow,
     "gains": bench_gains,
     "model-gains": bench_model_gains,
     "lammps-gain": bench_lammps_gain,

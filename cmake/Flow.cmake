@@ -5,18 +5,18 @@ foreach(name array buffer cursor launcher map memory parse text)
   list(APPEND flow_sources "${PROJECT_SOURCE_DIR}/src/base/${name}.c")
 endforeach()
 
-# Its calls into the tool must keep their frames, and are as quick in every type of build.
 function(add_flow_library target directory)
   add_library(${target} SHARED ${flow_sources})
   target_link_libraries(${target} PRIVATE settings pthread m ${CMAKE_DL_LIBS})
   target_compile_definitions(${target} PRIVATE PARLENS_FLOW_BUILD)
-  target_compile_options(${target} PRIVATE
-    "$<$<COMPILE_LANGUAGE:C>:-O2;-fno-optimize-sibling-calls;-fno-semantic-interposition>")
   set_target_properties(${target} PROPERTIES OUTPUT_NAME parlens-flow SOVERSION 0
     LIBRARY_OUTPUT_DIRECTORY "${directory}")
 endfunction()
 
 add_flow_library(parlens-flow "${PROJECT_BINARY_DIR}/lib")
+# Its calls into a measuring tool must keep their frames.
+target_compile_options(parlens-flow PRIVATE
+  "$<$<COMPILE_LANGUAGE:C>:-O2;-fno-optimize-sibling-calls;-fno-semantic-interposition>")
 install(TARGETS parlens-flow LIBRARY DESTINATION lib)
 publish(src/flow/parlens_flow.h include)
 publish(src/flow/parlens_flow_macros.h include)

@@ -23,7 +23,7 @@ static int check_caller(const char *function)
         pl_give_up("a guard used %s; it may only look at its object and arguments", function);
     if (!pl_caller)
         pl_give_up("%s was used %s", function,
-                   !pl_flow.ranks         ? "before parlens_start"
+                   !pl_flow.ranks        ? "before parlens_start"
                    : pl_flow.is_stopping ? "after the program's end"
                                          : "on a thread that is neither main nor running a call");
     return errno;
@@ -47,19 +47,19 @@ static void leave(struct pl_flow_visit *visit, bool is_brief, const struct pl_fl
 /* Checks */
 
 struct type_name {
-    char text[64];
+    char text[96];
 };
 
 static struct type_name name_type(struct parlens_type type)
 {
     struct type_name name;
-    snprintf(name.text, sizeof name.text, "%s %u-byte %s%s", type.is_array ? "an array of" : "a",
-             type.size,
-             type.sort == 'i'   ? "integer"
-             : type.sort == 'f' ? "real"
-             : type.sort == 'c' ? "complex number"
-                                : "structure",
-             type.is_array ? "s" : "");
+    snprintf(name.text, sizeof name.text, "%s%s of %u bytes%s",
+             type.is_array ? "an array, with " : "",
+             type.sort == 'i'   ? "an integer"
+             : type.sort == 'f' ? "a real number"
+             : type.sort == 'c' ? "a complex number"
+                                : "a structure",
+             type.size, type.is_array ? " in each element" : "");
     return name;
 }
 
@@ -68,9 +68,9 @@ static struct pl_value *check_future(uintptr_t handle, const struct parlens_type
                                      const char *use, const struct pl_place *place, int parameter)
 {
     struct pl_value *value = pl_handle_value(handle);
-    if (PL_LIKELY(value && (!wanted || (value->type.size == wanted->size &&
-                                        value->type.sort == wanted->sort &&
-                                        value->type.is_array == wanted->is_array))))
+    if (PL_LIKELY(value && (!wanted ||
+                            (value->type.size == wanted->size && value->type.sort == wanted->sort &&
+                             value->type.is_array == wanted->is_array))))
         return value;
     char what[512];
     if (place)
@@ -80,7 +80,7 @@ static struct pl_value *check_future(uintptr_t handle, const struct parlens_type
         snprintf(what, sizeof what, "the argument of %s", use);
     if (!value)
         pl_fail_for("%s is a future that was dropped, has left its scope, or was never set", what);
-    pl_fail_for("%s is a future of %s, but %s is needed", what, name_type(value->type).text,
+    pl_fail_for("%s is a future of %s; it must be of %s", what, name_type(value->type).text,
                 name_type(*wanted).text);
 }
 
@@ -136,7 +136,7 @@ PL_HOT uintptr_t submit(struct parlens_site *site, int rank,
     if (object.rank >= 0)
         pl_commit(job, object.rank);
     else
-        pl_place(job);
+        pl_place(job, pl_caller->job);
     bool has_waited = pl_await_room(pl_caller->name, object.name);
     leave(&visit, !has_waited, NULL);
     return handle;

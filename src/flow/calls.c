@@ -103,7 +103,7 @@ static void send_job(const struct pl_job *job, int rank)
     const struct parlens_function *function = pl_function_of(job);
     uint32_t number = pl_place_for(job->place, rank);
     pl_buffer *out = PL_WRITE(rank, PL_CALL, number, job->result->name, job->caller, job->object,
-                              job->is_awaited);
+                              job->is_awaited, job->is_dealt);
     const struct pl_input *input = job->inputs;
     for (int i = 0; i < function->parameter_count; i++) {
         pl_buffer_varint(out, job->arguments[i] ? 0 : input++->value->name);
@@ -143,6 +143,7 @@ void pl_read_call(int sender, struct pl_cursor *in)
     uint64_t caller = pl_cursor_varint(in);
     uint64_t object = pl_cursor_varint(in);
     bool is_awaited = pl_cursor_varint(in);
+    bool is_dealt = pl_cursor_varint(in);
     struct pl_value *futures[PARLENS_MOST_PARAMETERS] = {0};
     struct parlens_argument arguments[PARLENS_MOST_PARAMETERS] = {0};
     for (int i = 0; i < function->parameter_count; i++) {
@@ -157,6 +158,7 @@ void pl_read_call(int sender, struct pl_cursor *in)
     job->caller = caller;
     job->object = object;
     job->is_awaited = is_awaited;
+    job->is_dealt = is_dealt;
     if (is_awaited)
         pl_count_taking(sender);
     admit(job);

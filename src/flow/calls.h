@@ -1,5 +1,5 @@
-/* A call, from its making to the moment when it can run. It is called a job here, since "call" names
- * too much in C. */
+/* A call, from its making to the moment when it can run. It is called a job here, since "call"
+ * names too much in C. */
 #pragma once
 
 #include "flow/values.h"
@@ -36,14 +36,17 @@ struct pl_job {
     size_t size;
     enum pl_stage stage;
     int missing, input_count;
+    bool is_dealt;       /* its rank is the runtime's choice */
+    bool is_successor;   /* its caller is about to end or wait, and so leaves it a thread */
     bool is_awaited;     /* it counts as load already, while its inputs travel */
     bool is_substantial; /* worth waking a thread for */
     const void **arguments;
     struct pl_input inputs[];
 };
 
-#define PL_EACH_INPUT(input, job) \
-    for (struct pl_input *input = (job)->inputs; input < (job)->inputs + (job)->input_count; input++)
+#define PL_EACH_INPUT(input, job)                                                            \
+    for (struct pl_input *input = (job)->inputs; input < (job)->inputs + (job)->input_count; \
+         input++)
 
 /* `futures` has a value, of which the job becomes a user, or NULL, for each parameter. The others
  * are copied from `arguments`. */

@@ -28,15 +28,13 @@ void pl_leave_runtime(bool is_brief)
         pl_tend_wire_if_due(pl_rough_ns());
 }
 
-static struct pl_outcome outcome_of(const struct pl_caller *caller)
+static struct pl_outcome note_reply(struct pl_caller *caller)
 {
-    return (struct pl_outcome){PL_MAX(pl_rough_ns() - caller->started, 0), caller->makes_calls};
-}
-
-static void give(struct pl_caller *caller, struct pl_blob *data)
-{
+    int64_t ns = pl_rough_ns() - caller->started;
+    struct pl_outcome outcome = {PL_MAX(ns, 0), caller->makes_calls};
+    pl_learn_time(caller->job->place->routine, outcome.ns, outcome.makes_calls);
     caller->has_replied = true;
-    pl_value_made(caller->job->result, data, outcome_of(caller));
+    return outcome;
 }
 
 /* NULL if it is not the runtime's. */
@@ -78,13 +76,12 @@ void pl_reply_with_value(const void *value)
         is_array ? take_array(job, *(const void *const *)value) : make_room_for_result(job);
     if (!is_array)
         memcpy(data->bytes, value, data->size);
-    give(pl_caller, data);
+    pl_value_made(job->result, data, note_reply(pl_caller));
 }
 
 void pl_reply_with_future(struct pl_value *future)
 {
-    pl_caller->has_replied = true;
-    pl_value_forwarded(pl_caller->job->result, future, outcome_of(pl_caller));
+    pl_value_forwarded(pl_caller->job->result, future, note_reply(pl_caller));
 }
 
 static _Noreturn void escape(struct pl_blob *failure)
@@ -169,7 +166,8 @@ static void conclude(struct pl_caller *caller, struct pl_blob *scalar, const voi
         !(data = scalar ? pl_blob_share(scalar) : take_array(job, array)))
         caller->failure = pl_failure_create(job->place, FOREIGN_ARRAY);
     if (!caller->has_replied)
-        give(caller, data ? data : pl_blob_share(caller->failure));
+        pl_value_made(job->result, data ? data : pl_blob_share(caller->failure),
+                      note_reply(caller));
     pl_handles_drop_since(&caller->handles, 0);
     if (job->object)
         pl_method_ends(job, caller->failure);
@@ -183,7 +181,8 @@ void pl_execute(struct pl_job *job)
     const struct parlens_function *function = pl_function_of(job);
     const struct pl_flow_tool *tool = pl_flow.tool;
     uint64_t name = job->result->name;
-    struct pl_caller caller = {job->object ? job->object : name, job, .failure = find_obstacle(job)};
+    struct pl_caller caller = {job->object ? job->object : name, job,
+                               .failure = find_obstacle(job)};
     struct pl_flow_need needs[PARLENS_MOST_PARAMETERS];
     size_t need_count = tool ? list_needs(job, needs) : 0;
     job->stage = PL_RUNNING;
@@ -193,7 +192,7 @@ void pl_execute(struct pl_job *job)
     struct pl_blob *scalar = function->result.is_array ? NULL : make_room_for_result(job);
     const void *array = NULL;
     if (tool)
-        tool->begin_call(function->body, name, needs, need_count);
+        tool->begin_call(function->body, name, job->is_dealt, needs, need_count);
     pl_caller = &caller;
     caller.started = pl_rough_ns();
     if (!caller.failure)

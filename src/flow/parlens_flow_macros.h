@@ -79,15 +79,33 @@ PARLENS_API void parlens_close_scope(const uint64_t *scope);
 #define PARLENS_EACH(do, with, ...) \
     PARLENS_JOIN(PARLENS_EACH_, PARLENS_COUNT(__VA_ARGS__))(do, with, __VA_ARGS__)
 #define PARLENS_EACH_0(do, with, ...)
-#define PARLENS_EACH_1(do, with, item, ...) do(with, 1, item)
-#define PARLENS_EACH_2(do, with, item, ...) do(with, 2, item) PARLENS_EACH_1(do, with, __VA_ARGS__)
-#define PARLENS_EACH_3(do, with, item, ...) do(with, 3, item) PARLENS_EACH_2(do, with, __VA_ARGS__)
-#define PARLENS_EACH_4(do, with, item, ...) do(with, 4, item) PARLENS_EACH_3(do, with, __VA_ARGS__)
-#define PARLENS_EACH_5(do, with, item, ...) do(with, 5, item) PARLENS_EACH_4(do, with, __VA_ARGS__)
-#define PARLENS_EACH_6(do, with, item, ...) do(with, 6, item) PARLENS_EACH_5(do, with, __VA_ARGS__)
-#define PARLENS_EACH_7(do, with, item, ...) do(with, 7, item) PARLENS_EACH_6(do, with, __VA_ARGS__)
-#define PARLENS_EACH_8(do, with, item, ...) do(with, 8, item) PARLENS_EACH_7(do, with, __VA_ARGS__)
-#define PARLENS_EACH_9(do, with, item, ...) do(with, 9, item) PARLENS_EACH_8(do, with, __VA_ARGS__)
+#define PARLENS_EACH_1(do, with, item, ...) \
+    do                                      \
+    (with, 1, item)
+#define PARLENS_EACH_2(do, with, item, ...) \
+    do                                      \
+    (with, 2, item) PARLENS_EACH_1(do, with, __VA_ARGS__)
+#define PARLENS_EACH_3(do, with, item, ...) \
+    do                                      \
+    (with, 3, item) PARLENS_EACH_2(do, with, __VA_ARGS__)
+#define PARLENS_EACH_4(do, with, item, ...) \
+    do                                      \
+    (with, 4, item) PARLENS_EACH_3(do, with, __VA_ARGS__)
+#define PARLENS_EACH_5(do, with, item, ...) \
+    do                                      \
+    (with, 5, item) PARLENS_EACH_4(do, with, __VA_ARGS__)
+#define PARLENS_EACH_6(do, with, item, ...) \
+    do                                      \
+    (with, 6, item) PARLENS_EACH_5(do, with, __VA_ARGS__)
+#define PARLENS_EACH_7(do, with, item, ...) \
+    do                                      \
+    (with, 7, item) PARLENS_EACH_6(do, with, __VA_ARGS__)
+#define PARLENS_EACH_8(do, with, item, ...) \
+    do                                      \
+    (with, 8, item) PARLENS_EACH_7(do, with, __VA_ARGS__)
+#define PARLENS_EACH_9(do, with, item, ...) \
+    do                                      \
+    (with, 9, item) PARLENS_EACH_8(do, with, __VA_ARGS__)
 
 /* Types. A future is a number, typed as a pointer to a function that is never called: that is the
  * one kind of type which can carry any other, and needs no declaration. */
@@ -112,20 +130,26 @@ struct parlens_nothing {
 /* How a body sees it: an array is a pointer. No address here is ever read; clang warns of 0. */
 #define PARLENS_SEEN(type) __typeof__(PARLENS_PLAIN(*(const __typeof__(type) *)16))
 #define PARLENS_IS_ARRAY(type) (!PARLENS_SAME(__typeof__(type), PARLENS_SEEN(type)))
-#define PARLENS_ELEMENT(type)                                                             \
+#define PARLENS_ELEMENT(type)                                                               \
     (*__builtin_choose_expr(PARLENS_IS_ARRAY(type), PARLENS_PLAIN(*(__typeof__(type) *)16), \
                             (__typeof__(type) *)16))
 #define PARLENS_IS(value, example) \
     (__builtin_classify_type(value) == __builtin_classify_type(example))
 #define PARLENS_IS_POINTER(value) PARLENS_IS(value, (void *)0)
-#define PARLENS_SORT(value)                                               \
-    (PARLENS_IS(value, 0.0)                  ? 'f'                        \
-     : PARLENS_IS(value, (_Complex double)0) ? 'c'                        \
-     : __builtin_classify_type(value) < __builtin_classify_type((void *)0) ? 'i' : 's')
-#define PARLENS_DESCRIBE(type) \
-    {sizeof(PARLENS_ELEMENT(type)), PARLENS_SORT(PARLENS_ELEMENT(type)), PARLENS_IS_ARRAY(type)}
-#define PARLENS_DESCRIBE_ARRAY(elements) \
-    (struct parlens_type){sizeof *(elements), PARLENS_SORT(*(elements)), 1}
+#define PARLENS_SORT(value)                                                      \
+    (PARLENS_IS(value, 0.0)                                                ? 'f' \
+     : PARLENS_IS(value, (_Complex double)0)                               ? 'c' \
+     : __builtin_classify_type(value) < __builtin_classify_type((void *)0) ? 'i' \
+                                                                           : 's')
+#define PARLENS_DESCRIBE(type)                                                                     \
+    {                                                                                              \
+        sizeof(PARLENS_ELEMENT(type)), PARLENS_SORT(PARLENS_ELEMENT(type)), PARLENS_IS_ARRAY(type) \
+    }
+#define PARLENS_DESCRIBE_ARRAY(elements)                 \
+    (struct parlens_type)                                \
+    {                                                    \
+        sizeof *(elements), PARLENS_SORT(*(elements)), 1 \
+    }
 
 /* Does not compile unless it is a future. */
 #define PARLENS_HANDLE(future) \
@@ -136,18 +160,19 @@ struct parlens_nothing {
 #define PARLENS_TYPE_OF(parameter) PARLENS_FIRST parameter
 #define PARLENS_NAME_OF(parameter) PARLENS_SECOND parameter
 
-#define PARLENS_CHECK_TYPE(type)                                                        \
-    _Static_assert(!PARLENS_IS_POINTER(PARLENS_ELEMENT(type)),                          \
+#define PARLENS_CHECK_TYPE(type)                                                               \
+    _Static_assert(!PARLENS_IS_POINTER(PARLENS_ELEMENT(type)),                                 \
                    "a pointer means nothing on another rank; use an array, such as double[]"); \
-    _Static_assert(__alignof__(PARLENS_ELEMENT(type)) <= 16, "values are aligned to 16 bytes only");
+    _Static_assert(__alignof__(PARLENS_ELEMENT(type)) <= 16, "values are aligned to 16 bytes " \
+                                                             "only");
 #define PARLENS_DECLARE_PARAMETER(name, place, parameter) \
     PARLENS_CHECK_TYPE(PARLENS_TYPE_OF(parameter))        \
     typedef PARLENS_FUTURE(PARLENS_TYPE_OF(parameter)) parlens_parameter_##place##_of_##name;
 
-#define PARLENS_DECLARE(is_method, result, name, ...)                           \
-    PARLENS_CHECK_TYPE(PARLENS_SOLID(result))                                   \
-    PARLENS_EACH(PARLENS_DECLARE_PARAMETER, name, __VA_ARGS__)                  \
-    typedef PARLENS_FUTURE(PARLENS_SOLID(result)) parlens_result_of_##name;     \
+#define PARLENS_DECLARE(is_method, result, name, ...)                                    \
+    PARLENS_CHECK_TYPE(PARLENS_SOLID(result))                                            \
+    PARLENS_EACH(PARLENS_DECLARE_PARAMETER, name, __VA_ARGS__)                           \
+    typedef PARLENS_FUTURE(PARLENS_SOLID(result)) parlens_result_of_##name;              \
     typedef char parlens_shape_of_##name[1 + PARLENS_COUNT(__VA_ARGS__)][1 + is_method]; \
     extern struct parlens_function parlens_function_##name
 #define PARLENS_DECLARE_ON_CLASS(class, result, name, ...) \
@@ -166,29 +191,43 @@ struct parlens_nothing {
 
 #define PARLENS_RETURNED(result) PARLENS_IF_VOID(result, void, PARLENS_SEEN(PARLENS_SOLID(result)))
 
+/* gcc would merge functions that do the same, and a profile could not tell them apart. */
+#if __has_attribute(noipa)
+#define PARLENS_APART __attribute__((noipa))
+#else
+#define PARLENS_APART __attribute__((noinline))
+#endif
+
 /* The body's first parameter has no use but its type, for parlens_reply. */
-#define PARLENS_HEADING(state, result, name, ...)                                      \
-    __attribute__((noinline)) static PARLENS_RETURNED(result)                          \
-        name(__attribute__((unused)) parlens_result_of_##name parlens_result,          \
+#define PARLENS_HEADING(state, result, name, ...)                             \
+    PARLENS_APART static PARLENS_RETURNED(result)                             \
+        name(__attribute__((unused)) parlens_result_of_##name parlens_result, \
              __attribute__((unused)) state *self PARLENS_EACH(PARLENS_FORMAL, , __VA_ARGS__))
 
-#define PARLENS_DEFINE(state, is_method, guard, size, first, result, name, ...)              \
-    PARLENS_HEADING(state, result, name, __VA_ARGS__);                                       \
-    static void parlens_enter_##name(void *self, const void *const *arguments, void *out)    \
-    {                                                                                        \
-        (void)arguments, (void)out;                                                          \
-        PARLENS_IF_VOID(result, , *(PARLENS_RETURNED(result) *)out =)                        \
-        name(0, self PARLENS_EACH(PARLENS_ACTUAL, PARLENS_COUNT(__VA_ARGS__) + is_method,    \
-                                  __VA_ARGS__));                                             \
-    }                                                                                        \
-    struct parlens_function parlens_function_##name = {                                      \
-        #name, __FILE__, (void (*)(void))name, parlens_enter_##name, guard, size,            \
-        PARLENS_COUNT(__VA_ARGS__) + is_method, PARLENS_DESCRIBE(PARLENS_SOLID(result)),     \
-        {first() PARLENS_EACH(PARLENS_DESCRIBE_PARAMETER, , __VA_ARGS__){0, 0, 0}}, 0};      \
-    __attribute__((constructor)) static void parlens_register_##name(void)                   \
-    {                                                                                        \
-        parlens_register(&parlens_function_##name);                                          \
-    }                                                                                        \
+#define PARLENS_DEFINE(state, is_method, guard, size, first, result, name, ...)           \
+    PARLENS_HEADING(state, result, name, __VA_ARGS__);                                    \
+    static void parlens_enter_##name(void *self, const void *const *arguments, void *out) \
+    {                                                                                     \
+        (void)arguments, (void)out;                                                       \
+        PARLENS_IF_VOID(result, , *(PARLENS_RETURNED(result) *)out =)                     \
+        name(0, self PARLENS_EACH(PARLENS_ACTUAL, PARLENS_COUNT(__VA_ARGS__) + is_method, \
+                                  __VA_ARGS__));                                          \
+    }                                                                                     \
+    struct parlens_function parlens_function_##name = {                                   \
+        #name,                                                                            \
+        __FILE__,                                                                         \
+        (void (*)(void))name,                                                             \
+        parlens_enter_##name,                                                             \
+        guard,                                                                            \
+        size,                                                                             \
+        PARLENS_COUNT(__VA_ARGS__) + is_method,                                           \
+        PARLENS_DESCRIBE(PARLENS_SOLID(result)),                                          \
+        {first() PARLENS_EACH(PARLENS_DESCRIBE_PARAMETER, , __VA_ARGS__){0, 0, 0}},       \
+        0};                                                                               \
+    __attribute__((constructor)) static void parlens_register_##name(void)                \
+    {                                                                                     \
+        parlens_register(&parlens_function_##name);                                       \
+    }                                                                                     \
     PARLENS_HEADING(state, result, name, __VA_ARGS__)
 
 #define PARLENS_NO_OBJECT()
@@ -198,105 +237,107 @@ struct parlens_nothing {
     PARLENS_DECLARE(0, result, name, __VA_ARGS__); \
     PARLENS_DEFINE(struct parlens_pending, 0, 0, 0, PARLENS_NO_OBJECT, result, name, __VA_ARGS__)
 
-#define PARLENS_DEFINE_METHOD(class, guard, result, name, ...)                                 \
-    PARLENS_DECLARE_ON_CLASS(class, result, name, __VA_ARGS__);                                \
-    static int parlens_holds_##name(__attribute__((unused)) const struct class *self           \
-                                        PARLENS_EACH(PARLENS_UNUSED_FORMAL, , __VA_ARGS__))    \
-    {                                                                                          \
-        return !!(guard);                                                                      \
-    }                                                                                          \
-    static int parlens_guard_##name(void *self, const void *const *arguments)                  \
-    {                                                                                          \
-        (void)arguments;                                                                       \
-        return parlens_holds_##name(                                                           \
-            self PARLENS_EACH(PARLENS_ACTUAL, PARLENS_COUNT(__VA_ARGS__) + 1, __VA_ARGS__));   \
-    }                                                                                          \
-    PARLENS_DEFINE(struct class, 1, parlens_guard_##name, sizeof(struct class),                \
-                   PARLENS_AN_OBJECT, result, name, __VA_ARGS__)
+#define PARLENS_DEFINE_METHOD(class, guard, result, name, ...)                                     \
+    PARLENS_DECLARE_ON_CLASS(class, result, name, __VA_ARGS__);                                    \
+    static int parlens_holds_##name(__attribute__((unused)) const struct class *self PARLENS_EACH( \
+        PARLENS_UNUSED_FORMAL, , __VA_ARGS__))                                                     \
+    {                                                                                              \
+        return !!(guard);                                                                          \
+    }                                                                                              \
+    static int parlens_guard_##name(void *self, const void *const *arguments)                      \
+    {                                                                                              \
+        (void)arguments;                                                                           \
+        return parlens_holds_##name(                                                               \
+            self PARLENS_EACH(PARLENS_ACTUAL, PARLENS_COUNT(__VA_ARGS__) + 1, __VA_ARGS__));       \
+    }                                                                                              \
+    PARLENS_DEFINE(struct class, 1, parlens_guard_##name, sizeof(struct class), PARLENS_AN_OBJECT, \
+                   result, name, __VA_ARGS__)
 
 /* Calls */
 
 /* Declares `value`, and fills `out` from `given`, which is for a parameter or result whose future
  * has the type `wanted`. */
-#define PARLENS_PACK(wanted, takes_pointer, given, value, out)                                   \
-    _Static_assert(PARLENS_SAME(__typeof__(given), wanted) ||                                    \
-                       (PARLENS_IS_ARRAY(PARLENS_VALUE_OF((wanted)0))                            \
-                            ? takes_pointer && _Generic((1 ? given : given),                     \
-                                  PARLENS_SEEN(PARLENS_VALUE_OF((wanted)0)): 1,                  \
-                                  default: PARLENS_SAME(__typeof__(given),                       \
-                                      __typeof__(&PARLENS_ELEMENT(PARLENS_VALUE_OF((wanted)0))))) \
-                            : !PARLENS_IS_POINTER(given)),                                       \
-                   "a future of another type, or a pointer; pass an array with parlens_copy or " \
-                   "parlens_share");                                                             \
-    _Static_assert(!PARLENS_IS(given, 0.0) ||                                                    \
-                       PARLENS_SORT(PARLENS_ELEMENT(PARLENS_VALUE_OF((wanted)0))) != 'i',        \
-                   "a real number is given for an integer; cast it");                            \
-    PARLENS_SEEN(PARLENS_VALUE_OF((wanted)0)) value = __builtin_choose_expr(                     \
-        PARLENS_SAME(__typeof__(given), wanted), (PARLENS_SEEN(PARLENS_VALUE_OF((wanted)0))){0}, \
-        given);                                                                                  \
-    out = (struct parlens_argument){                                                             \
-        PARLENS_SAME(__typeof__(given), wanted) ? 0 : &value,                                    \
-        (uintptr_t)__builtin_choose_expr(PARLENS_SAME(__typeof__(given), wanted), given, 0)};
+#define PARLENS_PACK(wanted, takes_pointer, given, value, out)                                    \
+    _Static_assert(PARLENS_SAME(__typeof__(given), wanted) ||                                     \
+                       (PARLENS_IS_ARRAY(PARLENS_VALUE_OF((wanted)0))                             \
+                            ? takes_pointer &&                                                    \
+                                  _Generic((1 ? given : given),                                   \
+                                           PARLENS_SEEN(PARLENS_VALUE_OF((wanted)0)) : 1, default \
+                                           : PARLENS_SAME(__typeof__(given),                      \
+                                                          __typeof__(&PARLENS_ELEMENT(            \
+                                                              PARLENS_VALUE_OF((wanted)0)))))     \
+                            : !PARLENS_IS_POINTER(given)),                                        \
+                   "a future of another type, or a pointer; pass an array with parlens_copy or "  \
+                   "parlens_share");                                                              \
+    _Static_assert(!PARLENS_IS(given, 0.0) ||                                                     \
+                       PARLENS_SORT(PARLENS_ELEMENT(PARLENS_VALUE_OF((wanted)0))) != 'i',         \
+                   "a real number is given for an integer; cast it");                             \
+    PARLENS_SEEN(PARLENS_VALUE_OF((wanted)0))                                                     \
+    value = __builtin_choose_expr(PARLENS_SAME(__typeof__(given), wanted),                        \
+                                  (PARLENS_SEEN(PARLENS_VALUE_OF((wanted)0))){0}, given);         \
+    out = (struct parlens_argument){                                                              \
+        PARLENS_SAME(__typeof__(given), wanted) ? 0 : &value,                                     \
+        (uintptr_t) __builtin_choose_expr(PARLENS_SAME(__typeof__(given), wanted), given, 0)};
 
 #define PARLENS_UNWRAP(...) __VA_ARGS__
 #define PARLENS_ARGUMENT(with, place, item) PARLENS_ARGUMENT_OF(place, item, PARLENS_UNWRAP with)
 #define PARLENS_ARGUMENT_OF(...) PARLENS_ARGUMENT_NOW(__VA_ARGS__)
-#define PARLENS_ARGUMENT_NOW(place, item, name, id, count)                                      \
-    __auto_type parlens_given_##place##_##id = PARLENS_PLAIN(item);                             \
-    _Static_assert(place != count || sizeof **(parlens_shape_of_##name *)0 == 1 ||              \
-                       !PARLENS_IS_POINTER(parlens_given_##place##_##id),                       \
-                   "a method needs its object first; read a future of one with parlens_get");   \
-    PARLENS_PACK(parlens_parameter_##place##_of_##name, 0, parlens_given_##place##_##id,        \
+#define PARLENS_ARGUMENT_NOW(place, item, name, id, count)                                    \
+    __auto_type parlens_given_##place##_##id = PARLENS_PLAIN(item);                           \
+    _Static_assert(place != count || sizeof **(parlens_shape_of_##name *)0 == 1 ||            \
+                       !PARLENS_IS_POINTER(parlens_given_##place##_##id),                     \
+                   "a method needs its object first; read a future of one with parlens_get"); \
+    PARLENS_PACK(parlens_parameter_##place##_of_##name, 0, parlens_given_##place##_##id,      \
                  parlens_value_##place##_##id, parlens_arguments_##id[count - place])
 
 #define PARLENS_CALL(...) PARLENS_CALL_NOW(__VA_ARGS__)
-#define PARLENS_CALL_NOW(is_placed, rank, id, name, ...)                                        \
-    __extension__({                                                                             \
+#define PARLENS_CALL_NOW(is_placed, rank, id, name, ...)                                          \
+    __extension__({                                                                               \
         _Static_assert(sizeof(parlens_shape_of_##name) / sizeof **(parlens_shape_of_##name *)0 == \
-                           1 + PARLENS_COUNT(__VA_ARGS__),                                      \
-                       "wrong number of arguments for " #name);                                 \
-        _Static_assert(!is_placed || sizeof **(parlens_shape_of_##name *)0 == 1,                \
-                       "a method runs where its object is; use parlens_call");                  \
-        static struct parlens_site parlens_site_##id = {&parlens_function_##name, __FILE__,     \
-                                                        __LINE__, 0};                           \
-        struct parlens_argument parlens_arguments_##id[1 + PARLENS_COUNT(__VA_ARGS__)];         \
-        parlens_arguments_##id[PARLENS_COUNT(__VA_ARGS__)] = (struct parlens_argument){0, 0};   \
-        PARLENS_EACH(PARLENS_ARGUMENT, (name, id, PARLENS_COUNT(__VA_ARGS__)), __VA_ARGS__)     \
-        (parlens_result_of_##name)                                                              \
-            parlens_submit(&parlens_site_##id, is_placed, rank, parlens_arguments_##id);        \
+                           1 + PARLENS_COUNT(__VA_ARGS__),                                        \
+                       "wrong number of arguments for " #name);                                   \
+        _Static_assert(!is_placed || sizeof **(parlens_shape_of_##name *)0 == 1,                  \
+                       "a method runs where its object is; use parlens_call");                    \
+        static struct parlens_site parlens_site_##id = {&parlens_function_##name, __FILE__,       \
+                                                        __LINE__, 0};                             \
+        struct parlens_argument parlens_arguments_##id[1 + PARLENS_COUNT(__VA_ARGS__)];           \
+        parlens_arguments_##id[PARLENS_COUNT(__VA_ARGS__)] = (struct parlens_argument){0, 0};     \
+        PARLENS_EACH(PARLENS_ARGUMENT, (name, id, PARLENS_COUNT(__VA_ARGS__)), __VA_ARGS__)       \
+        (parlens_result_of_##name)                                                                \
+            parlens_submit(&parlens_site_##id, is_placed, rank, parlens_arguments_##id);          \
     })
 
 #define PARLENS_DELETE(...) PARLENS_DELETE_NOW(__VA_ARGS__)
-#define PARLENS_DELETE_NOW(object, id)                                                          \
-    __extension__({                                                                             \
-        static struct parlens_site parlens_site_##id = {0, __FILE__, __LINE__, 0};              \
-        __auto_type parlens_doomed_##id = (object);                                             \
-        parlens_delete_object(&parlens_site_##id, parlens_doomed_##id.name,                     \
-                              parlens_doomed_##id.rank);                                        \
+#define PARLENS_DELETE_NOW(object, id)                                             \
+    __extension__({                                                                \
+        static struct parlens_site parlens_site_##id = {0, __FILE__, __LINE__, 0}; \
+        __auto_type parlens_doomed_##id = (object);                                \
+        parlens_delete_object(&parlens_site_##id, parlens_doomed_##id.name,        \
+                              parlens_doomed_##id.rank);                           \
     })
 
 #define PARLENS_GET(...) PARLENS_GET_NOW(__VA_ARGS__)
-#define PARLENS_GET_NOW(future, id)                                                             \
-    __extension__({                                                                             \
-        __auto_type parlens_future_##id = (future);                                             \
-        PARLENS_SEEN(PARLENS_VALUE_OF(parlens_future_##id)) parlens_value_##id;                 \
-        parlens_read((uintptr_t)parlens_future_##id,                                            \
+#define PARLENS_GET_NOW(future, id)                                                                \
+    __extension__({                                                                                \
+        __auto_type parlens_future_##id = (future);                                                \
+        PARLENS_SEEN(PARLENS_VALUE_OF(parlens_future_##id)) parlens_value_##id;                    \
+        parlens_read((uintptr_t)parlens_future_##id,                                               \
                      (struct parlens_type)PARLENS_DESCRIBE(PARLENS_VALUE_OF(parlens_future_##id)), \
-                     &parlens_value_##id);                                                      \
-        parlens_value_##id;                                                                     \
+                     &parlens_value_##id);                                                         \
+        parlens_value_##id;                                                                        \
     })
 
 #define PARLENS_REPLY(...) PARLENS_REPLY_NOW(__VA_ARGS__)
-#define PARLENS_REPLY_NOW(id, ...)                                                              \
-    __extension__({                                                                             \
-        __auto_type parlens_given_##id = ((void)0, __VA_ARGS__);                                \
-        struct parlens_argument parlens_packed_##id;                                            \
-        PARLENS_PACK(__typeof__(parlens_result), 1, parlens_given_##id, parlens_value_##id,     \
-                     parlens_packed_##id)                                                       \
-        parlens_give_reply(parlens_packed_##id);                                                \
+#define PARLENS_REPLY_NOW(id, ...)                                                          \
+    __extension__({                                                                         \
+        __auto_type parlens_given_##id = ((void)0, __VA_ARGS__);                            \
+        struct parlens_argument parlens_packed_##id;                                        \
+        PARLENS_PACK(__typeof__(parlens_result), 1, parlens_given_##id, parlens_value_##id, \
+                     parlens_packed_##id)                                                   \
+        parlens_give_reply(parlens_packed_##id);                                            \
     })
 
-#define PARLENS_NO_RESULT                                                                       \
+#define PARLENS_NO_RESULT                                                                         \
     __builtin_choose_expr(PARLENS_SAME(PARLENS_VALUE_OF(parlens_result), struct parlens_nothing), \
                           (void)0, (PARLENS_SEEN(PARLENS_VALUE_OF(parlens_result))){0})
 

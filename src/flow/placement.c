@@ -7,6 +7,7 @@ enum {
     /* A call is not worth another thread, or another rank, below these. */
     FOR_THREAD_NS = 1000,
     FOR_RANK_NS = 5000,
+    SUCCEEDED_NS = 50000,
     /* Above this, a call can afford to wait for a fresh decision. */
     FOLLOWING_NS = 1000000,
     /* A thread's queue should last until its giver has heard that it is shrinking. */
@@ -258,8 +259,11 @@ static void input_is_done(struct pl_waiter *waiter)
         offer(job, true);
 }
 
-void pl_place(struct pl_job *job)
+void pl_place(struct pl_job *job, const struct pl_job *caller)
 {
+    const struct pl_routine *calling = caller ? caller->place->routine : NULL;
+    job->is_successor = calling && calling->is_known && calling->ns < SUCCEEDED_NS;
+    job->is_dealt = true;
     job->result->debt->unplaced = job;
     PL_EACH_INPUT (input, job)
         job->missing += !input->value->is_done;
@@ -287,13 +291,18 @@ static bool wants(int rank, const struct pl_routine *routine)
            own_load() > (uint64_t)pl_flow.threads;
 }
 
+static bool is_soon_run_here(const struct pl_job *job)
+{
+    return pl_is_brief(job->place->routine, FOR_RANK_NS) || (job->is_successor && here.jobs == 1);
+}
+
 static void give_away(bool even_brief)
 {
     for (;;) {
         struct pl_item *oldest =
             here.oldest_first.first ? here.oldest_first.first : here.newest_first.last;
         struct pl_job *job = (struct pl_job *)oldest;
-        if (!job || (!even_brief && pl_is_brief(job->place->routine, FOR_RANK_NS)) ||
+        if (!job || (!even_brief && is_soon_run_here(job)) ||
             !wants(find_lightest(), job->place->routine))
             return;
         int holder = find_data(job);
@@ -328,9 +337,9 @@ static bool may_fetch_more(void)
 struct pl_job *pl_take_job(void)
 {
     while (!here.ready.first && here.jobs && may_fetch_more()) {
-        pl_commit(dequeue(here.newest_first.first ? here.newest_first.first
-                                                  : here.oldest_first.first),
-                  pl_flow.rank);
+        pl_commit(
+            dequeue(here.newest_first.first ? here.newest_first.first : here.oldest_first.first),
+            pl_flow.rank);
         pl_wake_waiters();
     }
     return here.ready.first ? dequeue(here.ready.first) : NULL;

@@ -11,8 +11,8 @@
 
 void pl_placement_init(void);
 
-/* Takes a new call of a function. */
-void pl_place(struct pl_job *job);
+/* Takes a new call of a function. `caller` is NULL for main. */
+void pl_place(struct pl_job *job, const struct pl_job *caller);
 
 /* A reader is waiting for its result. */
 void pl_hasten(struct pl_job *job);

@@ -90,13 +90,21 @@ struct pl_place *pl_place_from(int sender, uint64_t number)
     return pl_table_get(&places, (uint64_t)sender, number);
 }
 
-void pl_learn(struct pl_routine *routine, int64_t ns, size_t result_bytes, bool makes_calls)
+static void learn(double *mean, bool *is_known, double value)
 {
-    double weight = routine->is_known ? 0.125 : 1;
-    routine->ns += weight * ((double)ns - routine->ns);
-    routine->result_bytes += weight * ((double)result_bytes - routine->result_bytes);
+    *mean += (*is_known ? 0.125 : 1) * (value - *mean);
+    *is_known = true;
+}
+
+void pl_learn_time(struct pl_routine *routine, int64_t ns, bool makes_calls)
+{
+    learn(&routine->ns, &routine->is_known, (double)ns);
     routine->makes_calls |= makes_calls;
-    routine->is_known = true;
+}
+
+void pl_learn_size(struct pl_routine *routine, size_t result_bytes)
+{
+    learn(&routine->result_bytes, &routine->is_sized, (double)result_bytes);
 }
 
 void pl_describe_place(pl_buffer *out, const struct pl_place *place)

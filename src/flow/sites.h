@@ -8,7 +8,7 @@
 struct pl_routine {
     const struct parlens_function *function;
     uint64_t key;
-    bool is_known; /* one has been done */
+    bool is_known, is_sized; /* the time of one, and the size of a result */
     bool makes_calls;
     double ns, result_bytes; /* the recent means */
 };
@@ -28,7 +28,8 @@ uint32_t pl_place_for(struct pl_place *place, int rank);
 void pl_read_site(int sender, struct pl_cursor *in);
 struct pl_place *pl_place_from(int sender, uint64_t number);
 
-void pl_learn(struct pl_routine *routine, int64_t ns, size_t result_bytes, bool makes_calls);
+void pl_learn_time(struct pl_routine *routine, int64_t ns, bool makes_calls);
+void pl_learn_size(struct pl_routine *routine, size_t result_bytes);
 
 /* Whether its calls are known to take less than that, and to start no others. */
 static inline bool pl_is_brief(const struct pl_routine *routine, double ns)

@@ -43,8 +43,9 @@ struct pl_flow_tool {
                   uint64_t name);
     /* That function returns. Other calls may have run on the thread in between. */
     void (*leave)(struct pl_flow_visit *visit, const struct pl_flow_need *need);
-    void (*begin_call)(void (*body)(void), uint64_t name, const struct pl_flow_need *needs,
-                       size_t count);
+    /* `is_dealt` if the runtime has chosen its rank. */
+    void (*begin_call)(void (*body)(void), uint64_t name, bool is_dealt,
+                       const struct pl_flow_need *needs, size_t count);
     void (*end_call)(void (*body)(void), uint64_t result, uint64_t object);
     /* The thread has nothing to run. */
     void (*go_idle)(void);

@@ -233,7 +233,9 @@ static void mark_done(struct pl_value *value, int holder, size_t size, struct pl
     value->size = size;
     pl_list_join(&due, &value->until_done);
     if (is_own(value)) {
-        pl_learn(value->debt->routine, outcome.ns, size, outcome.makes_calls);
+        if (value->maker != pl_flow.rank)
+            pl_learn_time(value->debt->routine, outcome.ns, outcome.makes_calls);
+        pl_learn_size(value->debt->routine, size);
         pl_repay(value);
         return;
     }
@@ -335,8 +337,8 @@ void pl_wake_waiters(void)
 struct pl_flow_need pl_use(struct pl_value *value)
 {
     const struct pl_blob *data = value->data;
-    struct pl_flow_need need = {value->name, data->maker == value->name ? 0 : data->maker, value->sender,
-                                data->size};
+    struct pl_flow_need need = {value->name, data->maker == value->name ? 0 : data->maker,
+                                value->sender, data->size};
     value->sender = -1;
     return need;
 }

@@ -48,7 +48,7 @@ static uint64_t expected_bytes(const struct pl_routine *routine)
 {
     const struct parlens_type *type = &routine->function->result;
     return !type->is_array     ? type->size
-           : routine->is_known ? (uint64_t)routine->result_bytes
+           : routine->is_sized ? (uint64_t)routine->result_bytes
                                : UNKNOWN_BYTES;
 }
 

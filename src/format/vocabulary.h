@@ -105,10 +105,10 @@ enum pl_op_code {
     PL_OP_FLUSH,  /* completes the puts and gets to `peer`, or PL_ANY, of `group` */
     PL_OP_UNMET,  /* the call ended without what the operations before this one waited for */
     PL_OP_RESUME, /* this is no new call, but more of one that was left to run a task */
-    PL_OP_CLAIM,  /* the work that follows goes to whichever thread asks first */
-    PL_OP_FILE,   /* tag (the file, an object), bytes (read), extra (written) */
-    PL_OP_ADD,    /* to the counter that the site names; `bytes` holds a double */
-    PL_OP_SET,    /* likewise */
+    PL_OP_CLAIM, /* the work that follows goes to whichever thread asks first; of `group`, if any */
+    PL_OP_FILE,  /* tag (the file, an object), bytes (read), extra (written) */
+    PL_OP_ADD,   /* to the counter that the site names; `bytes` holds a double */
+    PL_OP_SET,   /* likewise */
     PL_OP_CHOSEN, /* of the requests that the call was given, it ended the one at index `tag` */
     PL_OP_ROOM,   /* for the message that a probe took as the request of age `tag`: bytes, extra */
 };

@@ -113,7 +113,7 @@ static void add_up(struct build *build, struct pl_matcher *matcher)
             most[1] = PL_MAX(most[1], -lane->facts.traced_until);
         lane->facts.is_awaited = lane->links.count;
         most[2] |= build->threads[i].answers >= ANSWERS_THAT_SHOW_A_HABIT ||
-                   (lane->facts.is_spawned &&
+                   ((lane->facts.is_spawned || build->threads[i].claims_among_ranks) &&
                     build->threads[i].claimed >
                         (lane->facts.end - lane->facts.begin) / PARTS_THAT_SHOW_A_HABIT);
     }

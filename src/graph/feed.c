@@ -253,6 +253,7 @@ static void feed_further_op(struct pl_feeder *feeder, struct pl_fed_call *call,
     const struct pl_op *end = call->event->ops + call->event->op_count;
     if (!call->first_met)
         call->first_met = find_first_met(call->event);
+    call->thread->claims_among_ranks |= op->code == PL_OP_CLAIM && op->group;
     if (op->code == PL_OP_CLAIM)
         call->thread->has_claimed = true;
     else if (op->code == PL_OP_UNMET && op + 1 == end && call->is_local)

@@ -14,7 +14,7 @@ struct pl_fed_thread {
     int32_t chosen_peer, first_answered;
     uint64_t answers; /* to others than the first */
     /* The time in work that went to whichever thread asked first. */
-    bool has_claimed;
+    bool has_claimed, claims_among_ranks;
     int64_t claimed;
     /* One-sided transfers that may still be under way; their target, or PL_ANY for several. */
     uint64_t unflushed_bytes;

@@ -172,6 +172,7 @@ static void feed_ending(struct pl_feeder *feeder, struct pl_fed_call *call, cons
     uint32_t before = call->lane->stretches.at[call->node->stretch].before;
     moment.detail =
         joins && before != PL_NONE && sites[before].kind == PL_KIND_JOIN ? PL_FOLLOWS_JOIN : 0;
+    call->thread->has_claimed &= joins || !op->group;
     /* A task finishes in a call that it resumes. */
     if (!joins && op == call->event->ops) {
         moment.detail = PL_ENDS_THREAD;
@@ -189,7 +190,7 @@ static void feed_work(struct pl_feeder *feeder, struct pl_fed_call *call, const 
         facts->is_spawned = true;
         call->node->gap_is_fixed = true;
     }
-    call->thread->has_claimed |= runs && op->detail >= PL_SPAWNED_TASK;
+    call->thread->has_claimed |= runs && op->detail >= PL_SPAWNED_TASK && !op->group;
     struct pl_moment moment = moment_of(feeder, call, runs ? PL_TAKE_WORK : PL_GIVE, op);
     moment.detail = runs ? op->detail : 0;
     submit_named(feeder, call, op, WORK, moment);

@@ -9,7 +9,7 @@ struct position {
     const char *file;
     uint32_t line;
     uint64_t call_key; /* tells call sites apart: by line, or else by address */
-    bool is_in_script;
+    bool is_in_script, is_in_entry;
 };
 
 struct builder {
@@ -30,6 +30,7 @@ enum {
     ALL_STEPS
 };
 
+static const char FLOW_ENTRY[] = "parlens_enter_";
 static const struct position TOP = {.place.path = PL_NONE};
 
 /* The frames by which every program and thread starts say nothing. */
@@ -88,7 +89,14 @@ static struct position descend(struct pl_paths *paths, struct position at,
                            .is_runtime = owner == PL_CODE_RUNTIME};
     if (!*path.name)
         path.name = pl_names_intern(pl_symbol_names(paths->symbols), "(parallel code)");
-    if (!continues_function(paths, &at, location, is_called_back && !is_inlined))
+    /* The entry by which libparlens-flow calls a body stands for it, as the body may end in a jump.
+     */
+    bool is_entered = at.is_in_entry && pl_equal(path.name, paths->nodes.at[at.place.path].name);
+    at.is_in_entry = pl_starts_with(path.name, FLOW_ENTRY);
+    if (at.is_in_entry)
+        path.name =
+            pl_names_intern(pl_symbol_names(paths->symbols), path.name + strlen(FLOW_ENTRY));
+    if (!is_entered && !continues_function(paths, &at, location, is_called_back && !is_inlined))
         at.place.path = pl_find_path(paths, path, at.call_key, is_users);
     else if (at.line && !location->line) /* as when gcc has merged two equal bodies */
         return at;

@@ -11,9 +11,9 @@ import signal
 import pytest
 
 UNTIMED = {
-    "cli", "collectives", "crashes", "endings", "export", "hosts", "import", "languages",
-    "messages", "mpi_table", "problems", "replay", "shared_analysis", "status", "steering",
-    "steering_examples", "steering_variables", "storage", "verdicts", "view",
+    "cli", "collectives", "crashes", "endings", "export", "flow", "flow_examples", "hosts",
+    "import", "languages", "messages", "mpi_table", "problems", "replay", "shared_analysis",
+    "status", "steering", "steering_examples", "steering_variables", "storage", "verdicts", "view",
 }  # fmt: skip
 
 

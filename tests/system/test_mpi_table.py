@@ -102,5 +102,6 @@ def test_the_recorder_exports_only_what_it_intercepts():
         "parlens_tool_advise",
         "parlens_tool_annotate",
         "parlens_tool_declare",
+        "parlens_tool_flow",
         "parlens_tool_point",
     }

@@ -13,7 +13,7 @@
 
 static const struct pl_call_type ENTRIES[] = {
     [PL_FLOW_CALL] = {"parlens_call", PL_KIND_TASK, PL_LOCAL},
-    [PL_FLOW_GET] = {"parlens_get", PL_KIND_WAIT, PL_LOCAL},
+    [PL_FLOW_GET] = {"parlens_get", PL_KIND_JOIN, PL_LOCAL},
     [PL_FLOW_REPLY] = {"parlens_reply", PL_KIND_SIGNAL, PL_LOCAL},
     [PL_FLOW_EXIT] = {"flow exit", PL_KIND_JOIN, PL_LOCAL}};
 static const struct pl_call_type TASK = {"flow task", PL_KIND_TASK, PL_LOCAL};
@@ -73,20 +73,29 @@ static size_t add_need(const struct pl_flow_need *need, struct pl_op *ops)
     return need->maker ? 2 : 1;
 }
 
+/* From the end of the call before, so that no gap lies between the two. */
+static void mark_at_once(struct pl_thread *thread, struct pl_site *site, const struct pl_op *ops,
+                         size_t count)
+{
+    pl_hold_since(thread, 0, site, ops, count);
+    pl_let_go(thread, NULL, 0);
+}
+
 static void note_arrival(struct pl_thread *thread, const struct pl_context *context,
                          const struct pl_flow_need *need)
 {
-    struct pl_op get = {.code = PL_OP_GET, .group = group, .peer = need->from, .bytes = need->bytes};
+    struct pl_op get = {
+        .code = PL_OP_GET, .group = group, .peer = need->from, .bytes = need->bytes};
     if (need->from >= 0 && group)
-        pl_mark(thread, pl_site_in_context(thread, &ARRIVAL, context), &get, 1);
+        mark_at_once(thread, pl_site_in_context(thread, &ARRIVAL, context), &get, 1);
 }
 
 static void hold_waiting(struct pl_thread *thread)
 {
     if (latest)
-        pl_hold(thread, latest->site, &(struct pl_op){.code = PL_OP_RESUME}, 1);
+        pl_hold_since(thread, 0, latest->site, &(struct pl_op){.code = PL_OP_RESUME}, 1);
     else
-        pl_hold(thread, pl_site_in_context(thread, &IDLE, NULL), NULL, 0);
+        pl_hold_since(thread, 0, pl_site_in_context(thread, &IDLE, NULL), NULL, 0);
     is_after_task = false;
 }
 
@@ -130,7 +139,8 @@ static void enter(struct pl_flow_visit *room, enum pl_flow_entry entry, const vo
     if (latest)
         latest->later = visit;
     latest = visit;
-    struct pl_op op = entry == PL_FLOW_CALL ? named(PL_OP_SPAWN, PL_SPAWNED_TASK, name) : result_op(PL_OP_RELEASE, name);
+    struct pl_op op = entry == PL_FLOW_CALL ? named(PL_OP_SPAWN, PL_SPAWNED_TASK, name)
+                                            : result_op(PL_OP_RELEASE, name);
     pl_hold(thread, visit->site, &op, name != 0);
 }
 
@@ -175,8 +185,8 @@ static const struct pl_context *context_of(void (*body)(void))
     return entry->context;
 }
 
-static void begin_call(void (*body)(void), uint64_t name, const struct pl_flow_need *needs,
-                       size_t count)
+static void begin_call(void (*body)(void), uint64_t name, bool is_dealt,
+                       const struct pl_flow_need *needs, size_t count)
 {
     struct pl_thread *thread = own_thread();
     if (!thread)
@@ -188,7 +198,8 @@ static void begin_call(void (*body)(void), uint64_t name, const struct pl_flow_n
     pl_let_go(thread, ops, used);
     for (size_t i = 0; i < count; i++)
         note_arrival(thread, context_of(body), &needs[i]);
-    pl_mark(thread, pl_site_in_context(thread, &TASK, context_of(body)), NULL, 0);
+    mark_at_once(thread, pl_site_in_context(thread, &TASK, context_of(body)),
+                 &(struct pl_op){.code = PL_OP_CLAIM, .group = group}, is_dealt && group);
     is_after_task = false;
 }
 
