@@ -292,11 +292,13 @@ int parlens_next_rank(void)
     return rank;
 }
 
+/* They are counted apart from other names, so that those of deleted objects lie close together. */
 uint64_t parlens_new_name(void)
 {
+    static uint64_t count = 1ULL << (PL_FLOW_RANK_SHIFT - 1);
     ENTER("parlens_new");
     pl_lock_rank();
-    uint64_t name = pl_new_name();
+    uint64_t name = (uint64_t)pl_flow.rank << PL_FLOW_RANK_SHIFT | ++count;
     pl_unlock_rank();
     return name;
 }
@@ -405,6 +407,7 @@ uintptr_t parlens_keep_handle(uintptr_t future)
 uint64_t parlens_open_scope(void)
 {
     ENTER("PARLENS_SCOPE");
+    pl_release_spared(pl_caller);
     pl_lock_rank();
     uint64_t mark = pl_handles_mark();
     pl_unlock_rank();
@@ -415,6 +418,8 @@ void parlens_close_scope(const uint64_t *scope)
 {
     ENTER("PARLENS_SCOPE");
     pl_lock_rank();
+    if (pl_caller->job && pl_function_of(pl_caller->job)->result.is_array)
+        pl_handles_spare_arrays(&pl_caller->handles, *scope, &pl_caller->spared);
     pl_handles_drop_since(&pl_caller->handles, *scope);
     pl_unlock_rank();
 }

@@ -34,10 +34,12 @@ struct pl_job {
     struct pl_list *pool;
     struct pl_blob *failure; /* of an input */
     size_t size;
+    uint64_t turn; /* in which it was set aside */
     enum pl_stage stage;
     int missing, input_count;
     bool is_dealt;       /* its rank is the runtime's choice */
     bool is_successor;   /* its caller is about to end or wait, and so leaves it a thread */
+    bool is_wanted;      /* by a reader */
     bool is_awaited;     /* it counts as load already, while its inputs travel */
     bool is_substantial; /* worth waking a thread for */
     const void **arguments;

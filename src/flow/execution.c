@@ -158,6 +158,13 @@ __attribute__((noinline)) static void run_body(struct pl_caller *caller, void *r
     caller->escape = NULL;
 }
 
+void pl_release_spared(struct pl_caller *caller)
+{
+    PL_EACH (blob, caller->spared)
+        pl_blob_release(*blob);
+    PL_RELEASE(caller->spared);
+}
+
 static void conclude(struct pl_caller *caller, struct pl_blob *scalar, const void *array)
 {
     struct pl_job *job = caller->job;
@@ -169,6 +176,7 @@ static void conclude(struct pl_caller *caller, struct pl_blob *scalar, const voi
         pl_value_made(job->result, data ? data : pl_blob_share(caller->failure),
                       note_reply(caller));
     pl_handles_drop_since(&caller->handles, 0);
+    pl_release_spared(caller);
     if (job->object)
         pl_method_ends(job, caller->failure);
     pl_blob_release(caller->failure);

@@ -4,6 +4,7 @@
 #include <setjmp.h>
 
 #include "flow/calls.h"
+#include "flow/handles.h"
 #include "flow/rank.h"
 
 /* Main, or a call whose body is running. */
@@ -11,6 +12,7 @@ struct pl_caller {
     uint64_t name;      /* as in pl_job */
     struct pl_job *job; /* NULL for main */
     struct pl_list handles;
+    pl_blobs spared; /* by the scopes that have just closed, as the body may be returning one */
     int64_t started;
     bool has_replied, makes_calls;
     struct pl_blob *failure;
@@ -19,6 +21,8 @@ struct pl_caller {
 
 /* NULL in the runtime, and on the program's other threads. */
 extern PL_FLOW_TLS __attribute__((visibility("hidden"))) struct pl_caller *pl_caller;
+
+void pl_release_spared(struct pl_caller *caller);
 
 /* Gives up the lock meanwhile, and destroys the job. */
 void pl_execute(struct pl_job *job);

@@ -112,9 +112,8 @@ bool pl_report_failures(void)
     size_t count = 0;
     PL_EACH (blob, unnoticed.pointers.items)
         if (*blob && ++count <= MOST_REPORTED)
-            fprintf(stderr, "parlens-flow: nothing read the result, but %s\n",
-                    pl_failure_text(*blob));
+            fprintf(stderr, "parlens-flow: nothing has noticed that %s\n", pl_failure_text(*blob));
     if (count > MOST_REPORTED)
-        fprintf(stderr, "parlens-flow: and so did %zu more\n", count - MOST_REPORTED);
+        fprintf(stderr, "parlens-flow: nor %zu more failures\n", count - MOST_REPORTED);
     return count;
 }

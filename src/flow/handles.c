@@ -82,3 +82,11 @@ void pl_handles_drop_since(struct pl_list *owner, uint64_t mark)
     while (owner->last && ((struct slot *)owner->last)->order > mark)
         drop((struct slot *)owner->last);
 }
+
+void pl_handles_spare_arrays(const struct pl_list *owner, uint64_t mark, pl_blobs *out)
+{
+    for (const struct slot *slot = (struct slot *)owner->last; slot && slot->order > mark;
+         slot = (struct slot *)slot->item.previous)
+        if (slot->value->data)
+            PL_PUSH(*out, pl_blob_share(slot->value->data));
+}

@@ -15,3 +15,7 @@ void pl_handle_keep(uintptr_t handle);
 /* A mark, and the dropping of all that the owner has made since. 0 is before all. */
 uint64_t pl_handles_mark(void);
 void pl_handles_drop_since(struct pl_list *owner, uint64_t mark);
+
+/* Adds a user to each array that that would drop, and lists them. */
+typedef PL_ARRAY(struct pl_blob *) pl_blobs;
+void pl_handles_spare_arrays(const struct pl_list *owner, uint64_t mark, pl_blobs *out);

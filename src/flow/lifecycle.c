@@ -159,7 +159,12 @@ static void end_main(int status, void *unused)
 {
     (void)unused;
     struct pl_flow_visit visit;
-    if (pl_caller != &main_caller || getpid() != process)
+    if (getpid() != process)
+        return;
+    if (pl_caller && pl_caller->job)
+        fprintf(stderr, "parlens-flow: %s called exit, so other calls are cut short\n",
+                pl_function_of(pl_caller->job)->name);
+    if (pl_caller != &main_caller)
         return;
     if (pl_flow.tool)
         pl_flow.tool->enter(&visit, PL_FLOW_EXIT, __builtin_frame_address(0), 0);
@@ -199,12 +204,12 @@ void parlens_start(void)
     pl_workers_start(!pl_flow.rank);
     if (pl_flow.tool)
         pl_flow.tool->finish();
+    process = getpid();
+    on_exit(end_main, NULL);
     if (pl_flow.rank) {
         pl_serve();
         leave_job();
         exit(0);
     }
     pl_caller = &main_caller;
-    process = getpid();
-    on_exit(end_main, NULL);
 }

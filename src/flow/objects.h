@@ -7,9 +7,10 @@
 struct pl_object {
     uint64_t name;
     void *state;
-    struct pl_job *current;  /* ready or running */
-    struct pl_list eligible; /* whose turn has come, and whose inputs are here */
-    struct pl_list set_aside;
+    struct pl_job *current;             /* ready or running */
+    struct pl_list eligible;            /* whose turn has come, and whose inputs are here */
+    PL_ARRAY(struct pl_list) set_aside; /* a list for each method */
+    uint64_t set_aside_count, turns;
     struct pl_blob *failure; /* of a method, after which the state is not to be trusted */
     uint64_t jobs;
     bool is_deleted;

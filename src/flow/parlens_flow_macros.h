@@ -26,7 +26,8 @@ struct parlens_function {
     void (*body)(void);
     void (*enter)(void *self, const void *const *arguments, void *result);
     int (*guard)(void *self, const void *const *arguments); /* NULL unless it is a method */
-    size_t state_size;
+    const char *guard_text, *parameter_names;
+    size_t digest, state_size;
     int parameter_count;
     struct parlens_type result, parameters[PARLENS_MOST_PARAMETERS + 1];
     void *runtime;
@@ -34,6 +35,7 @@ struct parlens_function {
 
 struct parlens_site {
     struct parlens_function *function;
+    size_t digest;
     const char *file;
     int line;
     void *runtime;
@@ -69,43 +71,35 @@ PARLENS_API void parlens_close_scope(const uint64_t *scope);
 #define PARLENS_UNIQUE __COUNTER__
 #define PARLENS_JOIN(a, b) PARLENS_JOIN_NOW(a, b)
 #define PARLENS_JOIN_NOW(a, b) a##b
+#define PARLENS_QUOTE(a) PARLENS_QUOTE_NOW(a)
+#define PARLENS_QUOTE_NOW(a) #a
 #define PARLENS_FIRST(a, b) a
 #define PARLENS_SECOND(...) PARLENS_SECOND_NOW(__VA_ARGS__, )
 #define PARLENS_SECOND_NOW(a, b, ...) b
 #define PARLENS_COUNT(...) PARLENS_ELEVENTH(__VA_ARGS__, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0, )
 #define PARLENS_ELEVENTH(a, b, c, d, e, f, g, h, i, j, k, ...) k
 
-/* do(with, place from the end, item) for each item. */
-#define PARLENS_EACH(do, with, ...) \
-    PARLENS_JOIN(PARLENS_EACH_, PARLENS_COUNT(__VA_ARGS__))(do, with, __VA_ARGS__)
-#define PARLENS_EACH_0(do, with, ...)
-#define PARLENS_EACH_1(do, with, item, ...) \
-    do                                      \
-    (with, 1, item)
-#define PARLENS_EACH_2(do, with, item, ...) \
-    do                                      \
-    (with, 2, item) PARLENS_EACH_1(do, with, __VA_ARGS__)
-#define PARLENS_EACH_3(do, with, item, ...) \
-    do                                      \
-    (with, 3, item) PARLENS_EACH_2(do, with, __VA_ARGS__)
-#define PARLENS_EACH_4(do, with, item, ...) \
-    do                                      \
-    (with, 4, item) PARLENS_EACH_3(do, with, __VA_ARGS__)
-#define PARLENS_EACH_5(do, with, item, ...) \
-    do                                      \
-    (with, 5, item) PARLENS_EACH_4(do, with, __VA_ARGS__)
-#define PARLENS_EACH_6(do, with, item, ...) \
-    do                                      \
-    (with, 6, item) PARLENS_EACH_5(do, with, __VA_ARGS__)
-#define PARLENS_EACH_7(do, with, item, ...) \
-    do                                      \
-    (with, 7, item) PARLENS_EACH_6(do, with, __VA_ARGS__)
-#define PARLENS_EACH_8(do, with, item, ...) \
-    do                                      \
-    (with, 8, item) PARLENS_EACH_7(do, with, __VA_ARGS__)
-#define PARLENS_EACH_9(do, with, item, ...) \
-    do                                      \
-    (with, 9, item) PARLENS_EACH_8(do, with, __VA_ARGS__)
+/* act(with, place from the end, item) for each item. */
+#define PARLENS_EACH(act, with, ...) \
+    PARLENS_JOIN(PARLENS_EACH_, PARLENS_COUNT(__VA_ARGS__))(act, with, __VA_ARGS__)
+#define PARLENS_EACH_0(act, with, ...)
+#define PARLENS_EACH_1(act, with, item, ...) act(with, 1, item)
+#define PARLENS_EACH_2(act, with, item, ...) \
+    act(with, 2, item) PARLENS_EACH_1(act, with, __VA_ARGS__)
+#define PARLENS_EACH_3(act, with, item, ...) \
+    act(with, 3, item) PARLENS_EACH_2(act, with, __VA_ARGS__)
+#define PARLENS_EACH_4(act, with, item, ...) \
+    act(with, 4, item) PARLENS_EACH_3(act, with, __VA_ARGS__)
+#define PARLENS_EACH_5(act, with, item, ...) \
+    act(with, 5, item) PARLENS_EACH_4(act, with, __VA_ARGS__)
+#define PARLENS_EACH_6(act, with, item, ...) \
+    act(with, 6, item) PARLENS_EACH_5(act, with, __VA_ARGS__)
+#define PARLENS_EACH_7(act, with, item, ...) \
+    act(with, 7, item) PARLENS_EACH_6(act, with, __VA_ARGS__)
+#define PARLENS_EACH_8(act, with, item, ...) \
+    act(with, 8, item) PARLENS_EACH_7(act, with, __VA_ARGS__)
+#define PARLENS_EACH_9(act, with, item, ...) \
+    act(with, 9, item) PARLENS_EACH_8(act, with, __VA_ARGS__)
 
 /* Types. A future is a number, typed as a pointer to a function that is never called: that is the
  * one kind of type which can carry any other, and needs no declaration. */
@@ -160,20 +154,43 @@ struct parlens_nothing {
 #define PARLENS_TYPE_OF(parameter) PARLENS_FIRST parameter
 #define PARLENS_NAME_OF(parameter) PARLENS_SECOND parameter
 
-#define PARLENS_CHECK_TYPE(type)                                                               \
-    _Static_assert(!PARLENS_IS_POINTER(PARLENS_ELEMENT(type)),                                 \
-                   "a pointer means nothing on another rank; use an array, such as double[]"); \
-    _Static_assert(__alignof__(PARLENS_ELEMENT(type)) <= 16, "values are aligned to 16 bytes " \
+#define PARLENS_FITS(type, length) \
+    PARLENS_SAME(__typeof__(type), __typeof__(PARLENS_ELEMENT(type))[length])
+#define PARLENS_CHECK_TYPE(type)                                                                \
+    _Static_assert(                                                                             \
+        !PARLENS_IS_POINTER(PARLENS_ELEMENT(type)),                                             \
+        "a pointer means nothing on another rank; use a plain array, such as double[]");        \
+    _Static_assert(!PARLENS_IS_ARRAY(type) || (PARLENS_FITS(type, 1) && PARLENS_FITS(type, 2)), \
+                   "write an array without its length, or put it in a structure");              \
+    _Static_assert(PARLENS_SAME(__typeof__(PARLENS_ELEMENT(type)) *,                            \
+                                __typeof__(PARLENS_PLAIN(PARLENS_ELEMENT(type))) *),            \
+                   "write the type without const");                                             \
+    _Static_assert(PARLENS_IS_ARRAY(type) || sizeof(PARLENS_ELEMENT(type)) <= 256 << 10,        \
+                   "this is too large for the stack; pass it as an array of one");              \
+    _Static_assert(__alignof__(PARLENS_ELEMENT(type)) <= 16, "values are aligned to 16 bytes "  \
                                                              "only");
+
+/* A number that a declaration and its definition share, and others hardly do. */
+#define PARLENS_DIGEST(type)                                                          \
+    (sizeof(PARLENS_ELEMENT(type)) * 1031 + PARLENS_SORT(PARLENS_ELEMENT(type)) * 2 + \
+     PARLENS_IS_ARRAY(type))
+#define PARLENS_DIGEST_PARAMETER(unused_, place, parameter) \
+    +PARLENS_DIGEST(PARLENS_TYPE_OF(parameter)) * (7919 * place * place * place + 2)
+
 #define PARLENS_DECLARE_PARAMETER(name, place, parameter) \
     PARLENS_CHECK_TYPE(PARLENS_TYPE_OF(parameter))        \
     typedef PARLENS_FUTURE(PARLENS_TYPE_OF(parameter)) parlens_parameter_##place##_of_##name;
 
-#define PARLENS_DECLARE(is_method, result, name, ...)                                    \
-    PARLENS_CHECK_TYPE(PARLENS_SOLID(result))                                            \
-    PARLENS_EACH(PARLENS_DECLARE_PARAMETER, name, __VA_ARGS__)                           \
-    typedef PARLENS_FUTURE(PARLENS_SOLID(result)) parlens_result_of_##name;              \
-    typedef char parlens_shape_of_##name[1 + PARLENS_COUNT(__VA_ARGS__)][1 + is_method]; \
+#define PARLENS_DECLARE(is_method, result, name, ...)                                            \
+    PARLENS_CHECK_TYPE(PARLENS_SOLID(result))                                                    \
+    PARLENS_EACH(PARLENS_DECLARE_PARAMETER, name, __VA_ARGS__)                                   \
+    typedef PARLENS_FUTURE(PARLENS_SOLID(result)) parlens_result_of_##name;                      \
+    typedef char parlens_shape_of_##name[1 + PARLENS_COUNT(__VA_ARGS__)][1 + is_method];         \
+    typedef char                                                                                 \
+        parlens_digest_of_##name[1 + (is_method + PARLENS_DIGEST(PARLENS_SOLID(result)) *        \
+                                                      2 PARLENS_EACH(PARLENS_DIGEST_PARAMETER, , \
+                                                                     __VA_ARGS__)) %             \
+                                         1000000007];                                            \
     extern struct parlens_function parlens_function_##name
 #define PARLENS_DECLARE_ON_CLASS(class, result, name, ...) \
     PARLENS_DECLARE(1, result, name, (parlens_object(class), object), __VA_ARGS__)
@@ -185,9 +202,11 @@ struct parlens_nothing {
 #define PARLENS_UNUSED_FORMAL(unused_, place, parameter) \
     PARLENS_FORMAL(, place, parameter) __attribute__((unused))
 #define PARLENS_ACTUAL(end, place, parameter) \
-    , *(PARLENS_SEEN(PARLENS_TYPE_OF(parameter)) const *)arguments[end - place]
+    , *(PARLENS_SEEN(PARLENS_TYPE_OF(parameter)) const *)parlens_in[end - place]
 #define PARLENS_DESCRIBE_PARAMETER(unused_, place, parameter) \
     PARLENS_DESCRIBE(PARLENS_TYPE_OF(parameter)),
+
+#define PARLENS_SPELL(unused_, place, parameter) PARLENS_QUOTE(PARLENS_NAME_OF(parameter)) " "
 
 #define PARLENS_RETURNED(result) PARLENS_IF_VOID(result, void, PARLENS_SEEN(PARLENS_SOLID(result)))
 
@@ -204,38 +223,42 @@ struct parlens_nothing {
         name(__attribute__((unused)) parlens_result_of_##name parlens_result, \
              __attribute__((unused)) state *self PARLENS_EACH(PARLENS_FORMAL, , __VA_ARGS__))
 
-#define PARLENS_DEFINE(state, is_method, guard, size, first, result, name, ...)           \
-    PARLENS_HEADING(state, result, name, __VA_ARGS__);                                    \
-    static void parlens_enter_##name(void *self, const void *const *arguments, void *out) \
-    {                                                                                     \
-        (void)arguments, (void)out;                                                       \
-        PARLENS_IF_VOID(result, , *(PARLENS_RETURNED(result) *)out =)                     \
-        name(0, self PARLENS_EACH(PARLENS_ACTUAL, PARLENS_COUNT(__VA_ARGS__) + is_method, \
-                                  __VA_ARGS__));                                          \
-    }                                                                                     \
-    struct parlens_function parlens_function_##name = {                                   \
-        #name,                                                                            \
-        __FILE__,                                                                         \
-        (void (*)(void))name,                                                             \
-        parlens_enter_##name,                                                             \
-        guard,                                                                            \
-        size,                                                                             \
-        PARLENS_COUNT(__VA_ARGS__) + is_method,                                           \
-        PARLENS_DESCRIBE(PARLENS_SOLID(result)),                                          \
-        {first() PARLENS_EACH(PARLENS_DESCRIBE_PARAMETER, , __VA_ARGS__){0, 0, 0}},       \
-        0};                                                                               \
-    __attribute__((constructor)) static void parlens_register_##name(void)                \
-    {                                                                                     \
-        parlens_register(&parlens_function_##name);                                       \
-    }                                                                                     \
+#define PARLENS_DEFINE(state, is_method, guard, text, size, first, result, name, ...)              \
+    PARLENS_HEADING(state, result, name, __VA_ARGS__);                                             \
+    static void parlens_enter_##name(void *self, const void *const *parlens_in, void *parlens_out) \
+    {                                                                                              \
+        (void)parlens_in, (void)parlens_out;                                                       \
+        PARLENS_IF_VOID(result, , *(PARLENS_RETURNED(result) *)parlens_out =)                      \
+        name(0, self PARLENS_EACH(PARLENS_ACTUAL, PARLENS_COUNT(__VA_ARGS__) + is_method,          \
+                                  __VA_ARGS__));                                                   \
+    }                                                                                              \
+    struct parlens_function parlens_function_##name = {                                            \
+        #name,                                                                                     \
+        __FILE__,                                                                                  \
+        (void (*)(void))name,                                                                      \
+        parlens_enter_##name,                                                                      \
+        guard,                                                                                     \
+        text,                                                                                      \
+        PARLENS_EACH(PARLENS_SPELL, , __VA_ARGS__) "",                                             \
+        sizeof(parlens_digest_of_##name),                                                          \
+        size,                                                                                      \
+        PARLENS_COUNT(__VA_ARGS__) + is_method,                                                    \
+        PARLENS_DESCRIBE(PARLENS_SOLID(result)),                                                   \
+        {first() PARLENS_EACH(PARLENS_DESCRIBE_PARAMETER, , __VA_ARGS__){0, 0, 0}},                \
+        0};                                                                                        \
+    __attribute__((constructor)) static void parlens_register_##name(void)                         \
+    {                                                                                              \
+        parlens_register(&parlens_function_##name);                                                \
+    }                                                                                              \
     PARLENS_HEADING(state, result, name, __VA_ARGS__)
 
 #define PARLENS_NO_OBJECT()
 #define PARLENS_AN_OBJECT() {16, 's', 0},
 
-#define PARLENS_DEFINE_FUNCTION(result, name, ...) \
-    PARLENS_DECLARE(0, result, name, __VA_ARGS__); \
-    PARLENS_DEFINE(struct parlens_pending, 0, 0, 0, PARLENS_NO_OBJECT, result, name, __VA_ARGS__)
+#define PARLENS_DEFINE_FUNCTION(result, name, ...)                                       \
+    PARLENS_DECLARE(0, result, name, __VA_ARGS__);                                       \
+    PARLENS_DEFINE(struct parlens_pending, 0, 0, "", 0, PARLENS_NO_OBJECT, result, name, \
+                   __VA_ARGS__)
 
 #define PARLENS_DEFINE_METHOD(class, guard, result, name, ...)                                     \
     PARLENS_DECLARE_ON_CLASS(class, result, name, __VA_ARGS__);                                    \
@@ -244,14 +267,14 @@ struct parlens_nothing {
     {                                                                                              \
         return !!(guard);                                                                          \
     }                                                                                              \
-    static int parlens_guard_##name(void *self, const void *const *arguments)                      \
+    static int parlens_guard_##name(void *self, const void *const *parlens_in)                     \
     {                                                                                              \
-        (void)arguments;                                                                           \
+        (void)parlens_in;                                                                          \
         return parlens_holds_##name(                                                               \
             self PARLENS_EACH(PARLENS_ACTUAL, PARLENS_COUNT(__VA_ARGS__) + 1, __VA_ARGS__));       \
     }                                                                                              \
-    PARLENS_DEFINE(struct class, 1, parlens_guard_##name, sizeof(struct class), PARLENS_AN_OBJECT, \
-                   result, name, __VA_ARGS__)
+    PARLENS_DEFINE(struct class, 1, parlens_guard_##name, #guard, sizeof(struct class),            \
+                   PARLENS_AN_OBJECT, result, name, __VA_ARGS__)
 
 /* Calls */
 
@@ -298,8 +321,8 @@ struct parlens_nothing {
                        "wrong number of arguments for " #name);                                   \
         _Static_assert(!is_placed || sizeof **(parlens_shape_of_##name *)0 == 1,                  \
                        "a method runs where its object is; use parlens_call");                    \
-        static struct parlens_site parlens_site_##id = {&parlens_function_##name, __FILE__,       \
-                                                        __LINE__, 0};                             \
+        static struct parlens_site parlens_site_##id = {                                          \
+            &parlens_function_##name, sizeof(parlens_digest_of_##name), __FILE__, __LINE__, 0};   \
         struct parlens_argument parlens_arguments_##id[1 + PARLENS_COUNT(__VA_ARGS__)];           \
         parlens_arguments_##id[PARLENS_COUNT(__VA_ARGS__)] = (struct parlens_argument){0, 0};     \
         PARLENS_EACH(PARLENS_ARGUMENT, (name, id, PARLENS_COUNT(__VA_ARGS__)), __VA_ARGS__)       \
@@ -308,12 +331,12 @@ struct parlens_nothing {
     })
 
 #define PARLENS_DELETE(...) PARLENS_DELETE_NOW(__VA_ARGS__)
-#define PARLENS_DELETE_NOW(object, id)                                             \
-    __extension__({                                                                \
-        static struct parlens_site parlens_site_##id = {0, __FILE__, __LINE__, 0}; \
-        __auto_type parlens_doomed_##id = (object);                                \
-        parlens_delete_object(&parlens_site_##id, parlens_doomed_##id.name,        \
-                              parlens_doomed_##id.rank);                           \
+#define PARLENS_DELETE_NOW(object, id)                                                \
+    __extension__({                                                                   \
+        static struct parlens_site parlens_site_##id = {0, 0, __FILE__, __LINE__, 0}; \
+        __auto_type parlens_doomed_##id = (object);                                   \
+        parlens_delete_object(&parlens_site_##id, parlens_doomed_##id.name,           \
+                              parlens_doomed_##id.rank);                              \
     })
 
 #define PARLENS_GET(...) PARLENS_GET_NOW(__VA_ARGS__)

@@ -1,6 +1,7 @@
 #include "flow/placement.h"
 
 #include "flow/rank.h"
+#include "flow/windows.h"
 #include "flow/workers.h"
 
 enum {
@@ -12,6 +13,9 @@ enum {
     FOLLOWING_NS = 1000000,
     /* A thread's queue should last until its giver has heard that it is shrinking. */
     QUEUE_NS = 200000,
+    /* A call that may be longer than this is not queued behind another, as it is never taken back.
+     */
+    UNQUEUED_NS = 50000000,
     LEAST_QUEUE = 2,
     MOST_QUEUE = 64,
     BYTES_PER_NS = 2,
@@ -31,7 +35,8 @@ struct peer {
 };
 
 static struct {
-    struct pl_list ready, newest_first, oldest_first;
+    struct pl_list ready;
+    struct pl_list wanted, newest_first, oldest_first; /* the pool; a reader waits for the first */
     uint64_t jobs, substantial, arriving;
     struct peer *peers;
     pl_indices owed;
@@ -49,7 +54,8 @@ void pl_placement_init(void)
 
 static uint64_t own_load(void)
 {
-    return pl_running() + here.jobs + here.arriving;
+    uint64_t crowd = pl_is_crowded() ? MOST_QUEUE * (uint64_t)pl_flow.threads : 0;
+    return pl_running() + here.jobs + here.arriving + crowd;
 }
 
 /* For each thread. */
@@ -171,8 +177,9 @@ void pl_make_ready(struct pl_job *job)
 
 void pl_hasten(struct pl_job *job)
 {
+    job->is_wanted = true;
     if (job->stage == PL_POOLED)
-        enqueue(dequeue(&job->item), &here.newest_first, true);
+        enqueue(dequeue(&job->item), &here.wanted, true);
 }
 
 /* Choices */
@@ -248,6 +255,8 @@ static void offer(struct pl_job *job, bool is_newest_first)
     int holder = pl_flow.ranks > 1 ? find_data(job) : -1;
     if (holder >= 0 && is_better_with_data(job, holder))
         commit_with_heirs(job, holder);
+    else if (job->is_wanted)
+        enqueue(job, &here.wanted, true);
     else
         enqueue(job, is_newest_first ? &here.newest_first : &here.oldest_first, is_newest_first);
 }
@@ -284,10 +293,12 @@ void pl_place(struct pl_job *job, const struct pl_job *caller)
 /* Whether the job would start sooner there, and the rank's queue has room. */
 static bool wants(int rank, const struct pl_routine *routine)
 {
-    double depth = pl_is_brief(routine, QUEUE_NS) ? QUEUE_NS / (routine->ns + 1) : 0;
+    double depth = !routine->is_known || routine->ns > UNQUEUED_NS ? 1
+                   : pl_is_brief(routine, QUEUE_NS / 2.0)
+                       ? PL_MIN(QUEUE_NS / (routine->ns + 1), MOST_QUEUE)
+                       : LEAST_QUEUE;
     double load = load_of(rank);
-    return load < PL_MIN(PL_MAX(depth, LEAST_QUEUE), MOST_QUEUE) &&
-           load < (double)(own_load() - 1) / pl_flow.threads &&
+    return load < depth && load < (double)(own_load() - 1) / pl_flow.threads &&
            own_load() > (uint64_t)pl_flow.threads;
 }
 
@@ -329,25 +340,31 @@ void pl_settle(void)
     here.last_load = load;
 }
 
-static bool may_fetch_more(void)
+bool pl_has_pooled_jobs(void)
 {
-    return here.arriving < LEAST_QUEUE * (uint64_t)pl_flow.threads;
+    return here.newest_first.first || here.oldest_first.first;
+}
+
+/* NULL if this rank should take none now. */
+static struct pl_item *next_pooled(void)
+{
+    if (here.arriving >= LEAST_QUEUE * (uint64_t)pl_flow.threads)
+        return NULL;
+    if (here.wanted.first || pl_is_crowded())
+        return here.wanted.first;
+    return here.newest_first.first ? here.newest_first.first : here.oldest_first.first;
 }
 
 struct pl_job *pl_take_job(void)
 {
-    while (!here.ready.first && here.jobs && may_fetch_more()) {
-        pl_commit(
-            dequeue(here.newest_first.first ? here.newest_first.first : here.oldest_first.first),
-            pl_flow.rank);
-        pl_wake_waiters();
-    }
+    for (struct pl_item *item; !here.ready.first && (item = next_pooled()); pl_wake_waiters())
+        pl_commit(dequeue(item), pl_flow.rank);
     return here.ready.first ? dequeue(here.ready.first) : NULL;
 }
 
 uint64_t pl_ready_jobs(void)
 {
-    return may_fetch_more() || here.ready.first ? here.jobs : 0;
+    return here.ready.first || next_pooled() ? here.jobs : 0;
 }
 
 uint64_t pl_substantial_jobs(void)

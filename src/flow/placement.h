@@ -23,6 +23,9 @@ void pl_make_ready(struct pl_job *job);
 /* The next for a thread of this rank, or NULL. */
 struct pl_job *pl_take_job(void);
 
+/* Whether any that no reader waits for has no rank yet. */
+bool pl_has_pooled_jobs(void);
+
 /* How many pl_take_job could give; and of those, how many are worth waking a thread for. */
 uint64_t pl_ready_jobs(void);
 uint64_t pl_substantial_jobs(void);

@@ -31,7 +31,7 @@ extern __attribute__((visibility("hidden"))) struct pl_flow pl_flow;
 
 #define PL_FLOW_TLS _Thread_local __attribute__((tls_model("initial-exec")))
 
-/* For a call, its result, an array or an object. No name is 0. */
+/* For a call and its result, or an array. No name is 0. */
 static inline uint64_t pl_new_name(void)
 {
     return (uint64_t)pl_flow.rank << PL_FLOW_RANK_SHIFT | ++pl_flow.names_made;

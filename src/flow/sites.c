@@ -20,21 +20,39 @@ static int holds_always(void *self, const void *const *arguments)
 
 struct parlens_function pl_deletion = {.name = "parlens_delete",
                                        .file = "",
+                                       .guard_text = "",
+                                       .parameter_names = "",
                                        .enter = do_nothing,
                                        .guard = holds_always,
                                        .parameter_count = 1,
                                        .result = {1, 's'},
                                        .parameters = {{16, 's'}}};
 
+static bool guard_reads_arguments(const struct parlens_function *function)
+{
+    static const char letters[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_";
+    for (const char *at = function->guard_text; *at; at += PL_MAX(strspn(at, letters), 1)) {
+        PL_AUTO_FREE char *word = pl_copy_span(at, strspn(at, letters));
+        bool is_member = at - function->guard_text >= 2 && pl_starts_with(at - 2, "->");
+        if (*word && !is_member && pl_matches(word, function->parameter_names))
+            return true;
+    }
+    return false;
+}
+
 /* Addresses differ from rank to rank. */
 void parlens_register(struct parlens_function *function)
 {
     uint64_t key = pl_hash_text(pl_hash_text(0, function->name), function->file);
+    if (function->runtime)
+        pl_give_up("%s is defined both in %s and in a library; rename one", function->name,
+                   function->file);
     pl_lock_rank();
     function->runtime = pl_table_get(&routines, key, 0);
     if (!function->runtime)
         pl_table_add(&routines, key, 0, function->runtime = pl_alloc(1, sizeof(struct pl_routine)));
-    *(struct pl_routine *)function->runtime = (struct pl_routine){function, key};
+    *(struct pl_routine *)function->runtime = (struct pl_routine){
+        function, key, .guard_reads_arguments = guard_reads_arguments(function)};
     pl_unlock_rank();
 }
 
@@ -52,6 +70,9 @@ struct pl_place *pl_place_of(struct parlens_site *site)
     if (PL_LIKELY(site->runtime))
         return site->runtime;
     const struct parlens_function *function = site->function ? site->function : &pl_deletion;
+    if (site->digest != function->digest)
+        pl_give_up("%s is called at %s:%d with other types than it is defined with in %s",
+                   function->name, site->file, site->line, function->file);
     return site->runtime =
                add_place(pl_flow.rank,
                          (struct pl_place){function->runtime, pl_base_name(site->file), site->line,
@@ -79,7 +100,8 @@ void pl_read_site(int sender, struct pl_cursor *in)
     struct pl_span file = pl_cursor_span(in);
     struct pl_span name = pl_cursor_span(in);
     if (!facts.routine)
-        pl_give_up("rank %d has no function %.*s; all ranks must run the same program",
+        pl_give_up("rank %d has no function %.*s; all ranks must run the same program, and load "
+                   "its libraries before parlens_start",
                    pl_flow.rank, (int)name.length, name.bytes);
     facts.file = pl_copy_span(file.bytes, file.length);
     add_place(sender, facts);

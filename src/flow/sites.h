@@ -10,6 +10,7 @@ struct pl_routine {
     uint64_t key;
     bool is_known, is_sized; /* the time of one, and the size of a result */
     bool makes_calls;
+    bool guard_reads_arguments;
     double ns, result_bytes; /* the recent means */
 };
 

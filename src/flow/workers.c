@@ -9,6 +9,7 @@
 #include "flow/placement.h"
 #include "flow/rank.h"
 #include "flow/standstill.h"
+#include "flow/windows.h"
 
 enum {
     MOST_SPARE_FIBERS = 64,
@@ -44,7 +45,7 @@ static struct {
     struct pl_worker *all;
     struct pl_list idle, sleepers;
     struct pl_worker *listener; /* the idle one that tends the wire */
-    uint64_t running, called, starts;
+    uint64_t running, called, starts, sleeping_bodies;
     pthread_t courier;
     _Atomic uint32_t courier_stops;
 } workers;
@@ -54,6 +55,11 @@ static PL_FLOW_TLS struct pl_worker *self;
 uint64_t pl_running(void)
 {
     return workers.running;
+}
+
+uint64_t pl_sleeping_bodies(void)
+{
+    return workers.sleeping_bodies;
 }
 
 bool pl_rank_is_idle(void)
@@ -125,9 +131,10 @@ static void be_idle(void)
         int64_t idle_ns = pl_rough_ns() - since;
         if (pl_flow.ranks > 1 && idle_ns >= SHORTEST_REST_NS)
             pl_announce_idleness();
+        pl_review_windows();
         if (pl_rank_is_idle())
             pl_watch_for_standstill(idle_ns);
-        if (self->resumed.first || pl_flow.is_stopping)
+        if (self->resumed.first || pl_flow.is_stopping || (!workers.running && pl_ready_jobs()))
             break;
         if (pl_flow.ranks > 1 && !workers.listener)
             workers.listener = self;
@@ -156,6 +163,7 @@ static void be_idle(void)
 static void hand_over(void)
 {
     workers.starts++;
+    pl_review_windows();
     pl_settle();
     pl_wake_helpers();
     if (pl_flow.ranks > 1 && !workers.listener && !workers.called && workers.idle.first)
@@ -216,6 +224,7 @@ void pl_suspend(struct pl_sleeper *sleeper)
     sleeper->worker = self;
     pl_list_append(&workers.sleepers, &sleeper->item);
     workers.running--;
+    workers.sleeping_bodies += pl_caller->job != NULL;
     pl_settle();
     pl_caller = NULL;
     switch_to_scheduler();
@@ -227,6 +236,7 @@ void pl_resume(struct pl_sleeper *sleeper)
     pl_list_remove(&workers.sleepers, &sleeper->item);
     pl_list_append(&sleeper->worker->resumed, &sleeper->waiter.item);
     workers.running++;
+    workers.sleeping_bodies -= sleeper->caller->job != NULL;
     call_on(sleeper->worker);
 }
 

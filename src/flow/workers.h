@@ -32,6 +32,8 @@ void pl_resume(struct pl_sleeper *sleeper);
 /* All that are suspended, linked by `item`. */
 const struct pl_list *pl_all_sleepers(void);
 
+uint64_t pl_sleeping_bodies(void);
+
 /* How many threads are in the program's code, or about to return to it. */
 uint64_t pl_running(void);
 

@@ -125,6 +125,6 @@ void pl_say_want(pl_buffer *out, const struct pl_paths *paths, const struct pl_w
         pl_buffer_printf(out, " to end");
     } else {
         pl_buffer_printf(out, op->code == PL_OP_MEET ? "more threads to reach the barrier"
-                                                     : "the other threads of its team");
+                                                     : "other threads or tasks");
     }
 }

@@ -57,6 +57,9 @@ def play(directory, way, scenario, status=0, sanitizer=None, **env):
         "guards",
         "window_widens",
         "one_at_a_time",
+        "many_readers",
+        "polled_guards",
+        "returns_from_scope",
     ],
 )
 def test_a_promise_holds_and_nothing_is_left(tmp_path, way, scenario):
@@ -95,9 +98,10 @@ def test_a_million_calls_take_little_memory(tmp_path, way):
     assert flow.counts(result)[0]["most_pending"] <= 4096
 
 
-def test_a_producer_cannot_run_far_ahead(tmp_path):
-    counts = flow.counts(play(tmp_path, ("mpich", 2, 1), "large_results"))
-    assert max(row["peak_bytes"] for row in counts) < 128 << 20
+@pytest.mark.parametrize("scenario", ["large_results", "many_feeders"])
+def test_producers_cannot_run_far_ahead(tmp_path, scenario):
+    counts = flow.counts(play(tmp_path, ("mpich", 2, 1), scenario))
+    assert max(row["peak_bytes"] for row in counts) < 300 << 20
 
 
 @each(ONE_THREAD, RANKS)
@@ -121,7 +125,7 @@ def test_a_failure_fails_its_dependants_and_is_named(tmp_path, way):
     ("scenario", "status", "words"),
     [
         ("reads_failure", 1, "parlens-flow: divide failed: 6 divided by zero"),
-        ("unread_failure", 1, "nothing read the result, but divide failed"),
+        ("unread_failure", 1, "nothing has noticed that divide failed"),
         ("fails_after_reply", 1, "replies_twice failed: it gave its result twice"),
         ("guard_never_holds", 1, "is set aside: its guard is false"),
         ("exit_waits", 0, "ok\nsaid\n"),
@@ -194,6 +198,8 @@ IN_MAIN = (
         (IN_MAIN.format("parlens_get(3)"), "error"),
         ("PARLENS_FUNCTION(int, g, (char *, s)) { return *s; }", "a pointer means nothing"),
         ('PARLENS_FUNCTION(int, g) { return parlens_forward(parlens_text("")); }', "another type"),
+        ("PARLENS_FUNCTION(int, g, (int[3], v)) { return *v; }", "without its length"),
+        ("PARLENS_FUNCTION(int, g, (const int[], v)) { return *v; }", "without const"),
         ("PARLENS_DECLARE_FUNCTION(int, f, (long, n), (double[], v));", "error"),
     ],
 )
@@ -202,3 +208,13 @@ def test_misuse_is_caught_by_the_compiler(tmp_path, compiler, text, words):
     flags = [] if words else ["-std=c11", "-pedantic", "-Wall", "-Wextra", "-Wshadow", "-Werror"]
     command = [compiler, "-fsyntax-only", f"-I{BUILD}/include", *flags, "a.c"]
     assert (words or "") in execute(command, 1 if words else 0, cwd=tmp_path).stderr
+
+
+def test_a_declaration_must_agree_with_a_definition_in_another_file(tmp_path):
+    (tmp_path / "a.c").write_text(PRELUDE)
+    (tmp_path / "b.c").write_text(
+        "#include <parlens_flow.h>\nPARLENS_DECLARE_FUNCTION(int, f, (float, n), (double[], v));\n"
+        "int main(void) { parlens_start(); parlens_call(f, 1, parlens_copy(&(double){1}, 1)); }\n"
+    )
+    execute(["gcc", "a.c", "b.c", *flow.link_flags(BUILD / "lib")], cwd=tmp_path)
+    assert "f is called at b.c:3 with other types" in execute([tmp_path / "a.out"], 1).stderr

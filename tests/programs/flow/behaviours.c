@@ -144,7 +144,7 @@ PARLENS_METHOD(buffer, long, count, (long, by))
 
 PARLENS_METHOD(buffer, void, count_slowly, (char[], bytes))
 {
-    usleep(200);
+    usleep(bytes[0] ? 200 : 300000);
     self->put += bytes[0];
 }
 
@@ -195,6 +195,64 @@ PARLENS_FUNCTION(void, say, (char[], text))
 {
     usleep(20000);
     puts(text);
+}
+
+PARLENS_FUNCTION(long, reads_at_leaves, (parlens_object(buffer), counter), (int, depth))
+{
+    if (!depth)
+        return parlens_get(parlens_call(count, counter, 1)) > 0;
+    parlens_future(long) a = parlens_call(reads_at_leaves, counter, depth - 1);
+    parlens_future(long) b = parlens_call(reads_at_leaves, counter, depth - 1);
+    return parlens_get(a) + parlens_get(b);
+}
+
+PARLENS_FUNCTION(void, feed, (parlens_object(buffer), counter))
+{
+    char *bytes = memset(parlens_array(char, MEGABYTE), 1, MEGABYTE);
+    parlens_call(count_slowly, counter, parlens_share(bytes));
+}
+
+PARLENS_FUNCTION(void, take_then_put, (parlens_object(buffer), queue),
+                 (parlens_object(buffer), done))
+{
+    for (long i = 0; i < 10000; i++)
+        parlens_drop(i < 5000 ? parlens_call(take, queue) : parlens_call(count, queue, 1));
+    parlens_call(count, done, 1);
+}
+
+PARLENS_FUNCTION(char[], made_in_scope)
+{
+    PARLENS_SCOPE;
+    return memset(parlens_array(char, MEGABYTE), 7, MEGABYTE);
+}
+
+static void returns_from_scope(void)
+{
+    CHECK(parlens_get(parlens_call(last_byte, parlens_call(made_in_scope))) == 7);
+}
+
+/* There is no room for a stack for each leaf, while the object is held up. */
+static void many_readers(void)
+{
+    parlens_object(buffer) counter = parlens_new_on(1, buffer);
+    parlens_call(count_slowly, counter, parlens_text(""));
+    CHECK(parlens_get(parlens_call(reads_at_leaves, counter, 15)) == 1 << 15);
+}
+
+/* A window must widen though the job never stands still. */
+static void polled_guards(void)
+{
+    parlens_object(buffer) done = parlens_new_on(0, buffer);
+    parlens_call_on(1, take_then_put, parlens_new_on(1, buffer), done);
+    while (!parlens_get(parlens_last(parlens_call(count, done, 0))))
+        continue;
+}
+
+static void many_feeders(void)
+{
+    parlens_object(buffer) counter = parlens_new_on(1, buffer);
+    for (int i = 0; i < 1500; i++)
+        parlens_call(feed, counter);
 }
 
 static void values(void)
@@ -448,6 +506,10 @@ static void busy_guard(void)
 int main(int argc, char **argv)
 {
     static const struct scenario scenarios[] = {SCENARIO(values),
+                                                SCENARIO(returns_from_scope),
+                                                SCENARIO(many_readers),
+                                                SCENARIO(polled_guards),
+                                                SCENARIO(many_feeders),
                                                 SCENARIO(returns_at_once),
                                                 SCENARIO(runs_while_main_computes),
                                                 SCENARIO(early_reply),
