@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <ftw.h>
 #include <limits.h>
+#include <signal.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -151,4 +152,22 @@ int pl_open_scratch_file(void)
     if (descriptor >= 0)
         unlink(path);
     return descriptor;
+}
+
+void pl_remove_abandoned_drafts(const char *directory)
+{
+    char host[HOST_NAME_MAX + 1] = "";
+    gethostname(host, sizeof host - 1);
+    PL_AUTO_FREE char *mark = pl_format(".%s-", host);
+    pl_texts names PL_CLEANUP(pl_texts_deinit) = {0};
+    pl_error_destroy(pl_list_directory(directory, &names));
+    PL_EACH (name, names) {
+        char *ending = strstr(*name, mark);
+        long process = ending ? strtol(ending + strlen(mark), &ending, 10) : 0;
+        if (process <= 0 || strcmp(ending, ".new") != 0 || kill((pid_t)process, 0) == 0 ||
+            errno != ESRCH)
+            continue;
+        PL_AUTO_FREE char *path = pl_format("%s/%s", directory, *name);
+        unlink(path);
+    }
 }

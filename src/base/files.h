@@ -26,6 +26,9 @@ struct pl_error *pl_read_typed_file(const char *path, char **out);
 /* A name beside `path` that no other process on any host uses. The caller frees it. */
 char *pl_temporary_name(const char *path);
 
+/* Removes the files of such names that processes of this host left when they were killed. */
+void pl_remove_abandoned_drafts(const char *directory);
+
 /* Readers see the old contents or the new, never a mixture. */
 struct pl_error *pl_replace_file(const char *path, const void *bytes, size_t size);
 

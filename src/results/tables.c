@@ -139,6 +139,7 @@ static struct pl_error *build_stored(struct pl_tables *tables, const char *path,
                                      const struct pl_fill_options *options)
 {
     PL_AUTO_FREE char *draft = pl_temporary_name(path);
+    pl_remove_abandoned_drafts(tables->run_path);
     unlink(draft);
     if (!connect_to(tables, draft, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE)) {
         errno = access(tables->run_path, W_OK) == 0 ? EIO : errno;
