@@ -36,6 +36,7 @@ include(cmake/Advisor.cmake)
 include(cmake/Viewer.cmake)
 include(cmake/Library.cmake)
 include(cmake/Flow.cmake)
+include(cmake/Manual.cmake)
 
 install(TARGETS parlens RUNTIME DESTINATION bin)
 install(TARGETS parlens-record parlens-record-heap parlens-keeper parlens-prober
@@ -44,7 +45,7 @@ install(TARGETS parlens-record parlens-record-heap parlens-keeper parlens-prober
 install(FILES README.md LICENSE DESTINATION share/doc/parlens)
 install(FILES src/adapters/gasp/parlens_upc.upc src/adapters/gasp/parlens_upc.h
         DESTINATION share/parlens)
-install(DIRECTORY docs DESTINATION share/doc/parlens)
+install(DIRECTORY docs examples DESTINATION share/doc/parlens)
 
 if(PARLENS_TESTS)
   enable_testing()

@@ -15,13 +15,13 @@ define build
 	@cmake --build "$(BUILD)" --parallel $(JOBS)
 endef
 
-.PHONY: all deps demo test install bench clean
+.PHONY: all deps demo test install package bench clean
 
 all:
 	$(call build,)
 
 deps:
-	@scripts/install-packages core options mpi test bench lint
+	@scripts/install-packages core options mpi package test bench lint
 
 demo:
 	@scripts/install-packages core options mpi
@@ -29,7 +29,7 @@ demo:
 	@scripts/demo "$(BUILD)"
 
 test:
-	@scripts/install-packages core options mpi test
+	@scripts/install-packages core options mpi package test
 	$(call build,-DPARLENS_TESTS=ON)
 	ctest --test-dir "$(BUILD)" --output-on-failure --parallel $(JOBS) $(CTEST_FLAGS)
 	PARLENS_BUILD="$(abspath $(BUILD))" $(PYTHON) -m pytest -q -rs -p no:cacheprovider tests/system
@@ -37,6 +37,11 @@ test:
 
 install: all
 	cmake --install "$(BUILD)" --prefix "$(abspath $(PREFIX))"
+
+package:
+	@scripts/install-packages core options mpi package
+	$(call build,)
+	@scripts/package "$(BUILD)"
 
 bench:
 	@scripts/install-packages core options mpi bench

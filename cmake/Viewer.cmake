@@ -2,6 +2,7 @@
 
 set(web "${PROJECT_SOURCE_DIR}/web")
 set(page "${PROJECT_BINARY_DIR}/generated/page.inc")
+set(shipped_page "${web}/page.inc") # in a source tarball, since clusters rarely have Node.js
 find_path(CIVETWEB_INCLUDES civetweb.h)
 find_library(CIVETWEB_LIBRARY civetweb)
 find_program(PARLENS_NPM npm)
@@ -28,6 +29,8 @@ endfunction()
 set(lack "")
 if(NOT CIVETWEB_INCLUDES OR NOT CIVETWEB_LIBRARY)
   set(lack "install libcivetweb-dev")
+elseif(EXISTS "${shipped_page}")
+  configure_file("${shipped_page}" "${page}" COPYONLY)
 elseif(NOT PARLENS_NPM OR NOT PARLENS_NODE)
   set(lack "install nodejs and npm")
 else()
@@ -41,9 +44,11 @@ if(lack)
   return()
 endif()
 
-file(GLOB_RECURSE page_sources CONFIGURE_DEPENDS "${web}/src/*")
-add_custom_command(OUTPUT "${page}" DEPENDS ${page_sources} "${web}/bundle.js" "${web}/package-lock.json"
-  COMMAND "${PARLENS_NODE}" bundle.js "${page}" WORKING_DIRECTORY "${web}" VERBATIM)
+if(NOT EXISTS "${shipped_page}")
+  file(GLOB_RECURSE page_sources CONFIGURE_DEPENDS "${web}/src/*")
+  add_custom_command(OUTPUT "${page}" DEPENDS ${page_sources} "${web}/bundle.js" "${web}/package-lock.json"
+    COMMAND "${PARLENS_NODE}" bundle.js "${page}" WORKING_DIRECTORY "${web}" VERBATIM)
+endif()
 file(GLOB view_sources CONFIGURE_DEPENDS src/view/*.c)
 target_sources(commands PRIVATE ${view_sources} "${page}")
 target_include_directories(commands SYSTEM PRIVATE "${CIVETWEB_INCLUDES}")

@@ -52,3 +52,9 @@ if(CMAKE_C_COMPILER_ID STREQUAL "GNU")
     file(CREATE_LINK "${PROJECT_BINARY_DIR}/${PARLENS_RECORDER_DIRECTORY}" "${directory}/parlens" SYMBOLIC)
   endforeach()
 endif()
+
+# What stands in for a missing library is always compiled, so that it keeps up with the code.
+file(GLOB_RECURSE stand_ins CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/src/*.c")
+list(FILTER stand_ins INCLUDE REGEX "/absent/")
+add_library(stand-ins OBJECT ${stand_ins})
+target_link_libraries(stand-ins PRIVATE format)

@@ -12,6 +12,24 @@ enum {
     HELP_CODE = 'h'
 };
 
+const struct pl_command *const pl_commands[] = {&pl_run_command,
+                                                &pl_report_command,
+                                                &pl_view_command,
+                                                &pl_whatif_command,
+                                                &pl_status_command,
+                                                &pl_verify_command,
+                                                &pl_steer_command,
+                                                &pl_query_command,
+                                                &pl_analyze_command,
+                                                &pl_diff_command,
+                                                &pl_scaling_command,
+                                                &pl_check_command,
+                                                &pl_import_command,
+                                                &pl_export_command,
+                                                &pl_cc_command,
+                                                &pl_doctor_command,
+                                                NULL};
+
 void pl_suggest(struct pl_suggestion *suggestion, const char *candidate)
 {
     unsigned distance = pl_edit_distance(suggestion->typed, candidate);
@@ -22,7 +40,7 @@ void pl_suggest(struct pl_suggestion *suggestion, const char *candidate)
     }
 }
 
-static size_t count_options(const struct pl_command *command)
+size_t pl_count_options(const struct pl_command *command)
 {
     size_t count = 0;
     while (count < PL_MAX_OPTIONS && command->options[count].name)
@@ -38,7 +56,7 @@ static struct pl_error *reject_option(const struct pl_command *command, const ch
     PL_AUTO_FREE char *name =
         pl_copy_span(word + strspn(word, "-"), strcspn(word + strspn(word, "-"), "="));
     struct pl_suggestion suggestion = {.typed = name};
-    for (size_t i = 0; i < count_options(command); i++)
+    for (size_t i = 0; i < pl_count_options(command); i++)
         pl_suggest(&suggestion, command->options[i].name);
     if (suggestion.best && !suggestion.distance && strchr(word, '='))
         return pl_errorf("--%s takes no value", suggestion.best);
@@ -55,7 +73,7 @@ struct pl_error *pl_parse_arguments(const struct pl_command *command, int count,
     struct option table[PL_MAX_OPTIONS + 2] = {{"help", no_argument, NULL, HELP_CODE}};
     char letters[2 * PL_MAX_OPTIONS + 4] = "";
     char *letter = stpcpy(letters, command->most_words < 0 ? "+:h" : "-:h");
-    for (size_t i = 0; i < count_options(command); i++) {
+    for (size_t i = 0; i < pl_count_options(command); i++) {
         const struct pl_option *option = &command->options[i];
         table[i + 1] = (struct option){option->name, option->value != NULL, NULL,
                                        option->letter ? option->letter : FIRST_CODE + (int)i};
@@ -110,7 +128,7 @@ void pl_print_help_entry(FILE *out, const char *term, const char *meaning)
 void pl_print_help(const struct pl_command *command, FILE *out)
 {
     fprintf(out, "Usage: parlens %s %s\n\n%s.\n", command->name, command->usage, command->summary);
-    for (size_t i = 0; i < count_options(command); i++) {
+    for (size_t i = 0; i < pl_count_options(command); i++) {
         const struct pl_option *option = &command->options[i];
         PL_AUTO_FREE char *form = pl_format(
             "%s--%s %s", option->letter ? (char[]){'-', option->letter, ',', ' ', '\0'} : "",

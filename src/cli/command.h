@@ -1,4 +1,5 @@
-/* Commands and their options. One table for each drives both parsing and help. */
+/* Commands and their options. One table for each drives parsing, help, the man page and completion.
+ */
 #pragma once
 
 #include <stdio.h>
@@ -45,6 +46,15 @@ extern const struct pl_command pl_run_command, pl_report_command, pl_view_comman
     pl_analyze_command, pl_whatif_command, pl_status_command, pl_verify_command, pl_cc_command,
     pl_doctor_command, pl_import_command, pl_export_command, pl_diff_command, pl_scaling_command,
     pl_check_command, pl_steer_command;
+
+/* All of them, and then NULL. */
+extern const struct pl_command *const pl_commands[];
+
+#define PL_PURPOSE                                                                      \
+    "Measures an unmodified parallel program, and says which line makes it slow, who\n" \
+    "waits for whom, and what a fix would gain.\n"
+
+size_t pl_count_options(const struct pl_command *command);
 
 #define PL_FORMAT_OPTION                                       \
     {                                                          \

@@ -5,21 +5,11 @@
 #include "cli/command.h"
 #include "cli/terminal.h"
 
-static const struct pl_command *const COMMANDS[] = {
-    &pl_run_command,     &pl_report_command, &pl_view_command,    &pl_whatif_command,
-    &pl_status_command,  &pl_verify_command, &pl_steer_command,   &pl_query_command,
-    &pl_analyze_command, &pl_diff_command,   &pl_scaling_command, &pl_check_command,
-    &pl_import_command,  &pl_export_command, &pl_cc_command,      &pl_doctor_command};
-
 static void print_overview(FILE *out)
 {
-    fputs("Usage: parlens COMMAND [ARGUMENTS]\n\n"
-          "Measures an unmodified parallel program, and says which line makes it slow, who\n"
-          "waits for whom, and what a fix would gain.\n\n"
-          "Commands:\n",
-          out);
-    for (size_t i = 0; i < PL_COUNT(COMMANDS); i++)
-        fprintf(out, "  %-9s %s\n", COMMANDS[i]->name, COMMANDS[i]->summary);
+    fputs("Usage: parlens COMMAND [ARGUMENTS]\n\n" PL_PURPOSE "\nCommands:\n", out);
+    for (size_t i = 0; pl_commands[i]; i++)
+        fprintf(out, "  %-9s %s\n", pl_commands[i]->name, pl_commands[i]->summary);
     fputs("\nExamples:\n"
           "  parlens run -- mpirun -n 4 ./solver input\n"
           "  parlens report solver-1.parlens waits\n"
@@ -32,12 +22,12 @@ static void print_overview(FILE *out)
 static struct pl_error *find_command(const char *name, const struct pl_command **out)
 {
     struct pl_suggestion suggestion = {.typed = name};
-    for (size_t i = 0; i < PL_COUNT(COMMANDS); i++) {
-        if (pl_equal(name, COMMANDS[i]->name)) {
-            *out = COMMANDS[i];
+    for (size_t i = 0; pl_commands[i]; i++) {
+        if (pl_equal(name, pl_commands[i]->name)) {
+            *out = pl_commands[i];
             return NULL;
         }
-        pl_suggest(&suggestion, COMMANDS[i]->name);
+        pl_suggest(&suggestion, pl_commands[i]->name);
     }
     if (suggestion.best)
         return pl_errorf("there is no command '%s'; did you mean '%s'?", name, suggestion.best);
