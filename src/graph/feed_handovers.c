@@ -65,7 +65,7 @@ static void submit_named(struct pl_feeder *feeder, struct pl_fed_call *call, con
         return;
     if (moment.action >= PL_TAKE_LOCK || moment.action == PL_ARRIVE) {
         struct pl_edge *edge = reserve_edge(feeder, call, op, &moment);
-        if (op->group && op->peer != PL_NO_PEER)
+        if (op->group && family == LOCKS && !(op->detail & PL_DEPENDENCE))
             make_round_trip(edge);
     }
     pl_submit_moment(&feeder->matcher, host, &moment);
