@@ -1,5 +1,6 @@
 #include <errno.h>
 #include <signal.h>
+#include <sqlite3.h>
 
 #include "base/text.h"
 #include "cli/command.h"
@@ -89,6 +90,8 @@ int main(int argc, char **argv)
      * not passed on to the measured program. */
     if (signal(SIGXFSZ, ignore) == SIG_IGN)
         signal(SIGXFSZ, SIG_IGN);
+    /* Counting would take a lock for each of its allocations. */
+    sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
     pl_terminal_init();
     int status = 0;
     struct pl_error *error = dispatch(argc - 1, argv + 1, &status);

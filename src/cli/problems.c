@@ -37,7 +37,7 @@ static void print_calls(struct pl_summary *summary, uint64_t id, bool merges)
             return;
         }
         bool is_several = pl_count_in(row, "count") > 1;
-        PL_AUTO_FREE char *ranks = pl_shorten(pl_text_in(row, "ranks"), PL_NAME_WIDTH / 2);
+        PL_AUTO_FREE char *ranks = pl_shorten_list(pl_text_in(row, "ranks"), PL_NAME_WIDTH / 2);
         PL_AUTO_FREE char *call = pl_describe_place(
             *pl_text_in(row, "name") ? pl_text_in(row, "name") : "at an unknown place",
             pl_text_in(row, "caller"), pl_text_in(row, "place"));
@@ -95,7 +95,7 @@ static void print_bystanders(struct pl_summary *summary)
              "rank NOT IN (SELECT rank FROM problems WHERE kind = 'deadlock')");
     if (!pl_next_row(row) || !*pl_text_in(row, "ranks"))
         return;
-    PL_AUTO_FREE char *ranks = pl_shorten(pl_text_in(row, "ranks"), PL_NAME_WIDTH / 2);
+    PL_AUTO_FREE char *ranks = pl_shorten_list(pl_text_in(row, "ranks"), PL_NAME_WIDTH / 2);
     pl_print(summary->screen, PL_STYLE_PLAIN, "   Blocked behind it: %s %s.\n",
              pl_ranks_word(ranks), ranks);
 }

@@ -44,6 +44,19 @@ const char pl_memory_rows[] =
     "    FROM allocations GROUP BY rank, process, name, caller, file, line) "
     "WHERE selected(rank) ORDER BY calls IS NOT NULL, peak_bytes DESC, rank";
 
+/* A function that allocates for three others or more, such as xmalloc, says little by itself. */
+#define THROUGH_WRAPPERS                                                                   \
+    "WITH own AS ("                                                                        \
+    "    SELECT rank, process, wrapper.name AS through, wrapper.caller AS name, "          \
+    "wrapper.call_file AS file, "                                                          \
+    "        wrapper.call_line AS line, sum(peak_bytes) AS held "                          \
+    "    FROM stored_allocations JOIN paths AS call USING (path_id) "                      \
+    "    JOIN paths AS wrapper ON wrapper.path_id = call.parent_id "                       \
+    "    WHERE peak_bytes AND wrapper.name = call.caller AND wrapper.caller IS NOT NULL "  \
+    "    GROUP BY 1, 2, 3, 4, 5, 6) "                                                      \
+    "SELECT * FROM own WHERE through IN (SELECT through FROM own GROUP BY through HAVING " \
+    "count(DISTINCT name) > 2)"
+
 const char pl_io_rows[] =
     "SELECT filename, name, caller AS called_from, file, line, rank_list(rank) AS ranks, "
     "    sum(calls) AS calls, sum(bytes_read) AS bytes_read, sum(bytes_written) AS bytes_written, "
@@ -170,7 +183,7 @@ struct pl_error *pl_print_memory(struct pl_report *report, const struct pl_view 
         fputc('\n', report->screen.file);
         return say(report, "parlens run --memory also finds the lines that allocated it.");
     }
-    return print_further(
+    error = print_further(
         report, view,
         "What each line held when its rank had allocated the most; on the rank where that is "
         "largest.",
@@ -181,6 +194,13 @@ struct pl_error *pl_print_memory(struct pl_report *report, const struct pl_view 
         "    name || coalesce(' in ' || called_from, '') AS call, place(file, line) AS line "
         "FROM rows WHERE calls AND peak_bytes GROUP BY name, called_from, rows.file, rows.line "
         "ORDER BY 1 DESC");
+    if (error || !has_rows(report, "(" THROUGH_WRAPPERS ")"))
+        return error;
+    return print_further(
+        report, view, "The same for the callers of functions that allocate for many.",
+        "SELECT max(held) AS held_b, rank, through, name AS [called by], place(file, line) AS line "
+        "FROM (" THROUGH_WRAPPERS
+        ") WHERE selected(rank) GROUP BY through, name, file, line ORDER BY 1 DESC");
 }
 
 struct pl_error *pl_print_io(struct pl_report *report, const struct pl_view *view)

@@ -267,8 +267,10 @@ static void print_row(const struct table *table, char *const *cells)
         if (!is_shown(table, column))
             continue;
         const char *whole = cells ? cells[column - table->columns.at] : column->heading;
-        PL_AUTO_FREE char *text =
-            table->fitted ? pl_shorten_name(whole, column->width) : pl_copy_text(whole);
+        PL_AUTO_FREE char *text = !table->fitted ? pl_copy_text(whole)
+                                  : whole[strspn(whole, "0123456789,-")]
+                                      ? pl_shorten_name(whole, column->width)
+                                      : pl_shorten_list(whole, column->width);
         unsigned spare = (unsigned)pl_excess(column->width, pl_text_width(text));
         bool to_right = column->has_numbers && column->unit != UNIT_BAR;
         owed += (first ? 0 : 2) + (to_right ? spare : 0);

@@ -90,7 +90,7 @@ static void add_stack(struct tree *tree, sqlite3_stmt *row)
 static void print_members(const struct tree *tree, struct branch *branch)
 {
     PL_AUTO_FREE char *list = pl_ranges_text(&branch->ranks);
-    PL_AUTO_FREE char *ranks = pl_shorten(list, RANKS_WIDTH);
+    PL_AUTO_FREE char *ranks = pl_shorten_list(list, RANKS_WIDTH);
     pl_print(tree->screen, PL_STYLE_STRONG, "  [%s %s", pl_ranks_word(list), ranks);
     if (!pl_equal(list, ranks))
         pl_print(tree->screen, PL_STYLE_STRONG, ", %s in all",

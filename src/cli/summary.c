@@ -158,7 +158,7 @@ static void print_unfinished(struct pl_summary *summary)
         }
         PL_AUTO_FREE char *call = pl_describe_place(
             pl_text_in(row, "name"), pl_text_in(row, "caller"), pl_text_in(row, "place"));
-        PL_AUTO_FREE char *ranks = pl_shorten(pl_text_in(row, "ranks"), PL_NAME_WIDTH / 2);
+        PL_AUTO_FREE char *ranks = pl_shorten_list(pl_text_in(row, "ranks"), PL_NAME_WIDTH / 2);
         PL_AUTO_FREE char *line =
             pl_format("%s %s: %s%s%s, for %s", pl_ranks_word(ranks), ranks, call,
                       *pl_text_in(row, "peer") ? ", with rank " : "", pl_text_in(row, "peer"),

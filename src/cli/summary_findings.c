@@ -59,12 +59,12 @@ static void print_finding(const struct pl_summary *summary, sqlite3_stmt *row)
     bool is_fault = !pl_equal(pl_text_in(row, "why"), "hot_code");
     PL_AUTO_FREE char *where =
         pl_describe_place(pl_text_in(row, "name"), "", pl_text_in(row, "place"));
-    PL_AUTO_FREE char *ranks = pl_shorten(pl_text_in(row, "ranks"), PL_NAME_WIDTH / 2);
+    PL_AUTO_FREE char *ranks = pl_shorten_list(pl_text_in(row, "ranks"), PL_NAME_WIDTH / 2);
     PL_AUTO_BUFFER title = {0};
     pl_buffer_printf(&title, "%s%s%s", pl_text_in(row, "title"), *where ? " " : "", where);
     if (is_fault && summary->is_parallel && *ranks && !pl_count_in(row, "has_all_ranks"))
         pl_buffer_printf(&title, ", %s %s", pl_ranks_word(ranks), ranks);
-    PL_AUTO_FREE char *threads = pl_shorten(pl_text_in(row, "threads"), PL_NAME_WIDTH / 2);
+    PL_AUTO_FREE char *threads = pl_shorten_list(pl_text_in(row, "threads"), PL_NAME_WIDTH / 2);
     if (is_fault && *threads && !pl_count_in(row, "has_all_threads"))
         pl_buffer_printf(&title, ", thread%s %s", strpbrk(threads, ",-") ? "s" : "", threads);
     if (is_fault)

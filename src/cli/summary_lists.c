@@ -54,7 +54,7 @@ static void print_wait(const struct pl_summary *summary, sqlite3_stmt *row)
     PL_AUTO_FREE char *partner = pl_describe_place(
         pl_text_in(row, "partner_name"), same_caller ? "" : pl_text_in(row, "partner_called_from"),
         pl_text_in(row, "partner_place"));
-    PL_AUTO_FREE char *ranks = pl_shorten(pl_text_in(row, "ranks"), PL_NAME_WIDTH / 2);
+    PL_AUTO_FREE char *ranks = pl_shorten_list(pl_text_in(row, "ranks"), PL_NAME_WIDTH / 2);
     bool several = strpbrk(ranks, ",-");
     bool is_local = pl_count_in(row, "among_threads");
     const char *reason = explain_pattern(pl_text_in(row, "pattern"), is_local);

@@ -142,6 +142,16 @@ char *pl_shorten(const char *text, unsigned width)
     return pl_format("%.*s...%s", (int)(head_end - text), text, tail);
 }
 
+char *pl_shorten_list(const char *list, unsigned width)
+{
+    const char *last = strrchr(list, ',');
+    if (strlen(list) <= width || !last || last == strchr(list, ','))
+        return pl_copy_text(list);
+    size_t room = pl_excess(width, strlen(",...") + strlen(last));
+    const char *end = memrchr(list, ',', room + 1) ?: strchr(list, ',');
+    return pl_format("%.*s,...%s", (int)(end - list), list, last);
+}
+
 char *pl_shorten_end(const char *text, unsigned width)
 {
     if (pl_text_width(text) <= width)

@@ -43,6 +43,9 @@ unsigned pl_text_width(const char *text);
 /* A copy that fits, with its middle left out if need be. The caller frees it. */
 char *pl_shorten(const char *text, unsigned width);
 
+/* The same for a list such as "0-3,8". No number is cut. */
+char *pl_shorten_list(const char *list, unsigned width);
+
 /* The same, with its end left out. */
 char *pl_shorten_end(const char *text, unsigned width);
 

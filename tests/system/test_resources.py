@@ -109,6 +109,12 @@ def test_allocation_sites_at_the_peak(tmp_path):
     assert f"memory.c:{line_of(MEMORY, 'grid')}" in run.report("memory")
 
 
+def test_memory_is_shown_by_the_callers_of_a_wrapper(tmp_path):
+    run = measure(tmp_path, [build(MEMORY), "wrapped"], "--no-report", "--memory")
+    largest = run.report("memory").split("allocate for many.")[1].strip().splitlines()[1]
+    assert largest.split()[-3:] == ["allocate", "for_mesh", f"memory.c:{line_of(MEMORY, 'mesh')}"]
+
+
 def test_a_failed_realloc_leaves_the_block_to_its_line(tmp_path):
     run = measure(tmp_path, [build(MEMORY), "refused"], "--no-report", "--memory")
     held = {line_of(MEMORY, "kept"): MIB, line_of(MEMORY, "paged"): 2 * MIB}

@@ -69,6 +69,31 @@ static NAMED void refused(void)
     kept[2] = pvalloc(2 * MIB); /* @paged */
 }
 
+static NAMED void *allocate(size_t size)
+{
+    void *block = malloc(size);
+    if (!block)
+        abort();
+    return block;
+}
+
+static NAMED void for_mesh(void)
+{
+    kept[0] = allocate(40 * MIB); /* @mesh */
+}
+
+static NAMED void for_matrix(void)
+{
+    kept[1] = allocate(20 * MIB);
+}
+
+static NAMED void wrapped(void)
+{
+    for_mesh();
+    for_matrix();
+    kept[2] = allocate(MIB);
+}
+
 static NAMED void forked(void)
 {
     kept[0] = malloc(MIB); /* @parent */
@@ -140,6 +165,7 @@ int main(int argc, char **argv)
     PLAY(killed);
     PLAY(build);
     PLAY(refused);
+    PLAY(wrapped);
     PLAY(forked);
     PLAY(counted);
     PLAY(closes_all);
