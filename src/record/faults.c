@@ -271,14 +271,18 @@ static void use_own_stack(void)
     next_sigaltstack()(&(stack_t){.ss_sp = own_stack + PL_PAGE, .ss_size = STACK_BYTES}, NULL);
 }
 
+static struct pl_spares spare_stacks;
+
 void pl_fault_stack_start(void)
 {
     stack_t stack;
-    if (own_stack || next_sigaltstack()(NULL, &stack) != 0 || !(stack.ss_flags & SS_DISABLE) ||
-        !(own_stack = pl_pages_get(PL_PAGE + STACK_BYTES)))
+    if (own_stack || next_sigaltstack()(NULL, &stack) != 0 || !(stack.ss_flags & SS_DISABLE))
         return;
-    mprotect(own_stack, PL_PAGE, PROT_NONE);
-    use_own_stack();
+    if (!(own_stack = pl_spare_take(&spare_stacks)) &&
+        (own_stack = pl_pages_get(PL_PAGE + STACK_BYTES)))
+        mprotect(own_stack, PL_PAGE, PROT_NONE);
+    if (own_stack)
+        use_own_stack();
 }
 
 void pl_fault_stack_stop(void)
@@ -287,7 +291,7 @@ void pl_fault_stack_stop(void)
     if (!own_stack || next_sigaltstack()(NULL, &stack) != 0 ||
         (is_own_stack(&stack) && next_sigaltstack()(&(stack_t){.ss_flags = SS_DISABLE}, NULL) != 0))
         return;
-    pl_pages_put(own_stack, PL_PAGE + STACK_BYTES);
+    pl_spare_give(&spare_stacks, own_stack, PL_PAGE + STACK_BYTES);
     own_stack = NULL;
 }
 

@@ -8,6 +8,13 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+enum {
+    CHUNK = 256 << 10,
+    ALIGNMENT = 16
+};
+
+static struct pl_spares spare_chunks;
+
 struct pl_arena_chunk {
     struct pl_arena_chunk *next;
     size_t size;
@@ -25,17 +32,31 @@ void pl_pages_put(void *pages, size_t size)
         munmap(pages, size);
 }
 
+void *pl_spare_take(struct pl_spares *spares)
+{
+    void *pages = NULL;
+    for (size_t i = 0; i < PL_COUNT(spares->at) && !pages; i++)
+        pages = spares->at[i] ? atomic_exchange(&spares->at[i], NULL) : NULL;
+    return pages;
+}
+
+void pl_spare_give(struct pl_spares *spares, void *pages, size_t size)
+{
+    for (size_t i = 0; i < PL_COUNT(spares->at); i++) {
+        void *none = NULL;
+        if (atomic_compare_exchange_strong(&spares->at[i], &none, pages))
+            return;
+    }
+    pl_pages_put(pages, size);
+}
+
 void *pl_arena_get(struct pl_arena *arena, size_t size)
 {
-    enum {
-        CHUNK = 256 << 10,
-        ALIGNMENT = 16
-    };
     size = (size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
     if (!arena->chunks || arena->used + size > arena->chunks->size) {
         size_t wanted = PL_MAX(size + sizeof(struct pl_arena_chunk), CHUNK);
-        struct pl_arena_chunk *chunk = pl_pages_get(wanted);
-        if (!chunk)
+        struct pl_arena_chunk *chunk = wanted == CHUNK ? pl_spare_take(&spare_chunks) : NULL;
+        if (!chunk && !(chunk = pl_pages_get(wanted)))
             return NULL;
         *chunk = (struct pl_arena_chunk){arena->chunks, wanted};
         *arena = (struct pl_arena){chunk, sizeof *chunk, arena->total + wanted};
@@ -48,7 +69,10 @@ void pl_arena_release(struct pl_arena *arena)
 {
     for (struct pl_arena_chunk *chunk = arena->chunks, *next; chunk; chunk = next) {
         next = chunk->next;
-        pl_pages_put(chunk, chunk->size);
+        if (arena->total == CHUNK)
+            pl_spare_give(&spare_chunks, memset(chunk, 0, arena->used), CHUNK);
+        else
+            pl_pages_put(chunk, chunk->size);
     }
     *arena = (struct pl_arena){0};
 }

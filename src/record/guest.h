@@ -31,6 +31,15 @@ static inline uint64_t pl_scale(uint64_t value, uint64_t times, uint64_t over)
 void *pl_pages_get(size_t size);
 void pl_pages_put(void *pages, size_t size);
 
+/* Blocks of one size that ended threads leave for new ones, which so need no page faults. */
+struct pl_spares {
+    _Atomic(void *) at[8];
+};
+
+/* NULL if there is none. A block comes as it was given. */
+void *pl_spare_take(struct pl_spares *spares);
+void pl_spare_give(struct pl_spares *spares, void *pages, size_t size);
+
 /* Memory that is given back all at once. A zeroed arena is empty. */
 struct pl_arena {
     struct pl_arena_chunk *chunks;

@@ -12,12 +12,18 @@ void pl_sites_deinit(struct pl_sites *sites)
     pl_arena_release(&sites->path_memory);
 }
 
-struct pl_site *pl_site_by_hash(const struct pl_sites *sites, uint64_t hash)
+/* Each bucket is a tree that branches by the further bits of the hash, so none needs to grow. */
+static struct pl_site **place_of(struct pl_sites *sites, uint64_t hash)
 {
-    struct pl_site *site = sites->by_hash[hash % PL_SITE_BUCKETS];
-    while (site && site->hash != hash)
-        site = site->next;
-    return site;
+    struct pl_site **place = &sites->by_hash[hash % PL_SITE_BUCKETS];
+    for (uint64_t bits = hash; *place && (*place)->hash != hash; bits <<= 1)
+        place = &(*place)->branches[bits >> 63];
+    return place;
+}
+
+struct pl_site *pl_site_by_hash(struct pl_sites *sites, uint64_t hash)
+{
+    return *place_of(sites, hash);
 }
 
 void pl_forget_paths(struct pl_sites *sites)
@@ -30,13 +36,11 @@ void pl_forget_paths(struct pl_sites *sites)
 struct pl_site *pl_define_site(struct pl_thread *thread, const struct pl_call_type *type,
                                uint64_t hash)
 {
-    struct pl_site **bucket = &thread->sites.by_hash[hash % PL_SITE_BUCKETS];
     struct pl_site *site = pl_arena_get(&thread->sites.site_memory, sizeof *site);
     if (!site)
         return NULL;
-    *site =
-        (struct pl_site){.id = thread->sites.count++, .type = type, .hash = hash, .next = *bucket};
-    *bucket = site;
+    *site = (struct pl_site){.id = thread->sites.count++, .type = type, .hash = hash};
+    *place_of(&thread->sites, hash) = site;
     pl_commit_with_stack(
         thread, pl_put_site(pl_ring_reserve(&thread->ring), type->kind | type->traits, type->name));
     return site;

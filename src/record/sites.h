@@ -36,7 +36,7 @@ struct pl_site {
     const char *point; /* the steering point that it is, or NULL */
     uintptr_t return_address;
     uint64_t hash;
-    struct pl_site *next;
+    struct pl_site *branches[2];
 };
 
 /* The paths that reach one wrapper frame form a tree of checks. Which slot comes next follows from
@@ -60,7 +60,7 @@ struct pl_path_tree {
 enum {
     PL_MAX_PATH_MEMORY = 4 << 20,
     PL_PATH_BUCKET_BITS = 10,
-    PL_SITE_BUCKETS = 8192
+    PL_SITE_BUCKETS = 512
 };
 
 /* A thread's sites. Zeroed, it is empty. */
@@ -129,7 +129,7 @@ struct pl_site *pl_find_known_site(struct pl_thread *thread, const struct pl_cal
                                    const void *frame);
 
 /* The site with this hash, which pl_define_site gives to a new one; or NULL. */
-struct pl_site *pl_site_by_hash(const struct pl_sites *sites, uint64_t hash);
+struct pl_site *pl_site_by_hash(struct pl_sites *sites, uint64_t hash);
 
 /* Its stack is that of the thread's latest walk. NULL if memory has run out. The caller must be
  * busy, and in no call that has been entered. */

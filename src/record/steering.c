@@ -103,7 +103,7 @@ const struct pl_live *pl_live_library(void)
 static void *listen_for_orders(void *unused)
 {
     (void)unused;
-    pl_thread_begin((struct pl_thread_plan){.is_for_program = false});
+    pl_thread_begin((struct pl_thread_plan){.is_for_program = false}, 0);
     steering.live->listen();
     return NULL;
 }

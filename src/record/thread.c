@@ -22,6 +22,7 @@ static PL_TLS bool is_runtimes;
 static PL_TLS uint32_t planned_stream;
 static pthread_key_t end_key, runtimes_end_key;
 static _Atomic uint32_t stream_count;
+static struct pl_spares spare_threads;
 
 void pl_commit_with_stack(struct pl_thread *thread, uint8_t *out)
 {
@@ -40,11 +41,15 @@ void pl_note_pause(struct pl_thread *thread, enum pl_pause cause, uint64_t ticks
 
 struct pl_thread *pl_thread_create_unseen(void)
 {
-    struct pl_thread *thread = pl_pages_get(sizeof *thread);
-    if (!thread)
+    struct pl_thread *thread = pl_spare_take(&spare_threads);
+    if (thread) {
+        memset(thread, 0, sizeof *thread);
+    } else if ((thread = pl_pages_get(sizeof *thread))) {
+        /* A child made without fork's handlers finds a thread with no slot, and writes nothing. */
+        madvise(thread, sizeof *thread, MADV_WIPEONFORK);
+    } else {
         return NULL;
-    /* A child made without fork's handlers finds a thread with no slot, and so writes nothing. */
-    madvise(thread, sizeof *thread, MADV_WIPEONFORK);
+    }
     pl_ring_init(&thread->ring, NULL, &thread->spare);
     return thread;
 }
@@ -54,7 +59,7 @@ void pl_thread_destroy(struct pl_thread *thread)
     if (!thread)
         return;
     pl_sites_deinit(&thread->sites);
-    pl_pages_put(thread, sizeof *thread);
+    pl_spare_give(&spare_threads, thread, sizeof *thread);
 }
 
 static struct pl_thread *attach(uint64_t since)
@@ -210,7 +215,7 @@ uint32_t pl_count_threads_made(void)
     return stream_count;
 }
 
-struct pl_thread *pl_thread_begin(struct pl_thread_plan plan)
+struct pl_thread *pl_thread_begin(struct pl_thread_plan plan, uint64_t since)
 {
     left_alone = !plan.is_for_program;
     count_as_runtimes(left_alone);
@@ -218,7 +223,7 @@ struct pl_thread *pl_thread_begin(struct pl_thread_plan plan)
         pthread_setspecific(runtimes_end_key, &runtimes_end_key);
     planned_stream = plan.stream;
     pl_program_blocks_signal = plan.blocks_sample_signal;
-    return pl_thread_attach();
+    return attach(since);
 }
 
 struct pl_thread *pl_thread_adopt(uint64_t since)

@@ -96,8 +96,8 @@ struct pl_thread_plan pl_plan_thread(void);
 
 uint32_t pl_count_threads_made(void);
 
-/* The new thread's first act. NULL as for pl_thread_attach. */
-struct pl_thread *pl_thread_begin(struct pl_thread_plan plan);
+/* The new thread's first act. NULL as for pl_thread_attach; `since` as below. */
+struct pl_thread *pl_thread_begin(struct pl_thread_plan plan, uint64_t since);
 
 /* Starts to measure one of a runtime's threads, which is about to run the program's code. Its
  * stream begins at `since`, or now if that is 0. */

@@ -30,6 +30,18 @@ static struct pl_op end_op(enum pl_op_code code, pthread_t thread)
     return (struct pl_op){.code = (uint8_t)code, .extra = thread};
 }
 
+/* The call lasts as long as it took to set the thread up, all of which is the cost of measuring. */
+static void note_start(struct pl_thread *thread, uint64_t began, const struct pl_op *run)
+{
+    PL_KEEP_ERRNO;
+    pl_hold_since(thread, began, pl_site_in_context(thread, &START, own_function), run, 1);
+    PL_BUSY;
+    uint64_t now = pl_now();
+    pl_note_pause(thread, PL_PAUSE_MEASURING, pl_excess(now, began));
+    pl_leave_then(thread, now, NULL, 0);
+    pl_set_wrapper(thread, NULL);
+}
+
 static void note_end(struct pl_thread *thread)
 {
     struct pl_op finish = end_op(PL_OP_FINISH, pthread_self());
@@ -41,12 +53,13 @@ static void *run_thread(void *argument)
 {
     struct new_thread start = *(struct new_thread *)argument;
     free(argument);
-    struct pl_thread *thread = pl_thread_begin(start.plan);
+    uint64_t began = pl_now();
+    struct pl_thread *thread = pl_thread_begin(start.plan, began);
     if (thread) {
         struct pl_op run = {.code = PL_OP_RUN, .bytes = pthread_self(), .extra = start.plan.stream};
         own_function =
             pl_context_of_function((uintptr_t)start.function | (uintptr_t)start.standard_function);
-        pl_mark(thread, pl_site_in_context(thread, &START, own_function), &run, 1);
+        note_start(thread, began, &run);
         thread->at_end = note_end;
     }
     return start.function ? start.function(start.argument)
