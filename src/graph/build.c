@@ -27,18 +27,33 @@ struct build {
 struct reading {
     PL_ARRAY(struct pl_process_reader) processes;
     pl_heap order;
+    int64_t slice_mask;
 };
+
+static double calls_of(const struct pl_process *process)
+{
+    double calls = 0;
+    PL_EACH (thread, process->threads)
+        PL_EACH (site, thread->state->fold.sites)
+            calls += (double)pl_excess(site->calls, site->failed_polls);
+    return calls;
+}
 
 static void start_reading(struct pl_feeder *feeder, struct reading *reading)
 {
     struct pl_matcher *matcher = &feeder->matcher;
     int64_t awaits_writes = 0;
+    double lengths = 0;
+    double calls = 0;
+    double length = (double)pl_run_length(matcher->run);
     PL_EACH (each, matcher->run->processes) {
         const struct pl_process *process = *each;
         struct pl_lane *lanes = matcher->graph->lanes.at;
         if (!process->threads.count || !pl_owns(matcher->team, &lanes[process->threads.at->index]))
             continue;
         awaits_writes |= pl_awaits_writes(process);
+        lengths += length;
+        calls += calls_of(process);
         pl_heap_push(&reading->order, INT64_MIN, (uint32_t)reading->processes.count);
         pl_process_reader_init(PL_APPEND(reading->processes), matcher->run, process);
         PL_EACH (thread, process->threads) {
@@ -50,6 +65,7 @@ static void start_reading(struct pl_feeder *feeder, struct reading *reading)
     }
     pl_team_reduce(matcher->team, PL_REDUCE_MAX, &awaits_writes, 1);
     feeder->handovers.awaits_writes = awaits_writes;
+    reading->slice_mask = pl_slice_mask(matcher->team, lengths, calls, TURN);
 }
 
 static void finish_process(struct pl_feeder *feeder, struct pl_process_reader *reader)
@@ -73,7 +89,7 @@ static void take_turn(struct pl_feeder *feeder, struct reading *reading)
          i < TURN && !feeder->matcher.spill->error && (event = pl_next_process_event(reader)); i++)
         pl_feed(feeder, event);
     if (event) {
-        pl_heap_retime_first(&reading->order, event->start);
+        pl_heap_retime_first(&reading->order, event->start & reading->slice_mask);
     } else {
         finish_process(feeder, reader);
         pl_heap_pop(&reading->order);
@@ -156,15 +172,6 @@ static void build_part(struct pl_team *team, void *context)
     pl_map_deinit(&feeder.turns);
     PL_RELEASE(reading.processes);
     PL_RELEASE(reading.order);
-}
-
-static double calls_of(const struct pl_process *process)
-{
-    double calls = 0;
-    PL_EACH (thread, process->threads)
-        PL_EACH (site, thread->state->fold.sites)
-            calls += (double)pl_excess(site->calls, site->failed_polls);
-    return calls;
 }
 
 /* Gives each lane to a member, and returns their number. Threads get ranges of ranks with about as

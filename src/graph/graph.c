@@ -42,6 +42,13 @@ bool pl_graph_passes_are_serial(const struct pl_graph *graph)
     return !graph->run->team && threads_for_pass(graph) == 1;
 }
 
+int64_t pl_slice_mask(struct pl_team *team, double lengths, double calls, int per_slice)
+{
+    int64_t width = pl_bounded_time(lengths / (calls + 1) * per_slice);
+    pl_team_reduce(team, PL_REDUCE_MAX, &width, 1);
+    return width > 0 ? -(INT64_C(1) << (63 - __builtin_clzll((uint64_t)width))) : -1;
+}
+
 void pl_graph_pass(struct pl_graph *graph, pl_team_work *work, void *context)
 {
     if (graph->run->team)

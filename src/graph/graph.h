@@ -199,6 +199,12 @@ static inline bool pl_owns(const struct pl_team *team, const struct pl_lane *lan
     return pl_owner(team, lane) == team->own;
 }
 
+/* Lanes take their turns slice by slice of time, which keeps few values on their way; and within a
+ * slice by number, so that neighbours find each other's data in the cache. Returns the mask that
+ * takes a time to its slice, in which the mean lane has about `per_slice` calls. All members call
+ * it with their own lanes' sums. */
+int64_t pl_slice_mask(struct pl_team *team, double lengths, double calls, int per_slice);
+
 /* Has each member do its part of a pass: the run's processes if it is shared, else threads. */
 void pl_graph_pass(struct pl_graph *graph, pl_team_work *work, void *context);
 

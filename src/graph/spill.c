@@ -8,6 +8,7 @@
 #include "base/files.h"
 
 enum {
+    CACHE_LINE = 64,
     EXTENT = 4 << 20,
     EXTENTS_IN_MEMORY = 32,
     FILE_OVER_MEMORY = 4,
@@ -96,6 +97,9 @@ static void add_extent(struct pl_spill *spill)
 
 void *pl_spill_get(struct pl_spill *spill, size_t size)
 {
+    /* Lanes go in step. At the same places in their pages, they would fight for a few cache sets.
+     */
+    size += CACHE_LINE;
     if (!spill->extents.count || spill->used + size > EXTENT)
         add_extent(spill);
     spill->used += size;

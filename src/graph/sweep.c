@@ -4,8 +4,13 @@
 
 enum {
     TURN = 256,
+    AHEAD = 24,
+    LANES_AHEAD = 48,
+    LANES_IN_CACHE = 128,
+    VISITS_PER_SLICE = 64,
     VISITS_PER_ROUND = 1 << 14,
     VISITS_PER_EVICTION = 1 << 18,
+    LETTERS_WORTH_A_ROUND = 16,
 };
 
 /* The values that have come for one node. The merged value follows it. */
@@ -19,6 +24,7 @@ struct cursor {
     uint32_t needed; /* values that the present one waits for */
     uint32_t slot;   /* of the present one, or PL_NONE */
     uint32_t early;  /* later nodes that have a slot */
+    uint32_t latest_link;
     bool has_departed, is_blocked;
 };
 
@@ -35,7 +41,11 @@ struct pl_sweep_state {
     pl_indices spare_slots;
     size_t slot_size;
     void *scratch; /* a value that stays in place while slots move */
-    uint64_t visits, unfinished;
+    uint64_t visits, unfinished, posted;
+    int64_t slice_mask;
+    uint32_t last_lane;
+    bool has_many_lanes;
+    bool others_wait; /* for what a junction has just sent them */
 };
 
 PL_HOT struct slot *slot_at(const struct pl_sweep_state *state, uint32_t index)
@@ -74,10 +84,9 @@ static struct pl_visit visit_junction(const struct pl_sweep *sweep, uint32_t lan
     return (struct pl_visit){junctions, node, lane, index, node->first_edge};
 }
 
-/* Lanes go on in the order of their times, which keeps few values on their way. */
 PL_HOT void make_ready(struct pl_sweep *sweep, struct cursor *cursor)
 {
-    int64_t time = cursor->visit.node->start;
+    int64_t time = cursor->visit.node->start & sweep->state->slice_mask;
     cursor->is_blocked = false;
     pl_heap_push(&sweep->state->ready, sweep->pass->is_backward ? -time : time,
                  cursor->visit.lane_index);
@@ -140,6 +149,7 @@ PL_HOT void send(struct pl_sweep *sweep, struct pl_link to, const void *value)
     if (member == team->own) {
         receive(sweep, to, value);
     } else {
+        sweep->state->posted++;
         pl_buffer_add(&team->out[member], &to, sizeof to);
         pl_buffer_add(&team->out[member], value, sweep->pass->value_size);
     }
@@ -160,19 +170,38 @@ void pl_send_back(struct pl_sweep *sweep, const struct pl_edge *edge, const void
 }
 
 /* A list's chunks are pages, across whose ends the processor does not fetch ahead by itself. */
-PL_HOT void prefetch(const struct pl_visit *visit, bool backward)
+PL_HOT void prefetch(const struct cursor *cursor, int ahead)
 {
-    enum {
-        AHEAD = 24
-    };
+    const struct pl_visit *visit = &cursor->visit;
     const struct pl_lane *lane = visit->lane;
-    uint32_t step = backward ? (uint32_t)-AHEAD : AHEAD;
+    uint32_t step = (uint32_t)ahead;
     if (visit->index + step < lane->nodes.count)
         __builtin_prefetch(PL_SPILL_AT(lane->nodes, visit->index + step));
     if (visit->first_edge + step < lane->edges.count)
         __builtin_prefetch(PL_SPILL_AT(lane->edges, visit->first_edge + step));
-    if (visit->node->link && visit->node->link + step < lane->links.count)
-        __builtin_prefetch(PL_SPILL_AT(lane->links, visit->node->link + step));
+    if (cursor->latest_link + step < lane->links.count)
+        __builtin_prefetch(PL_SPILL_AT(lane->links, cursor->latest_link + step));
+}
+
+/* With many lanes, what was fetched during a lane's last turn is gone by its next. So it is fetched
+ * while a lane of a lower number has its turn; and before that, the tables that lead to it. */
+PL_HOT void prefetch_lanes_after(const struct pl_sweep *sweep, uint32_t index)
+{
+    const struct cursor *cursors = sweep->state->cursors;
+    if (index + 2 * LANES_AHEAD >= sweep->graph->run->threads.count)
+        return;
+    const struct cursor *far = &cursors[index + 2 * LANES_AHEAD];
+    if (far->left) {
+        const struct pl_lane *lane = far->visit.lane;
+        __builtin_prefetch(lane->nodes.chunks.at + far->visit.index / PL_SPILL_CHUNK);
+        if (lane->links.count && lane->edges.count) {
+            __builtin_prefetch(lane->edges.chunks.at + far->visit.first_edge / PL_SPILL_CHUNK);
+            __builtin_prefetch(lane->links.chunks.at + far->latest_link / PL_SPILL_CHUNK);
+        }
+    }
+    const struct cursor *near = &cursors[index + LANES_AHEAD];
+    for (int ahead = 0; near->left && ahead < AHEAD / 2; ahead += 2)
+        prefetch(near, sweep->pass->is_backward ? -ahead : ahead);
 }
 
 PL_HOT void move_on(struct pl_sweep *sweep, struct cursor *cursor)
@@ -196,7 +225,9 @@ PL_HOT void move_on(struct pl_sweep *sweep, struct cursor *cursor)
         visit->index++;
         visit->node = PL_SPILL_AT(visit->lane->nodes, visit->index);
     }
-    prefetch(visit, sweep->pass->is_backward);
+    cursor->latest_link = visit->node->link ? visit->node->link : cursor->latest_link;
+    if (!state->has_many_lanes)
+        prefetch(cursor, sweep->pass->is_backward ? -AHEAD : AHEAD);
     if (cursor->early) {
         cursor->slot = pl_map_take(&state->early, visit->lane_index, visit->index);
         cursor->early -= cursor->slot != PL_NONE;
@@ -235,7 +266,9 @@ static void relay_complete(struct pl_sweep *sweep)
         struct pl_visit visit = visit_junction(sweep, junction.lane, junction.index);
         memcpy(state->scratch, slot_at(state, junction.slot) + 1, sweep->pass->value_size);
         PL_PUSH(state->spare_slots, junction.slot);
+        uint64_t posted = state->posted;
         sweep->pass->relay(sweep, &visit, state->scratch);
+        state->others_wait |= state->posted - posted >= LETTERS_WORTH_A_ROUND;
     }
 }
 
@@ -243,9 +276,12 @@ static void work_for_a_round(struct pl_sweep *sweep)
 {
     struct pl_sweep_state *state = sweep->state;
     for (uint64_t until = state->visits + VISITS_PER_ROUND;
-         state->ready.count && state->visits < until;) {
+         state->ready.count && state->visits < until && !state->others_wait;) {
         struct cursor *cursor = &state->cursors[state->ready.at[0].index];
         pl_heap_pop(&state->ready);
+        if (state->has_many_lanes && cursor->visit.lane_index > state->last_lane)
+            prefetch_lanes_after(sweep, cursor->visit.lane_index);
+        state->last_lane = cursor->visit.lane_index;
         take_turn(sweep, cursor);
         relay_complete(sweep);
     }
@@ -259,6 +295,20 @@ static void read_letters(struct pl_sweep *sweep)
             receive(sweep, to, pl_cursor_take(&letters, sweep->pass->value_size));
     }
     relay_complete(sweep);
+}
+
+static int64_t find_slices(struct pl_sweep *sweep)
+{
+    double lengths = 0;
+    double nodes = 0;
+    for (size_t i = 0; i < sweep->graph->run->threads.count; i++) {
+        const struct pl_lane *lane = &sweep->graph->lanes.at[i];
+        if (pl_owns(sweep->team, lane)) {
+            lengths += (double)lane->facts.end - (double)lane->facts.begin;
+            nodes += lane->nodes.count;
+        }
+    }
+    return pl_slice_mask(sweep->team, lengths, nodes, VISITS_PER_SLICE);
 }
 
 static void start_lanes(struct pl_sweep *sweep)
@@ -314,10 +364,13 @@ void pl_sweep(const struct pl_pass *pass, struct pl_graph *graph, struct pl_team
     struct pl_sweep_state state = {cursors, .slot_size = sizeof(struct slot) + pass->value_size,
                                    .scratch = scratch};
     struct pl_sweep sweep = {pass, graph, team, context, &state};
+    state.has_many_lanes = graph->run->threads.count > LANES_IN_CACHE;
+    state.slice_mask = find_slices(&sweep);
     start_lanes(&sweep);
     for (struct pl_rounds rounds = PL_FIRST_ROUND;;) {
         if (rounds.may_work)
             work_for_a_round(&sweep);
+        state.others_wait = false;
         if (pl_team_round(team, &rounds, state.ready.count ? state.ready.at[0].time : INT64_MAX))
             read_letters(&sweep);
         else if (!break_cycles(&sweep))

@@ -66,6 +66,7 @@ static void write_allocations(struct pl_writer *writer, struct pl_paths *paths,
 void pl_write_memory(struct pl_writer *writer, const struct pl_run *run, struct pl_paths *paths,
                      struct pl_window window)
 {
+    int64_t length = pl_run_length(run);
     PL_EACH (each, run->processes) {
         const struct pl_process *process = *each;
         const struct pl_run_thread *first = process->threads.at;
@@ -75,7 +76,7 @@ void pl_write_memory(struct pl_writer *writer, const struct pl_run *run, struct 
         PL_EACH (seen, process->state.observed.residences) {
             /* The last look is taken while the process waits to exit. */
             int64_t time = pl_thread_time(clock, first, seen->ticks);
-            time = PL_MIN(time, pl_run_length(run));
+            time = PL_MIN(time, length);
             if (time >= window.from && time <= window.to)
                 PL_INSERT(writer, "memory", pl_integer(process->rank), pl_integer(process->number),
                           pl_time(time), pl_integer(seen->bytes), pl_integer(seen->peak_bytes));

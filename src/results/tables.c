@@ -40,7 +40,8 @@ static bool connect_to(struct pl_tables *tables, const char *path, int flags)
 {
     PL_AUTO_FREE char *name =
         path ? pl_format("%s%s", path[0] == '/' ? "" : "./", path) : pl_copy_text(":memory:");
-    if (sqlite3_open_v2(name, &tables->database, flags, "unix-none") == SQLITE_OK &&
+    if (sqlite3_open_v2(name, &tables->database, flags | SQLITE_OPEN_NOMUTEX, "unix-none") ==
+            SQLITE_OK &&
         pl_register_events_table(tables) == SQLITE_OK)
         return true;
     disconnect(tables);
