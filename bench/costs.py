@@ -1,8 +1,12 @@
 """What measuring and analysing cost."""
 
+import contextlib
 import os
 import re
 import statistics
+import subprocess
+import sys
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -10,6 +14,8 @@ from harness import CALLS, Bench, Figure, Word, figure
 from planted import OPEN_MPI
 
 LAMMPS_INPUT = Path("/usr/share/lammps/examples/melt/in.melt")
+MELT = ("lmp", "-in", "in.melt", "-log", "none")
+HPCC_INPUT = Path("/usr/share/doc/hpcc/examples/_hpccinf.txt")
 LOOPS = {
     "send": "empty send, one site",
     "exchange": "Sendrecv, one site",
@@ -36,8 +42,8 @@ def bench_calls(bench: Bench) -> Iterator[Figure]:
         peer = min(added["uftrace"], added["eztrace"], key=statistics.median)
         yield figure(f"{title}: two clock reads, ns", clock)
         yield from (figure(f"{title}: {tool} adds, ns", added[tool]) for tool in tools)
-        yield figure(f"{title}: / two clock reads", [a / b for a, b in zip(ours, clock)], 2.5)
-        yield figure(f"{title}: / the faster peer", [a / b for a, b in zip(ours, peer)], 0.6)
+        yield figure(f"{title}: / two clock reads", [a / b for a, b in zip(ours, clock)], 2)
+        yield figure(f"{title}: / the faster peer", [a / b for a, b in zip(ours, peer)], 0.5)
         busy = [bench.loop("parlens", loop, os.cpu_count() or 1) for _ in range(bench.rounds)]
         yield figure(f"{title}: / two clock reads, no core spare", [a / b for a, b in busy])
         for tool in tools:
@@ -50,19 +56,81 @@ def bench_polls(bench: Bench) -> Iterator[Figure]:
     yield figure("failed poll: parlens adds, ns", added)
 
 
-def bench_lammps(bench: Bench) -> Iterator[Figure]:
-    """The melt example, run for ten times its steps."""
-    script = re.sub(r"(?m)^run\s+\d+", "run 2500", LAMMPS_INPUT.read_text())
+def write_melt(bench: Bench, steps: int) -> None:
+    script = re.sub(r"(?m)^run\s+\d+", f"run {steps}", LAMMPS_INPUT.read_text())
     (bench.scratch / "in.melt").write_text(script)
-    program = ["lmp", "-in", "in.melt", "-log", "none"]
-    yield from bench.slowdown("LAMMPS", 6 * bench.rounds, 1.02, *OPEN_MPI, *program)
-    (bench.scratch / "in.melt").write_text(re.sub(r"(?m)^run\s+\d+", "run 0", script))
-    fixed = [
-        bench.seconds(*bench.job("parlens", 2, *program))
-        - bench.seconds(*bench.job("plain", 2, *program))
-        for _ in range(3 * bench.rounds)
-    ]
-    yield figure("LAMMPS with no steps: parlens adds, s", fixed)
+
+
+def bench_lammps(bench: Bench) -> Iterator[Figure]:
+    """The melt example, run for twenty times its steps."""
+    write_melt(bench, 5000)
+    yield from bench.slowdown("LAMMPS", 4 * bench.rounds, 1.01, *OPEN_MPI, *MELT)
+
+
+def bench_hpcc(bench: Bench) -> Iterator[Figure]:
+    """Debian's example input, on a grid of 1 x 2. RandomAccess makes most of the polls."""
+    text = HPCC_INPUT.read_text().replace("2            Ps", "1 Ps")
+    (bench.scratch / "hpccinf.txt").write_text(text)
+    job = ["env", "OPENBLAS_NUM_THREADS=1", *OPEN_MPI, "hpcc"]
+    yield from bench.slowdown("hpcc", 3 * bench.rounds, 1.1, *job)
+    yield figure("hpcc: failed polls", [bench.query("SELECT sum(failed_polls) FROM profile")])
+
+
+def bench_start_up(bench: Bench) -> Iterator[Figure]:
+    """Whole commands that do nothing, so it includes storing the symbols at the end."""
+    write_melt(bench, 0)
+    jobs: dict[str, list[Word]] = {
+        "a serial program": ["true"],
+        "a small MPI program": [*OPEN_MPI, bench.calls, "ping-pong", 1],
+        "LAMMPS with no steps": [*OPEN_MPI, *MELT],
+    }
+    for title, job in jobs.items():
+        added = [
+            bench.seconds(*bench.command("parlens", *job))
+            - bench.seconds(*bench.command("plain", *job))
+            for _ in range(3 * bench.rounds)
+        ]
+        yield figure(f"{title}: parlens adds, ms", [1000 * each for each in added], 50)
+
+
+def peak_sizes(bench: Bench, command: list[Word], program: str) -> tuple[float, float]:
+    """The largest peak resident size of a rank, and of a keeper, in MB."""
+    peaks = {program: 0.0, "parlens-keeper": 0.0}
+    words = [str(word) for word in command]
+    with subprocess.Popen(words, cwd=bench.scratch, stdout=subprocess.DEVNULL) as job:
+        while job.poll() is None:
+            for process in Path("/proc").glob("[0-9]*"):
+                with contextlib.suppress(OSError, KeyError, IndexError):
+                    if (process / "cwd").readlink() == bench.scratch or is_keeper(bench, process):
+                        name = (process / "exe").readlink().name
+                        peak = re.findall(r"VmHWM:\s*(\d+)", (process / "status").read_text())[0]
+                        peaks[name] = max(peaks[name], int(peak) * 1024 / 1e6)
+            time.sleep(0.02)
+    if job.returncode or not peaks[program]:
+        sys.exit(f"{' '.join(words)} failed")
+    return peaks[program], peaks["parlens-keeper"]
+
+
+def is_keeper(bench: Bench, process: Path) -> bool:
+    return bytes(bench.output) in (process / "cmdline").read_bytes()
+
+
+def bench_footprint(bench: Bench) -> Iterator[Figure]:
+    """Pages that the rank and its keeper share, such as the rings and libc, count twice."""
+    write_melt(bench, 1000)
+    jobs: dict[str, list[Word]] = {
+        "calls": [bench.calls, "ping-pong", PING_PONG_CALLS // 2],
+        "lmp": [*MELT],
+    }
+    for program, job in jobs.items():
+        ranks, both = [], []
+        for _ in range(bench.rounds):
+            plain, _ = peak_sizes(bench, bench.job("plain", 2, *job), program)
+            rank, keeper = peak_sizes(bench, bench.job("parlens", 2, *job), program)
+            ranks.append(rank - plain)
+            both.append(rank - plain + keeper)
+        yield figure(f"{program}: added to a rank's peak resident size, MB", ranks)
+        yield figure(f"{program}: the same with its keeper, MB", both, 16)
 
 
 def bench_analyze(bench: Bench) -> Iterator[Figure]:

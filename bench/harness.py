@@ -107,7 +107,9 @@ class Bench:
         if dropped or self.query("SELECT calls FROM run") < calls:
             sys.exit("Parlens did not trace every call, so the figure would mean nothing")
 
-    def slowdown(self, name: str, pairs: int, target: float, *job: Word) -> Iterator[Figure]:
+    def slowdown(
+        self, name: str, pairs: int, target: Optional[float], *job: Word
+    ) -> Iterator[Figure]:
         """Whole jobs, start-up included. The two take turns at going first."""
         ratios = []
         for pair in range(pairs):

@@ -63,7 +63,7 @@ def bench_gromacs(bench: Bench) -> Iterator[Figure]:
         ("2 ranks of 2 threads", CROWDED, "off"),
     ]:
         job = [*launcher, *MDRUN.split(), "-ntomp", "2", "-pin", pinning]
-        yield from bench.slowdown(f"GROMACS, {title}", 3 * bench.rounds, 1.02, *job)
+        yield from bench.slowdown(f"GROMACS, {title}", 3 * bench.rounds, 1.01, *job)
 
 
 def bench_fft(bench: Bench) -> Iterator[Figure]:

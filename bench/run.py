@@ -15,12 +15,22 @@ from pathlib import Path
 
 from advice import bench_advice
 from conversions import bench_exchange
-from costs import bench_analyze, bench_calls, bench_lammps, bench_memory, bench_polls
+from costs import (
+    bench_analyze,
+    bench_calls,
+    bench_footprint,
+    bench_hpcc,
+    bench_lammps,
+    bench_memory,
+    bench_polls,
+    bench_start_up,
+)
 from debugging import bench_status
 from functions import bench_probes, bench_small_functions
 from harness import Bench, Figure
 from models import bench_fft, bench_gromacs, bench_operations
 from predictions import bench_compensation, bench_gains, bench_lammps_gain, bench_model_gains
+from scale import bench_many_calls, bench_many_paths, bench_many_ranks, bench_many_threads
 from steering import bench_steering
 from viewer import bench_viewer
 
@@ -30,6 +40,9 @@ BENCHMARKS: dict[str, Callable[[Bench], Iterator[Figure]]] = {
     "calls": bench_calls,
     "polls": bench_polls,
     "lammps": bench_lammps,
+    "hpcc": bench_hpcc,
+    "start-up": bench_start_up,
+    "footprint": bench_footprint,
     "operations": bench_operations,
     "gromacs": bench_gromacs,
     "fft": bench_fft,
@@ -37,6 +50,10 @@ BENCHMARKS: dict[str, Callable[[Bench], Iterator[Figure]]] = {
     "small-functions": bench_small_functions,
     "analyze": bench_analyze,
     "memory": bench_memory,
+    "many-ranks": bench_many_ranks,
+    "many-calls": bench_many_calls,
+    "many-paths": bench_many_paths,
+    "many-threads": bench_many_threads,
     "exchange": bench_exchange,
     "status": bench_status,
     "viewer": bench_viewer,
