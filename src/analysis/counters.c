@@ -12,7 +12,7 @@ struct finder {
 static struct pl_counter_row *row_of(struct finder *finder, uint32_t path, const char *counter)
 {
     if (path == PL_NONE)
-        path = pl_path_entry(finder->paths, PL_NONE, PL_KIND_FUNCTION, "(not sampled)");
+        path = pl_path_entry(finder->paths, PL_NONE, PL_KIND_FUNCTION, PL_NOT_SAMPLED);
     struct pl_counter_row *row =
         PL_FIND_OR_ADD(*finder->rows, finder->index, path, (uintptr_t)counter);
     row->path = path;

@@ -67,7 +67,7 @@ static struct pl_part *add_part(struct sorter *sorter, struct places places, dou
     struct pl_place place = places.own;
     struct pl_paths *paths = sorter->makeup->paths;
     if (place.path == PL_NONE)
-        place.path = pl_path_entry(paths, PL_NONE, PL_KIND_FUNCTION, "(not sampled)");
+        place.path = pl_path_entry(paths, PL_NONE, PL_KIND_FUNCTION, PL_NOT_SAMPLED);
     const struct pl_path *path = &paths->nodes.at[place.path];
     bool is_code = path->kind == PL_KIND_FUNCTION || path->kind == PL_KIND_REGION;
     uint32_t owner = pl_owner_of_path(paths, place.path);

@@ -202,7 +202,7 @@ static void add_share(struct builder *builder, struct pl_place place, struct sha
 {
     struct pl_paths *paths = builder->paths;
     if (place.path == PL_NONE)
-        place.path = pl_path_entry(paths, PL_NONE, PL_KIND_FUNCTION, "(not sampled)");
+        place.path = pl_path_entry(paths, PL_NONE, PL_KIND_FUNCTION, PL_NOT_SAMPLED);
     add_time(builder, place.path, share.running, share.measuring);
     uint32_t user = paths->nodes.at[place.path].user;
     uint32_t holder = user == PL_NONE ? place.path : user;

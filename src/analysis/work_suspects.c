@@ -279,7 +279,7 @@ void pl_suspect_hot_code(struct pl_inquiry *inquiry)
         if (unit->critical > (hottest ? hottest->critical : 0) &&
             !pl_equal(makeup->paths->nodes.at[unit->id].name, PL_OUTSIDE_SLICES))
             hottest = unit;
-    if (!hottest)
+    if (!hottest || pl_equal(makeup->paths->nodes.at[hottest->id].name, PL_NOT_SAMPLED))
         return;
     struct pl_finding *suspect = pl_add_suspect(inquiry, PL_WHY_HOT_CODE, PL_FIX_SCALE);
     suspect->factor = 0.5;

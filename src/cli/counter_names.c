@@ -95,6 +95,13 @@ static bool can_read(struct pl_counter_code code)
     return descriptor >= 0 ? close(descriptor) == 0 : pl_read_counter_without_perf(code, &value);
 }
 
+static bool is_perf_forbidden(void)
+{
+    int descriptor =
+        pl_open_counter((struct pl_counter_code){PERF_TYPE_SOFTWARE, {PERF_COUNT_SW_TASK_CLOCK}});
+    return descriptor < 0 || close(descriptor) != 0;
+}
+
 static bool find_code(const struct named_counter *counter, struct pl_counter_code *out)
 {
     *out = counter->code;
@@ -117,7 +124,8 @@ char *pl_list_counters(bool *has_hardware)
     }
     struct pl_counter_code unused;
     pl_buffer_printf(&list, "%s",
-                     !*has_hardware ? "; no hardware counters"
+                     is_perf_forbidden() ? "; perf events, which the others need, are forbidden"
+                     : !*has_hardware    ? "; no hardware counters"
                      : ask_libpfm("perf::cycles", &unused)
                          ? "; raw events such as r01c2, and those that libpfm4 names"
                          : "; raw events such as r01c2");

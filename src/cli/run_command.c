@@ -120,6 +120,8 @@ static void report_runs(const char *first, const struct pl_arguments *arguments,
 {
     pl_texts runs PL_CLEANUP(pl_texts_deinit) = {0};
     PL_PUSH(runs, pl_copy_text(first));
+    if (access(first, W_OK) != 0)
+        tell(pl_system_errorf("keep the program, since its symbols cannot be stored in %s", first));
     tell(pl_split_jobs(first, &runs));
     if (runs.count > 1)
         pl_say("the command started %zu jobs, and each is a run of its own", runs.count);

@@ -9,6 +9,7 @@ void pl_accounts_deinit(struct pl_accounts *accounts)
     PL_RELEASE(accounts->of_ranks);
     pl_map_deinit(&accounts->group_numbers);
     pl_map_deinit(&accounts->first_offers);
+    pl_map_deinit(&accounts->last_receives);
 }
 
 static bool has_wound_up(const struct pl_process *process)
@@ -199,7 +200,8 @@ static void add_offers(struct pl_accounts *accounts)
     PL_RELEASE(all);
 }
 
-static void link_offers(struct pl_accounts *accounts)
+/* So that a rank with thousands of partners is not searched once for each. */
+static void link_by_peer(struct pl_accounts *accounts)
 {
     for (uint32_t rank = 0; rank < accounts->of_ranks.count; rank++) {
         struct pl_account *account = &accounts->of_ranks.at[rank];
@@ -207,6 +209,14 @@ static void link_offers(struct pl_accounts *accounts)
             uint32_t sender = (uint32_t)pl_rank_of(&account->offers.at[i].latest);
             account->offers.at[i].next = pl_map_get(&accounts->first_offers, rank, sender);
             pl_map_set(&accounts->first_offers, rank, sender, i);
+        }
+        for (uint32_t i = 0; i < account->open.count; i++) {
+            struct pl_open_deed *open = &account->open.at[i];
+            uint32_t peer = (uint32_t)open->deed.op.peer;
+            if (open->deed.op.code != PL_OP_RECEIVE)
+                continue;
+            open->next = pl_map_get(&accounts->last_receives, rank, peer);
+            pl_map_set(&accounts->last_receives, rank, peer, i);
         }
     }
 }
@@ -229,7 +239,7 @@ void pl_accounts_init(struct pl_accounts *accounts, const struct pl_run *run)
             add_open_deeds(&account->open, thread);
     }
     add_offers(accounts);
-    link_offers(accounts);
+    link_by_peer(accounts);
 }
 
 bool pl_may_take(const struct pl_open_deed *taker, const struct pl_offer *offer)

@@ -22,6 +22,7 @@ struct pl_open_deed {
     uint64_t number; /* of a request, or 0 */
     uint32_t turn;   /* of a collective, in its group */
     bool is_taken;   /* the message of the call has been received, and the call goes on */
+    uint32_t next; /* of a receive: the rank's one before it that names the same peer, or PL_NONE */
 };
 
 typedef PL_ARRAY(struct pl_open_deed) pl_open_deeds;
@@ -36,6 +37,7 @@ struct pl_accounts {
     PL_ARRAY(struct pl_account) of_ranks;
     struct pl_map group_numbers; /* by rank and id */
     struct pl_map first_offers;  /* by receiver and sender */
+    struct pl_map last_receives; /* by receiver and peer, which may be PL_ANY */
 };
 
 void pl_accounts_init(struct pl_accounts *accounts, const struct pl_run *run);

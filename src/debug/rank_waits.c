@@ -84,29 +84,69 @@ static bool may_compete(const struct pl_open_deed *a, const struct pl_open_deed 
            overlap(a->deed.op.peer, b->deed.op.peer) && overlap(a->deed.op.tag, b->deed.op.tag);
 }
 
+struct prospects {
+    uint64_t offered; /* messages that are left for a receive */
+    uint64_t rivals;  /* earlier receives of another pattern, which may take them */
+};
+
+static void add_offer(struct inquiry *inquiry, const struct pl_open_deed *receive,
+                      const struct pl_offer *offer, struct prospects *prospects)
+{
+    if (!pl_may_take(receive, offer))
+        return;
+    prospects->offered += offer->count;
+    inquiry->is_fresh |= has_just_moved(inquiry->standing, pl_rank_of(&offer->latest));
+}
+
+static void add_earlier(const struct pl_open_deed *receive, const struct pl_open_deed *other,
+                        struct prospects *prospects)
+{
+    if (other >= receive || !prospects->offered)
+        return;
+    if (is_same_receive(other, receive))
+        prospects->offered--;
+    else
+        prospects->rivals += may_compete(other, receive);
+}
+
+static uint32_t last_receive(const struct inquiry *inquiry, int32_t rank, int32_t peer)
+{
+    return pl_map_get(&inquiry->accounts->last_receives, (uint32_t)rank, (uint32_t)peer);
+}
+
 /* Receives of the same pattern are served in their order. Which message went to an earlier one of
  * another pattern is not known. */
+static struct prospects prospects_of(struct inquiry *inquiry, const struct pl_open_deed *receive)
+{
+    const struct pl_account *own = inquiry->own;
+    const int32_t peers[] = {receive->deed.op.peer, PL_ANY};
+    struct prospects prospects = {0};
+    if (peers[0] == PL_ANY) {
+        PL_EACH (offer, own->offers)
+            add_offer(inquiry, receive, offer, &prospects);
+        for (size_t i = 0; prospects.offered && &own->open.at[i] < receive; i++)
+            add_earlier(receive, &own->open.at[i], &prospects);
+        return prospects;
+    }
+    for (uint32_t i = pl_map_get(&inquiry->accounts->first_offers, (uint32_t)inquiry->rank,
+                                 (uint32_t)peers[0]);
+         i != PL_NONE; i = own->offers.at[i].next)
+        add_offer(inquiry, receive, &own->offers.at[i], &prospects);
+    for (size_t p = 0; p < 2; p++)
+        for (uint32_t i = last_receive(inquiry, inquiry->rank, peers[p]);
+             prospects.offered && i != PL_NONE; i = own->open.at[i].next)
+            add_earlier(receive, &own->open.at[i], &prospects);
+    return prospects;
+}
+
 static enum verdict judge_receive(struct inquiry *inquiry, const struct pl_open_deed *receive,
                                   struct pl_want *want)
 {
     const struct pl_op *op = &receive->deed.op;
-    uint64_t offered = 0;
-    uint64_t rivals = 0;
-    PL_EACH (offer, inquiry->own->offers) {
-        if (!pl_may_take(receive, offer))
-            continue;
-        offered += offer->count;
-        inquiry->is_fresh |= has_just_moved(inquiry->standing, pl_rank_of(&offer->latest));
-    }
-    for (const struct pl_open_deed *earlier = inquiry->own->open.at; offered && earlier < receive;
-         earlier++) {
-        if (is_same_receive(earlier, receive))
-            offered--;
-        else
-            rivals += may_compete(earlier, receive);
-    }
+    struct prospects prospects = prospects_of(inquiry, receive);
+    uint64_t offered = prospects.offered;
     inquiry->moving += offered ? (double)op->bytes : 0;
-    if (offered > rivals)
+    if (offered > prospects.rivals)
         return MET;
     want->circle = op->peer == PL_ANY ? circle_of_peers(inquiry, receive->group)
                                       : circle_of_rank(inquiry->standing, op->peer);
@@ -136,12 +176,17 @@ static enum verdict judge_send(struct inquiry *inquiry, const struct pl_open_dee
     uint64_t takers = 0;
     bool any_peer = false;
     bool any_tag = false;
-    PL_EACH (open, target->open) {
-        if (open->deed.op.code != PL_OP_RECEIVE || !pl_may_take(open, &own))
-            continue;
-        takers++;
-        any_peer |= open->deed.op.peer == PL_ANY;
-        any_tag |= open->deed.op.tag == PL_ANY;
+    const int32_t peers[] = {inquiry->rank, PL_ANY};
+    for (size_t p = 0; p < 2; p++) {
+        for (uint32_t i = last_receive(inquiry, op->peer, peers[p]); i != PL_NONE;
+             i = target->open.at[i].next) {
+            const struct pl_open_deed *receive = &target->open.at[i];
+            if (!pl_may_take(receive, &own))
+                continue;
+            takers++;
+            any_peer |= peers[p] == PL_ANY;
+            any_tag |= receive->deed.op.tag == PL_ANY;
+        }
     }
     bool is_outstanding = !send->number && !send->is_taken;
     uint64_t claims = 0; /* of the messages that those receives might get, with this one */

@@ -17,7 +17,7 @@ struct pl_blob *pl_blob_try(size_t size, uint32_t element_size)
     if (!blob)
         return NULL;
     *blob = (struct pl_blob){1, element_size, size, .seal = SEAL};
-    uint64_t now = size >= LEAST_COUNTED ? counted += size : 0;
+    uint64_t now = size >= LEAST_COUNTED ? atomic_fetch_add(&counted, size) + size : 0;
     for (uint64_t most = peak; now > most && !atomic_compare_exchange_weak(&peak, &most, now);)
         continue;
     return blob;

@@ -14,8 +14,9 @@ static inline void pl_restore_errno(const int *number)
     errno = *number;
 }
 
-#define PL_ENTER(function) \
-    const int kept_errno PL_CLEANUP(pl_restore_errno) = pl_check_caller(function)
+#define PL_ENTER(function)                                                      \
+    __attribute__((unused)) const int kept_errno PL_CLEANUP(pl_restore_errno) = \
+        pl_check_caller(function)
 
 _Noreturn void pl_refuse_future(const struct pl_value *value, const struct parlens_type *wanted,
                                 const char *use, const struct pl_place *place, int parameter);

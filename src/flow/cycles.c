@@ -58,7 +58,8 @@ static void put_waiting_job(pl_buffer *out, struct pl_job *job)
     else if (job->home && job->home->current)
         put_job(out, job, job->home->current->result->name, "needs its object, which is busy with");
     else
-        put_job(out, job, 0, "is set aside: its guard is false, and no call is left to change that");
+        put_job(out, job, 0,
+                "is set aside: its guard is false, and no call is left to change that");
 }
 
 /* A call that has forwarded its result and then waits has two entries. The later counts. */

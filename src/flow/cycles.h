@@ -1,5 +1,5 @@
-/* Explains a deadlock. Each call that cannot go on waits for one other, or for its guard; the report
- * follows those waits from main. */
+/* Explains a deadlock. Each call that cannot go on waits for one other, or for its guard; the
+ * report follows those waits from main. */
 #pragma once
 
 #include "flow/wire.h"

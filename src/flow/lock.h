@@ -52,8 +52,8 @@ static inline void pl_take_lock(struct pl_flow_lock *lock)
     bool is_taken = pl_take_free_lock(lock);
     for (int spin = 0; !is_taken && spin < SPINS; spin++) {
         __builtin_ia32_pause();
-        is_taken = !atomic_load_explicit(&lock->state, memory_order_relaxed) &&
-                   pl_take_free_lock(lock);
+        is_taken =
+            !atomic_load_explicit(&lock->state, memory_order_relaxed) && pl_take_free_lock(lock);
     }
     while (!is_taken && atomic_exchange(&lock->state, 2))
         pl_sleep_on(&lock->state, 2, 0);

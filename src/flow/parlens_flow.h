@@ -99,7 +99,8 @@ PARLENS_API __attribute__((noreturn, format(printf, 1, 2))) void parlens_fail(co
 PARLENS_API size_t parlens_length(const void *array);
 
 /* A future of such an array, with no copy; of a copy of any elements; and of a string. */
-#define parlens_share(array) ((parlens_future(__typeof__(PARLENS_PLAIN(*(array)))[]))PARLENS_SHARE(array))
+#define parlens_share(array) \
+    ((parlens_future(__typeof__(PARLENS_PLAIN(*(array)))[]))PARLENS_SHARE(array))
 #define parlens_copy(elements, count) \
     ((parlens_future(__typeof__(PARLENS_PLAIN(*(elements)))[]))PARLENS_COPY(elements, count))
 #define parlens_text(text) ((parlens_future(char[]))parlens_copy_text(text))
@@ -115,9 +116,9 @@ PARLENS_API size_t parlens_length(const void *array);
     ((__typeof__(PARLENS_PLAIN(future)))(PARLENS_HANDLE(future) | PARLENS_LAST_USE))
 
 /* `PARLENS_SCOPE;` gives up, at the end of its block, all that was made after it. */
-#define PARLENS_SCOPE                                                         \
-    __attribute__((cleanup(parlens_close_scope), unused)) const uint64_t      \
-    PARLENS_JOIN(parlens_scope_, PARLENS_UNIQUE) = parlens_open_scope()
+#define PARLENS_SCOPE                                                                  \
+    __attribute__((cleanup(parlens_close_scope), unused)) const uint64_t PARLENS_JOIN( \
+        parlens_scope_, PARLENS_UNIQUE) = parlens_open_scope()
 
 /* Returns the future, which now lasts until it is dropped: past a scope, or in an object's state.
  */

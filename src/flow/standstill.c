@@ -103,7 +103,8 @@ void pl_watch_for_standstill(int64_t idle_ns)
         lead(idle_ns);
     } else if (watch.is_asked) {
         struct census census = own_census();
-        PL_WRITE(0, PL_ANSWER, census.sent, census.received, census.full_windows, census.unfinished);
+        PL_WRITE(0, PL_ANSWER, census.sent, census.received, census.full_windows,
+                 census.unfinished);
         watch.is_asked = false;
     }
 }

@@ -306,7 +306,8 @@ static bool tend_once(void)
     for (int taken = 0; taken < POSTED_PIECES && take_piece(); taken++)
         continue;
     collect(&wire.receiving, 8, &wire.arrived);
-    bool has_news = wire.heard_from.count || wire.arrived.first || wire.has_unsent || wire.is_urgent;
+    bool has_news =
+        wire.heard_from.count || wire.arrived.first || wire.has_unsent || wire.is_urgent;
     if (has_news) {
         struct pl_list sends = {0};
         struct pl_list receives = {0};

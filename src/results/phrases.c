@@ -94,6 +94,16 @@ static void say_absent(pl_buffer *out, const struct pl_circle *circle)
     pl_buffer_printf(out, "%s to enter the same collective", circle ? "" : "the other ranks");
 }
 
+/* A worker in a region's last barrier. Its stream shows the region's end only once it wakes. */
+static bool has_done_its_part(const struct pl_deed *deed)
+{
+    const struct pl_op *op = pl_open_op(deed->thread, 0);
+    if (op && op->code == PL_OP_RESUME)
+        op = pl_open_op(deed->thread, 1);
+    return op && op->code == PL_OP_MEET && pl_facts_of(deed)->kind == PL_KIND_JOIN &&
+           op->tag != -(int32_t)deed->thread->state->stream;
+}
+
 void pl_say_want(pl_buffer *out, const struct pl_paths *paths, const struct pl_want *want,
                  const struct pl_circle *circle)
 {
@@ -123,6 +133,8 @@ void pl_say_want(pl_buffer *out, const struct pl_paths *paths, const struct pl_w
     } else if (op->code == PL_OP_JOIN && circle) {
         pl_say_members(out, "thread", &circle->members);
         pl_buffer_printf(out, " to end");
+    } else if (has_done_its_part(&want->deed)) {
+        pl_buffer_printf(out, "the rest of its team, or for the next parallel region");
     } else {
         pl_buffer_printf(out, op->code == PL_OP_MEET ? "more threads to reach the barrier"
                                                      : "other threads or tasks");

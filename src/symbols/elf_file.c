@@ -122,8 +122,10 @@ static void read_symbols(struct pl_elf_file *file, Elf *elf, const GElf_Shdr *he
         file->uses_fortran |=
             pl_starts_with(name, "_gfortran_") || pl_starts_with(name, "mpi_init_");
         if (GELF_ST_TYPE(symbol.st_info) == STT_FUNC && symbol.st_shndx != SHN_UNDEF)
-            PL_PUSH(file->symbols, (struct symbol){symbol.st_value, symbol.st_size, name, is_local,
-                                                   is_local && (in_runtime || pl_starts_with(name, "parlens_enter_"))});
+            PL_PUSH(file->symbols,
+                    (struct symbol){symbol.st_value, symbol.st_size, name, is_local,
+                                    is_local &&
+                                        (in_runtime || pl_starts_with(name, "parlens_enter_"))});
     }
 }
 

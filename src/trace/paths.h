@@ -61,6 +61,9 @@ void pl_paths_init_in_haste(struct pl_paths *paths, struct pl_run *run);
 
 void pl_paths_deinit(struct pl_paths *paths);
 
+/* The name of time between calls for which no function is known. */
+#define PL_NOT_SAMPLED "(not sampled)"
+
 /* A child that stands for something other than code, such as time asleep. Adds it if need be. */
 uint32_t pl_path_entry(struct pl_paths *paths, uint32_t parent, enum pl_kind kind,
                        const char *name);

@@ -266,7 +266,7 @@ static uint32_t own_path(struct builder *builder, struct position at)
 {
     return at.place.path != PL_NONE
                ? at.place.path
-               : pl_path_entry(builder->paths, PL_NONE, PL_KIND_FUNCTION, "(not sampled)");
+               : pl_path_entry(builder->paths, PL_NONE, PL_KIND_FUNCTION, PL_NOT_SAMPLED);
 }
 
 /* Its frame is at the function's start, where an inlined one may start too. */

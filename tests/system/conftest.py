@@ -12,7 +12,7 @@ import pytest
 
 UNTIMED = {
     "cli", "collectives", "crashes", "endings", "export", "flow", "flow_examples", "hosts",
-    "import", "kills", "languages", "messages", "mpi_table", "problems", "replay",
+    "import", "kills", "languages", "messages", "mpi_table", "old_runs", "problems", "replay",
     "shared_analysis", "shipping", "status", "steering", "steering_examples", "steering_variables",
     "storage", "verdicts", "view",
 }  # fmt: skip

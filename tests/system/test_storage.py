@@ -76,6 +76,32 @@ def test_a_disk_that_is_full_from_the_start(tmp_path, storage, free_pages):
     assert "the disk is full" in run.stderr
 
 
+@each_storage
+def test_a_directory_that_turns_read_only_spares_the_program(tmp_path, storage):
+    """Files that are open can still be written, but none can be made, renamed or removed."""
+    script = """
+        "$@" & until [ -e ready-0 ]; do sleep 0.02; done
+        chmod a-w run run/processes && touch go && wait $!
+    """
+    powerless = ["setpriv", "--bounding-set=-dac_override"] * (os.geteuid() == 0)
+    words = [*powerless, PARLENS, "run", "-o", "run", "--", *many_calls(50_000, "pause")]
+    env = {"PARLENS_STORAGE": storage}
+    result = execute(["sh", "-ec", script, "sh", *words], cwd=tmp_path, env=env)
+    assert result.stdout == "ok\n"
+    assert "Permission denied" in result.stderr and "computing" in result.stderr
+    execute(["chmod", "-R", "u+w", tmp_path / "run"])
+    assert calls(Run(tmp_path / "run"), "MPI_Sendrecv") == {0: 50_000}
+    assert notices(Run(tmp_path / "run")) == {}
+
+
+def test_a_read_only_disk_is_refused_before_the_program_starts(tmp_path):
+    script = 'mkdir disk && mount -t tmpfs -o ro none disk && exec "$@"'
+    words = in_mount_namespace(script, PARLENS, "run", "-o", "disk/run", "--", "echo", "started")
+    result = execute(words, cwd=tmp_path, status=2)
+    assert result.stdout == ""
+    assert "Read-only file system" in result.stderr
+
+
 @pytest.mark.parametrize("blocks", [0, 100])
 def test_a_tight_limit_on_file_size_spares_the_program(tmp_path, blocks):
     script = f'ulimit -f {blocks}; exec "$@"'

@@ -49,11 +49,28 @@ static void all_workers_race_and_then_hang(void **state)
     assert_answer("SELECT detail LIKE '%from ranks 1-10000;%' FROM problems WHERE line = 4", "1");
 }
 
+/* The master has posted a receive for each worker, with a tag that none of them sends. */
+static void master_awaits_another_tag_from_all(void **state)
+{
+    (void)state;
+    PL_AUTO_BUFFER script = {0};
+    for (int rank = MANY; rank; rank--) {
+        pl_buffer_printf(&script, "r%d 3.. Ssend peer=0 tag=1 @main:3\n", rank);
+        pl_buffer_printf(&script, "r0 3..3 IRecv peer=%d tag=2 @main:4\n", rank);
+    }
+    pl_buffer_printf(&script, "r0 5.. Recv peer=1 tag=2 @main:6\n r0 1000000 work\n");
+    given_many(&script);
+    assert_answer("SELECT count(*) FROM status WHERE awaited_ranks = '0'", "10000");
+    assert_answer("SELECT rank, line FROM problems WHERE kind = 'deadlock' AND rank < 2",
+                  "0 6; 1 3");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         RUN_TEST(ring_is_one_deadlock),
         RUN_TEST(all_workers_race_and_then_hang),
+        RUN_TEST(master_awaits_another_tag_from_all),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -30,7 +30,7 @@ PARLENS_METHOD(strip, void, filter, (int, pass))
 
 PARLENS_METHOD(strip, bytes, unload)
 {
-    unsigned char *pixels = parlens_array(unsigned char, (size_t)self->rows * (size_t)self->width);
+    unsigned char *pixels = parlens_array(unsigned char, (size_t)self->rows *(size_t)self->width);
     finish_strip(self, pixels);
     return pixels;
 }

@@ -1,4 +1,5 @@
-/* A block replies with its candidate for the next pivot, and only then does the bulk of its work. */
+/* A block replies with its candidate for the next pivot, and only then does the bulk of its work.
+ */
 #include <parlens_flow.h>
 
 #include "kernel.h"

@@ -124,12 +124,14 @@ KERNEL void find_candidate(struct block *block, const double *pivot, int column,
 
 static inline double *row_in(const struct triangle *triangle, int column)
 {
-    return triangle->entries + (size_t)column * (2 * (size_t)triangle->order + 5 - (size_t)column) / 2;
+    return triangle->entries +
+           (size_t)column * (2 * (size_t)triangle->order + 5 - (size_t)column) / 2;
 }
 
 static inline struct triangle make_triangle(int order)
 {
-    return (struct triangle){order, allocate((size_t)order * ((size_t)order + 5) / 2, sizeof(double))};
+    return (struct triangle){order,
+                             allocate((size_t)order * ((size_t)order + 5) / 2, sizeof(double))};
 }
 
 static inline void substitute_back(const struct triangle *triangle, double *x)

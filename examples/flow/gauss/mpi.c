@@ -26,7 +26,8 @@ int main(int argc, char **argv)
             int number;
         } best = {next[0] < 0 ? -1 : fabs(next[1]), (int)next[0]};
         MPI_Request request;
-        MPI_Iallreduce(MPI_IN_PLACE, &best, 1, MPI_DOUBLE_INT, MPI_MAXLOC, MPI_COMM_WORLD, &request);
+        MPI_Iallreduce(MPI_IN_PLACE, &best, 1, MPI_DOUBLE_INT, MPI_MAXLOC, MPI_COMM_WORLD,
+                       &request);
         if (pivot)
             eliminate(&block, pivot, column - 1, 1, block.count);
         MPI_Wait(&request, MPI_STATUS_IGNORE);

@@ -64,7 +64,8 @@ KERNEL int align(const char *query, size_t length, const char *target, const cha
         for (int i = 0, diagonal = 0, left = 0, gap = 0; i < (int)length; i++) {
             gaps[i] = larger(gaps[i] - 2, scores[i] - 12);
             gap = larger(gap - 2, left - 12);
-            left = larger(larger(diagonal + (query[i] == letter ? 5 : -4), 0), larger(gaps[i], gap));
+            left =
+                larger(larger(diagonal + (query[i] == letter ? 5 : -4), 0), larger(gaps[i], gap));
             diagonal = scores[i];
             scores[i] = left;
             best = larger(best, left);

@@ -69,8 +69,8 @@ PARLENS_FUNCTION(double, add, (double, a), (double, b))
     return a + b;
 }
 
-static parlens_future(double) sum_of(parlens_future(double) * parts,
-                                     const parlens_object(block) * blocks, int count)
+static parlens_future(double) sum_of(parlens_future(double) *parts,
+                                     const parlens_object(block) *blocks, int count)
 {
     for (int step = 1; step < count; step *= 2)
         for (int i = 0; i + step < count; i += 2 * step)

@@ -1,7 +1,6 @@
 /* behaviours SCENARIO: what the runtime promises, on any number of ranks. */
 #include <errno.h>
 #include <parlens_flow.h>
-#include <sys/resource.h>
 #include <sys/wait.h>
 
 #include "../faults/common.h"
@@ -376,11 +375,16 @@ static void one_at_a_time(void)
     CHECK(parlens_get(parlens_call(count, counter, 0)) == 16000);
 }
 
+/* In MiB. getrusage would count what the parent held before the exec. */
 static void print_peak(void)
 {
-    struct rusage usage;
-    getrusage(RUSAGE_SELF, &usage);
-    printf("%ld\n", usage.ru_maxrss / 1024);
+    char line[256];
+    FILE *status = fopen("/proc/self/status", "r");
+    CHECK(status);
+    while (fgets(line, sizeof line, status))
+        if (strncmp(line, "VmHWM:", 6) == 0)
+            printf("%ld\n", strtol(line + 6, NULL, 10) / 1024);
+    fclose(status);
 }
 
 static void million_calls(void)

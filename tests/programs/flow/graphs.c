@@ -190,7 +190,8 @@ static void expect(bool holds, const char *what)
 static void compare_scalar(int slot)
 {
     const char *error = parlens_error(scalars[slot].future);
-    expect(scalars[slot].fails ? error && strstr(error, "a multiple of four") : !error, "a failure");
+    expect(scalars[slot].fails ? error && strstr(error, "a multiple of four") : !error,
+           "a failure");
     if (!error)
         expect(parlens_get(scalars[slot].future) == scalars[slot].value, "a number");
 }
@@ -235,7 +236,8 @@ static void take_step(void)
     word fresh = random_word();
     int step = pick(40);
     if (step < 6) {
-        set_scalar(parlens_call(quick, a.future, b.future), mix(a.value, b.value), a.fails || b.fails);
+        set_scalar(parlens_call(quick, a.future, b.future), mix(a.value, b.value),
+                   a.fails || b.fails);
     } else if (step < 9) {
         set_scalar(parlens_call(slow, a.future, fresh), grind(a.value, fresh), a.fails);
     } else if (step < 12) {
@@ -248,9 +250,11 @@ static void take_step(void)
         word *words = fill(parlens_array(word, length_for(fresh)), fresh);
         set_array(parlens_share(words), digest_of_seed(fresh), false);
     } else if (step < 21) {
-        set_scalar(parlens_call(fold, u.future, v.future), mix(u.digest, v.digest), u.fails || v.fails);
+        set_scalar(parlens_call(fold, u.future, v.future), mix(u.digest, v.digest),
+                   u.fails || v.fails);
     } else if (step < 23) {
-        set_scalar(parlens_call_on(pick(99), fold, u.future, u.future), mix(u.digest, u.digest), u.fails);
+        set_scalar(parlens_call_on(pick(99), fold, u.future, u.future), mix(u.digest, u.digest),
+                   u.fails);
     } else if (step < 25) {
         set_array(parlens_call(choose, a.future, u.future, v.future),
                   a.value % 2 ? u.digest : v.digest, a.fails || u.fails || v.fails);
@@ -282,7 +286,8 @@ static void try_graph(word seed, int steps)
     for (int i = 0; i < SLOTS; i++) {
         word fresh = random_word();
         scalars[i] = (__typeof__(*scalars)){parlens_call(quick, fresh, 1), mix(fresh, 1), false};
-        arrays[i] = (__typeof__(*arrays)){parlens_call(expand, fresh), digest_of_seed(fresh), false};
+        arrays[i] =
+            (__typeof__(*arrays)){parlens_call(expand, fresh), digest_of_seed(fresh), false};
     }
     for (int i = 0; i < OBJECTS; i++)
         cells[i] = (__typeof__(*cells)){parlens_new(cell), 0, 0};
@@ -293,7 +298,8 @@ static void try_graph(word seed, int steps)
         compare_array(i);
     }
     for (int i = 0; i < OBJECTS; i++) {
-        expect(parlens_get(parlens_call(stir, cells[i].name, 1)) == mix(cells[i].state, 1), "a state");
+        expect(parlens_get(parlens_call(stir, cells[i].name, 1)) == mix(cells[i].state, 1),
+               "a state");
         parlens_call(empty, cells[i].name);
         parlens_delete(cells[i].name);
     }
