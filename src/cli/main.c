@@ -20,16 +20,19 @@ static void print_overview(FILE *out)
           out);
 }
 
-static struct pl_error *find_command(const char *name, const struct pl_command **out)
+static const struct pl_command *find_command(const char *name)
+{
+    const struct pl_command *const *each = pl_commands;
+    while (*each && !pl_equal(name, (*each)->name))
+        each++;
+    return *each;
+}
+
+static struct pl_error *reject_command(const char *name)
 {
     struct pl_suggestion suggestion = {.typed = name};
-    for (size_t i = 0; pl_commands[i]; i++) {
-        if (pl_equal(name, pl_commands[i]->name)) {
-            *out = pl_commands[i];
-            return NULL;
-        }
+    for (size_t i = 0; pl_commands[i]; i++)
         pl_suggest(&suggestion, pl_commands[i]->name);
-    }
     if (suggestion.best)
         return pl_errorf("there is no command '%s'; did you mean '%s'?", name, suggestion.best);
     return pl_errorf("there is no command '%s'; parlens --help lists them", name);
@@ -63,11 +66,13 @@ static struct pl_error *dispatch(int count, char **words, int *status)
         print_overview(stdout);
         return NULL;
     }
-    const struct pl_command *command = NULL;
+    const struct pl_command *command = find_command(words[wants_help]);
+    if (!command)
+        return reject_command(words[wants_help]);
     struct pl_arguments arguments PL_CLEANUP(release_arguments) = {0};
-    struct pl_error *error = find_command(words[wants_help], &command);
-    if (error || (!wants_help &&
-                  (error = pl_parse_arguments(command, count, words, &arguments, &wants_help))))
+    struct pl_error *error =
+        wants_help ? NULL : pl_parse_arguments(command, count, words, &arguments, &wants_help);
+    if (error)
         return error;
     if (!wants_help)
         return command->run(&arguments, status);

@@ -38,8 +38,9 @@ struct object_name {
 
 static struct object_name check_object(const struct pl_place *place, const void *given)
 {
-    struct object_name object;
-    memcpy(&object, given, sizeof object);
+    struct object_name object = {0};
+    if (given)
+        memcpy(&object, given, sizeof object);
     if (!object.name || pl_owner_of(object.name) >= pl_flow.ranks || object.rank < 0 ||
         object.rank >= pl_flow.ranks)
         pl_fail_for("the object of %s (called at %s:%d) did not come from parlens_new",
@@ -91,8 +92,9 @@ uintptr_t parlens_submit(struct parlens_site *site, int is_placed, int rank,
 void parlens_delete_object(struct parlens_site *site, uint64_t name, int rank)
 {
     PL_ENTER("parlens_delete");
-    parlens_drop_handle(
-        submit(site, -1, &(struct parlens_argument){&(struct object_name){name, rank}}));
+    const struct object_name object = {name, rank};
+    const struct parlens_argument arguments[PARLENS_MOST_PARAMETERS] = {{&object}};
+    parlens_drop_handle(submit(site, -1, arguments));
 }
 
 static void wake_reader(struct pl_waiter *waiter)

@@ -149,7 +149,7 @@ void pl_read_call(int sender, struct pl_cursor *in)
     for (int i = 0; i < function->parameter_count; i++) {
         uint64_t future = pl_cursor_varint(in);
         futures[i] = future ? pl_value_named(future) : NULL;
-        arguments[i].value = future ? NULL : pl_cursor_take(in, function->parameters[i].size);
+        arguments[i].value = futures[i] ? NULL : pl_cursor_take(in, function->parameters[i].size);
     }
     if (in->failed)
         return;

@@ -79,8 +79,11 @@ uint64_t pl_handles_mark(void)
 
 void pl_handles_drop_since(struct pl_list *owner, uint64_t mark)
 {
-    while (owner->last && ((struct slot *)owner->last)->order > mark)
-        drop((struct slot *)owner->last);
+    for (struct pl_item *item = owner->last; item && ((struct slot *)item)->order > mark;) {
+        struct slot *slot = (struct slot *)item;
+        item = item->previous;
+        drop(slot);
+    }
 }
 
 void pl_handles_spare_arrays(const struct pl_list *owner, uint64_t mark, pl_blobs *out)

@@ -31,6 +31,7 @@ enum signal {
     ASLEEP
 };
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): `signal` has its own cache line */
 struct pl_worker {
     struct pl_item item; /* while it is idle */
     bool is_idle;

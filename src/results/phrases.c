@@ -97,11 +97,12 @@ static void say_absent(pl_buffer *out, const struct pl_circle *circle)
 /* A worker in a region's last barrier. Its stream shows the region's end only once it wakes. */
 static bool has_done_its_part(const struct pl_deed *deed)
 {
-    const struct pl_op *op = pl_open_op(deed->thread, 0);
-    if (op && op->code == PL_OP_RESUME)
-        op = pl_open_op(deed->thread, 1);
-    return op && op->code == PL_OP_MEET && pl_facts_of(deed)->kind == PL_KIND_JOIN &&
-           op->tag != -(int32_t)deed->thread->state->stream;
+    const struct pl_op *op;
+    for (size_t i = 0; (op = pl_open_op(deed->thread, i)); i++)
+        if (op->code == PL_OP_MEET)
+            return pl_facts_of(deed)->kind == PL_KIND_JOIN &&
+                   op->tag != -(int32_t)deed->thread->state->stream;
+    return false;
 }
 
 void pl_say_want(pl_buffer *out, const struct pl_paths *paths, const struct pl_want *want,

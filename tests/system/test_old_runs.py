@@ -30,6 +30,7 @@ def test_a_stored_run_opens_whole(tmp_path, version, name):
     if name == "killed":
         assert run.value("SELECT count(*) FROM status WHERE detail GLOB '*next parallel*'") == 2
     if name in ("finished", "killed"):
-        assert run.tuples("SELECT name, ranks FROM findings LIMIT 1") == [("compute", "1")]
+        cause = "SELECT name, rank FROM causes ORDER BY direct_s DESC LIMIT 1"
+        assert run.tuples(cause) == [("compute", 1)]
         parlens("view", run.path, "--html", tmp_path / "page.html")
         parlens("export", run.path, "--to", "chrome", "-o", tmp_path / "trace.json")

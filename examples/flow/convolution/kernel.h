@@ -55,7 +55,8 @@ static inline void write_image(const struct image *image, const char *path)
 /* As many as are wanted, if each is at least as high as a halo. */
 static inline int count_strips(int height, int wanted)
 {
-    return height / REACH >= wanted ? wanted : height >= REACH ? height / REACH : 1;
+    int count = height / REACH < wanted ? height / REACH : wanted;
+    return count > 1 ? count : 1;
 }
 
 /* Rows from -REACH to `rows + REACH` exist. */

@@ -18,9 +18,11 @@ int main(int argc, char **argv)
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);
     check_usage(argc, argv);
     struct block block = read_block(argv[1], ranks, rank);
-    int needed[ranks];
-    int owed[ranks];
-    int starts[ranks + 1];
+    int *needed = allocate((size_t)ranks, sizeof *needed);
+    int *owed = allocate((size_t)ranks, sizeof *owed);
+    int *starts = allocate((size_t)ranks + 1, sizeof *starts);
+    MPI_Request *requests = allocate(2 * (size_t)ranks, sizeof(MPI_Request));
+    MPI_Status *statuses = allocate(2 * (size_t)ranks, sizeof *statuses);
     for (int other = 0; other < ranks; other++)
         needed[other] = count_ghosts(&block, other);
     MPI_Alltoall(needed, 1, MPI_INT, owed, 1, MPI_INT, MPI_COMM_WORLD);
@@ -34,8 +36,6 @@ int main(int argc, char **argv)
 
     int iterations = 0;
     for (; goes_on(block.order, iterations, block.squared_residual); iterations++) {
-        MPI_Request requests[2 * ranks];
-        MPI_Status statuses[2 * ranks];
         int count = 0;
         pick(&block, rows, (size_t)starts[ranks], picked);
         for (int other = 0; other < ranks; other++) {
@@ -52,6 +52,11 @@ int main(int argc, char **argv)
     double sum = sum_over_ranks(finish_block(&block));
     if (!rank)
         print_result(iterations, sum);
+    free(needed);
+    free(owed);
+    free(starts);
+    free(requests);
+    free(statuses);
     free(rows);
     free(picked);
     MPI_Finalize();

@@ -75,7 +75,7 @@ PARLENS_FUNCTION(struct point, mirror, (struct point, point))
 PARLENS_FUNCTION(double, many, (char, a), (short, b), (int, c), (long, d), (float, e), (double, f),
                  (_Bool, g), (long double, h))
 {
-    return (double)(a + b + c + d + e + f + g + h);
+    return (double)((float)(a + b + c + d) + e + f + g + h);
 }
 
 PARLENS_DECLARE_FUNCTION(int, is_odd, (int, n));

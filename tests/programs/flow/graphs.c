@@ -51,7 +51,7 @@ static word digest(const word *words, size_t count)
 
 static word digest_of_seed(word seed)
 {
-    word *words = fill(malloc(length_for(seed) * sizeof *words + 1), seed);
+    word *words = fill(calloc(length_for(seed) + 1, sizeof *words), seed);
     word sum = digest(words, length_for(seed));
     free(words);
     return sum;
