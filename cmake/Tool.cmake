@@ -59,6 +59,7 @@ add_library(commands STATIC ${cli_sources})
 target_link_libraries(commands PUBLIC analysis)
 add_executable(parlens src/cli/main.c)
 target_link_libraries(parlens PRIVATE commands)
+target_link_options(parlens PRIVATE LINKER:--build-id) # see src/base/build_id.h
 set_target_properties(parlens PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 set_property(SOURCE src/cli/doctor_command.c PROPERTY COMPILE_DEFINITIONS
   PL_OPENMPI_VERSION="${MPI_openmpi_VERSION}" PL_MPICH_VERSION="${MPI_mpich_VERSION}")

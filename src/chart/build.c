@@ -2,13 +2,10 @@
 
 #include "analysis/blame.h"
 #include "analysis/study.h"
+#include "base/build_id.h"
 #include "chart/chart.h"
 #include "chart/spans.h"
 #include "chart/tracks.h"
-
-enum {
-    LAYOUT_VERSION = 1
-};
 
 struct build {
     const struct pl_makeup *makeup;
@@ -21,7 +18,7 @@ struct build {
 
 uint64_t pl_chart_fingerprint(uint64_t of_run)
 {
-    return pl_hash_text(pl_hash(of_run, LAYOUT_VERSION), PL_VERSION);
+    return pl_hash(of_run, pl_build_id());
 }
 
 static void write_lane(size_t index, void *context)

@@ -8,6 +8,7 @@ struct debt {
     int64_t depth;   /* the longest of its waits: how much lateness is still to be explained */
     int64_t horizon; /* it must be paid by then */
     uint32_t waiter; /* the label of that wait's call */
+    bool stood_by;   /* that waiter was idle or locked out all the while, and so met nobody */
 };
 
 /* What is known of a moment of a thread from all that follows it. */
@@ -42,6 +43,9 @@ PL_HOT void add_debt(struct debt *into, const struct debt *more)
     if (more->depth > into->depth || (more->depth == into->depth && more->waiter < into->waiter)) {
         into->depth = more->depth;
         into->waiter = more->waiter;
+        into->stood_by = more->stood_by;
+    } else if (more->depth == into->depth && more->waiter == into->waiter) {
+        into->stood_by |= more->stood_by;
     }
     into->direct += more->direct;
     into->indirect += more->indirect;
@@ -140,11 +144,14 @@ static struct debt incur(const struct tracing *tracing, const struct pl_visit *v
     double calls = (double)pl_excess(totals->calls, totals->failed_polls + 1) + 1;
     int64_t step = pl_bounded_time((double)(facts->end - facts->opened) / calls);
     /* What a lock's holder did just before, or the one thread at work, is all that is to blame. */
-    if (wait->edge->pattern == PL_PATTERN_LOCK || wait->edge->pattern == PL_PATTERN_IDLE_THREAD)
-        step = 0;
-    return (struct debt){(uint64_t)wait->in_window, passed.direct + passed.indirect, wait->length,
-                         wait->until - PL_MAX(step, wait->length),
-                         tracing->lanes[visit->lane_index].norms.at[visit->node->stretch].label};
+    bool stood_by =
+        wait->edge->pattern == PL_PATTERN_LOCK || wait->edge->pattern == PL_PATTERN_IDLE_THREAD;
+    return (struct debt){(uint64_t)wait->in_window,
+                         passed.direct + passed.indirect,
+                         wait->length,
+                         wait->until - PL_MAX(stood_by ? 0 : step, wait->length),
+                         tracing->lanes[visit->lane_index].norms.at[visit->node->stretch].label,
+                         stood_by};
 }
 
 /* Where all ranks met, the waiter was level with this thread, so nothing earlier is to blame. */
@@ -174,7 +181,8 @@ static void depart(struct pl_sweep *sweep, const struct pl_visit *visit)
         &sweep->graph->run->threads.at[visit->lane_index]->state->decoder;
     bool counts = !pl_starts_or_ends_runtime(decoder->sites.at[site].kind);
     pay(&state->debt, node->end - (counts ? waiting.ready : node->start), blame, PL_PAID_BY_CALL);
-    if (state->debt.depth && node->edge_count && pl_edge_of(visit, 0)->meets_all)
+    if (state->debt.depth && !state->debt.stood_by && node->edge_count &&
+        pl_edge_of(visit, 0)->meets_all)
         settle(tracing, visit);
     struct debt debts[2];
     for (int i = 2; i-- > 0;)

@@ -6,6 +6,7 @@
 #include "analysis/cores.h"
 #include "analysis/profile.h"
 #include "analysis/waits.h"
+#include "base/build_id.h"
 #include "base/units.h"
 #include "debug/rehearsal.h"
 #include "results/diagnosis.h"
@@ -36,11 +37,6 @@ struct filler {
     double overhead, switched_out, busy;
     int64_t traced_until;
 };
-
-uint64_t pl_tables_version(void)
-{
-    return pl_hash_text(pl_hash_text(0, SCHEMA), PL_VERSION);
-}
 
 static void write_profile(struct filler *filler, const struct pl_run_thread *thread,
                           const struct pl_profile *profile)
@@ -277,8 +273,7 @@ static void write_run(struct filler *filler)
 
     PL_AUTO_BUFFER clocks = {0};
     pl_clocks_write(run, &clocks);
-    PL_INSERT(&filler->writer, "stored_state",
-              pl_integer(pl_hash(run->fingerprint, pl_tables_version())),
+    PL_INSERT(&filler->writer, "stored_state", pl_integer(pl_hash(run->fingerprint, pl_build_id())),
               ((struct pl_value){.type = SQLITE_BLOB, .bytes = clocks.at, .size = clocks.count}),
               pl_integer(!run->team));
 }

@@ -27,6 +27,3 @@ struct pl_error *pl_fill_glance(sqlite3 *database, struct pl_run *run, struct pl
 /* A team of processes leaves out the problems that need all traces in one place. This adds them. */
 struct pl_error *pl_fill_verification(sqlite3 *database, struct pl_run *run,
                                       struct pl_paths *paths);
-
-/* Of the schema and of what the analyses make of a run. Tables of another version are rebuilt. */
-uint64_t pl_tables_version(void);

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/build_id.h"
 #include "base/files.h"
 #include "base/text.h"
 #include "results/events_table.h"
@@ -81,11 +82,11 @@ static bool open_stored(struct pl_tables *tables, const char *path)
         !connect_to(tables, path, SQLITE_OPEN_READONLY))
         return false;
     sqlite3_stmt *statement = NULL;
-    bool current = sqlite3_prepare_v2(tables->database, "SELECT fingerprint FROM stored_state", -1,
-                                      &statement, NULL) == SQLITE_OK &&
-                   sqlite3_step(statement) == SQLITE_ROW &&
-                   (uint64_t)sqlite3_column_int64(statement, 0) ==
-                       pl_hash(listing.fingerprint, pl_tables_version());
+    bool current =
+        sqlite3_prepare_v2(tables->database, "SELECT fingerprint FROM stored_state", -1, &statement,
+                           NULL) == SQLITE_OK &&
+        sqlite3_step(statement) == SQLITE_ROW &&
+        (uint64_t)sqlite3_column_int64(statement, 0) == pl_hash(listing.fingerprint, pl_build_id());
     sqlite3_finalize(statement);
     if (!current)
         disconnect(tables);

@@ -188,6 +188,18 @@ def test_damaged_tables_are_rebuilt(copy, damage, share):
     assert copy.report("flat") == expected
 
 
+def test_tables_are_kept_for_one_build_only(copy, tmp_path):
+    def stamp_after(command):
+        execute([command, "report", copy.path])
+        return (copy.path / "tables.sqlite").stat().st_mtime_ns
+
+    own_id = re.search(r"Build ID: (\w+)", execute(["readelf", "-n", PARLENS]).stdout)[1]
+    other = Path(shutil.copy(PARLENS, tmp_path))
+    own_id = bytes.fromhex(own_id)
+    other.write_bytes(PARLENS.read_bytes().replace(own_id, own_id[::-1]))
+    assert stamp_after(PARLENS) == stamp_after(PARLENS) != stamp_after(other)
+
+
 def test_a_changed_value_in_the_tables_is_noticed(copy):
     assert calls(copy, "MPI_Sendrecv") == WHOLE
     tables = copy.path / "tables.sqlite"

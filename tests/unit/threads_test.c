@@ -67,6 +67,16 @@ static void idle_workers_wait_for_serial_code(void **state)
     assert_near(predict(.halve = "input"), 80);
 }
 
+static void serial_code_before_a_collective_is_blamed_too(void **state)
+{
+    (void)state;
+    given(
+        "r0 1 sample @main:2>input:20\n r0 30..30 Barrier @main:3\n r0 35 sample @main:4>sort:40\n"
+        "r0 40..40 Fork\n r0 60..60 Close\n r0.1 0..40 Rest\n r0.1 60..60 Close\n"
+        "r1 30..30 Barrier @main:3\n r1 60 end\n");
+    assert_answer("SELECT name, direct_s FROM causes ORDER BY 1", "input 30; sort 10");
+}
+
 static void work_is_balanced_over_threads(void **state)
 {
     (void)state;
@@ -164,6 +174,7 @@ int main(void)
         RUN_TEST(join_ignores_an_earlier_thread_of_the_same_handle),
         RUN_TEST(resting_thread_that_is_told_to_stop_holds_nothing_up),
         RUN_TEST(idle_workers_wait_for_serial_code),
+        RUN_TEST(serial_code_before_a_collective_is_blamed_too),
         RUN_TEST(work_is_balanced_over_threads),
         RUN_TEST(serial_code_between_regions_is_shared),
         RUN_TEST(task_waits_for_its_making_and_its_data),
