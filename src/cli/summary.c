@@ -66,11 +66,12 @@ char *pl_describe_place(const char *name, const char *caller, const char *place)
 static char *shorten_command(const char *command, const char *executable, unsigned width)
 {
     const char *name = pl_base_name(executable);
-    size_t length = strlen(name);
-    for (const char *found = command; length && (found = strstr(found + 1, name));) {
-        if (!strchr(" /", found[-1]) || (found[length] && found[length] != ' '))
-            continue;
-        return pl_shorten_end(found, width);
+    /* The word may lack the version that the file has, as python3 does. */
+    for (const char *word = command; (word = strpbrk(word, " /"));) {
+        size_t length = strcspn(++word, " ");
+        if (length && strncmp(word, name, length) == 0 &&
+            !name[length + strspn(name + length, ".0123456789")])
+            return pl_shorten_end(word, width);
     }
     return pl_shorten(command, width);
 }
@@ -270,7 +271,8 @@ static void print_next_steps(struct pl_summary *summary)
     fputc('\n', summary->screen->file);
     if (pl_next_row(lines) && pl_count_in(lines, "paths") && !pl_count_in(lines, "with_lines"))
         pl_print(summary->screen, PL_STYLE_FAINT,
-                 "The program has no debug information. Build it with -g to get source lines.\n");
+                 "The program has no debug information. For source lines, build it with -g,\n"
+                 "or install its package of debug symbols.\n");
     PL_AUTO_FREE char *run = pl_quote_words((char *[]){summary->report->tables->run_path, NULL});
     const char *label = "More:";
     if (!pl_viewer_lack()) {

@@ -87,7 +87,9 @@ void pl_print_waits(struct pl_summary *summary)
             print_title(summary, summary->has_teams ? "Where threads wait" : "Where ranks wait");
         print_wait(summary, row);
     }
-    if (!shown && summary->is_parallel)
+    PL_QUERY(gap, summary,
+             "SELECT 1 FROM notices WHERE name IN ('calls_without_peers', 'missing_ranks')");
+    if (!shown && summary->is_parallel && !pl_next_row(gap))
         pl_print(summary->screen, PL_STYLE_PLAIN,
                  "\nNo call spent 1%% of the time waiting for another %s%s.\n",
                  summary->has_teams ? "thread" : "rank",
@@ -98,16 +100,17 @@ void pl_print_computing(struct pl_summary *summary)
 {
     PL_QUERY(
         row, summary,
-        "WITH own AS (SELECT *, self_s - io_s + switched_out_s AS time_s FROM stored_lines WHERE "
-        "selected(rank)), "
-        "by_rank AS (SELECT name, rank, total(time_s) AS time_s, total(min(asleep_s, self_s)) AS "
-        "asleep_s FROM own GROUP BY name, rank), "
-        "top AS (SELECT name, total(time_s) AS time_s, total(asleep_s) AS asleep_s, max(time_s) "
-        "AS most, rank "
-        "        FROM by_rank GROUP BY name ORDER BY 2 DESC LIMIT 10) "
-        "SELECT *, (SELECT place(file, line) FROM own WHERE own.name = top.name GROUP BY file, "
-        "line "
-        "           ORDER BY line IS NULL, total(time_s) DESC) AS place FROM top");
+        "WITH own AS (SELECT rank, file, line, min(asleep_s, self_s) AS asleep_s, "
+        "    self_s - io_s + switched_out_s AS time_s, "
+        /* The addresses of a stripped library tell a user less than their sum does. */
+        "    iif(name GLOB '*.so*+0x*', substr(name, 1, instr(name, '+0x') - 1), name) AS name "
+        "    FROM stored_lines WHERE selected(rank)), "
+        "by_rank AS (SELECT name, rank, total(time_s) AS time_s, total(asleep_s) AS asleep_s "
+        "    FROM own GROUP BY name, rank), "
+        "top AS (SELECT name, total(time_s) AS time_s, total(asleep_s) AS asleep_s, "
+        "    max(time_s) AS most, rank FROM by_rank GROUP BY name ORDER BY 2 DESC LIMIT 10) "
+        "SELECT *, (SELECT place(file, line) FROM own WHERE own.name = top.name "
+        "    GROUP BY file, line ORDER BY line IS NULL, total(time_s) DESC) AS place FROM top");
     for (int shown = 0; shown < TOP_FUNCTIONS && pl_next_row(row); shown++) {
         double seconds = pl_number_in(row, "time_s");
         if (seconds < PL_SMALL_SHARE * summary->all_time)
@@ -131,21 +134,18 @@ void pl_print_computing(struct pl_summary *summary)
 
 void pl_print_transfers(struct pl_summary *summary)
 {
-    PL_QUERY(
-        row, summary,
-        "WITH spent AS (SELECT path_id, self_s AS time_s, calls, bytes_sent + bytes_received AS "
-        "bytes, rank, process, thread "
-        "               FROM stored_profile WHERE calls "
-        "               UNION ALL SELECT path_id, -wait_s, 0, 0, rank, process, thread FROM "
-        "stored_waits) "
-        "SELECT name, caller, place(file, line) AS place, total(time_s) AS time_s, sum(calls) AS "
-        "calls, total(bytes) AS bytes "
-        "FROM spent JOIN paths USING (path_id) WHERE selected(rank) AND kind NOT IN ('function', "
-        "'startup', "
-        "'shutdown', 'region', 'asleep') "
-        "AND (rank, process, thread) IN (SELECT rank, process, thread FROM threads WHERE "
-        "is_worker) "
-        "GROUP BY name, caller, file, line ORDER BY 4 DESC");
+    PL_QUERY(row, summary,
+             "WITH spent AS (SELECT path_id, self_s AS time_s, calls, failed_polls, "
+             "    bytes_sent + bytes_received AS bytes, rank, process, thread "
+             "    FROM stored_profile WHERE calls UNION ALL "
+             "    SELECT path_id, -wait_s, 0, 0, 0, rank, process, thread FROM stored_waits) "
+             "SELECT name, caller, place(file, line) AS place, total(time_s) AS time_s, "
+             "    sum(calls) AS calls, sum(failed_polls) AS failed_polls, total(bytes) AS bytes "
+             "FROM spent JOIN paths USING (path_id) WHERE selected(rank) "
+             "AND kind NOT IN ('function', 'startup', 'shutdown', 'region', 'asleep') "
+             "AND (rank, process, thread) IN (SELECT rank, process, thread FROM threads WHERE "
+             "is_worker) "
+             "GROUP BY name, caller, file, line ORDER BY 4 DESC");
     for (int shown = 0; shown < TOP_TRANSFERS && pl_next_row(row); shown++) {
         if (pl_number_in(row, "time_s") < 3 * PL_SMALL_SHARE * summary->all_time)
             break;
@@ -156,7 +156,10 @@ void pl_print_transfers(struct pl_summary *summary)
             pl_text_in(row, "name"), pl_text_in(row, "caller"), pl_text_in(row, "place"));
         PL_AUTO_BUFFER line = {0};
         pl_buffer_printf(&line, "%s: %s call%s", call, pl_show_count(calls).text, pl_plural(calls));
-        if (pl_number_in(row, "bytes") >= (double)calls)
+        if (pl_count_in(row, "failed_polls"))
+            pl_buffer_printf(&line, ", %s in vain",
+                             pl_show_count(pl_count_in(row, "failed_polls")).text);
+        else if (pl_number_in(row, "bytes") >= (double)calls)
             pl_buffer_printf(&line, " of %s",
                              pl_show_bytes(pl_number_in(row, "bytes") / (double)calls).text);
         print_entry(summary, PL_STYLE_TRANSFERRING, pl_number_in(row, "time_s"),

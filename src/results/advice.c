@@ -15,6 +15,10 @@ static const char *advice_on_partner(const struct pl_path *waiter)
         pl_starts_with(waiter->name, "MPI_Win_"))
         return "The library serves these transfers only while their target is inside it. Turn on "
                "its progress thread, call it during this work, or transfer at another time.";
+    if (pl_matches(waiter->name, "MPI_Test* MPI_Iprobe MPI_Improbe"))
+        return "Send before this work, or in pieces during it. If the partners already work "
+               "between "
+               "their polls, let them poll less often.";
     return waiter->kind == PL_KIND_SEND
                ? "Receive before this work, or send with MPI_Isend and wait for it later."
                : "Send before this work, or in pieces during it. Or post an MPI_Irecv, and do "

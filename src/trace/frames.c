@@ -9,8 +9,9 @@ static struct pl_location describe_script(struct pl_names *names, const char *mo
     name += *name == ':';
     size_t length = strcspn(name, ":");
     const char *file = pl_names_intern(names, name + length + (name[length] == ':'));
-    bool is_library = pl_starts_with(file, "<frozen") || strstr(file, "/lib/python") ||
-                      strstr(file, "/lib64/python");
+    /* Code that a library generates has a name such as <frozen os>, and no file. */
+    bool is_generated = file[0] == '<' && !pl_matches(file, "<stdin> <string>");
+    bool is_library = is_generated || strstr(file, "/lib/python") || strstr(file, "/lib64/python");
     return (struct pl_location){pl_names_text(names, pl_names_add_span(names, name, length)),
                                 file,
                                 file,

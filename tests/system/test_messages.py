@@ -1,7 +1,7 @@
 """Messages, polls and calls that are only timed give exact counts and bytes."""
 
 import pytest
-from harness import line_of
+from harness import Run, build, launch, line_of, measure
 from mpi_jobs import calls, inside, job_fixture, moved, traffic
 
 point_to_point = job_fixture("mpi/point_to_point.c", 2)
@@ -134,3 +134,15 @@ def test_work_between_polls_stays_work(polls):
     assert polls.value(f"SELECT total_s FROM profile WHERE line = {busy} AND calls") < worked / 4
     assert polls.value("SELECT total(total_s) FROM profile WHERE name = 'work'") > worked / 2
     assert polls.value("SELECT total(wait_s) FROM waits") < worked / 4
+
+
+@pytest.mark.parametrize("way, ranks, jobs", [("session", 2, 1), ("spawn", 1, 2)])
+def test_calls_beyond_the_world_are_counted_and_get_a_notice(tmp_path, way, ranks, jobs):
+    job = measure(tmp_path, launch("mpich", ranks, build("mpi/beyond_world.c", "mpich"), way))
+    assert job.stdout == "2\n"
+    assert "No call spent" not in job.stderr
+    runs = [Run(path) for path in tmp_path.glob("*.parlens")]
+    assert len(runs) == jobs
+    for run in runs:
+        assert run.value("SELECT sum(calls) FROM profile WHERE name = 'MPI_Allreduce'") == ranks
+        assert "calls_without_peers" in run.notices()
