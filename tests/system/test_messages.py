@@ -136,9 +136,13 @@ def test_work_between_polls_stays_work(polls):
     assert polls.value("SELECT total(wait_s) FROM waits") < worked / 4
 
 
-@pytest.mark.parametrize("way, ranks, jobs", [("session", 2, 1), ("spawn", 1, 2)])
-def test_calls_beyond_the_world_are_counted_and_get_a_notice(tmp_path, way, ranks, jobs):
-    job = measure(tmp_path, launch("mpich", ranks, build("mpi/beyond_world.c", "mpich"), way))
+@pytest.mark.parametrize(
+    "mpi, way, ranks, jobs", [("mpich", "session", 2, 1), ("openmpi", "spawn", 1, 2)]
+)
+def test_calls_beyond_the_world_are_counted_and_get_a_notice(tmp_path, mpi, way, ranks, jobs):
+    """Debian's MPICH cannot spawn, and its Open MPI has no sessions."""
+    command = launch(mpi, ranks, build("mpi/beyond_world.c", mpi), way)
+    job = measure(tmp_path, command, env={"OMPI_MCA_btl_tcp_if_include": "lo"})
     assert job.stdout == "2\n"
     assert "No call spent" not in job.stderr
     runs = [Run(path) for path in tmp_path.glob("*.parlens")]

@@ -17,6 +17,7 @@ static void sum_over(MPI_Comm comm)
 
 static void use_session(void)
 {
+#if MPI_VERSION >= 4
     MPI_Session session;
     MPI_Group group;
     MPI_Comm comm;
@@ -26,6 +27,7 @@ static void use_session(void)
     sum_over(comm);
     MPI_Group_free(&group);
     MPI_Session_finalize(&session);
+#endif
 }
 
 static void spawn(char **argv)
