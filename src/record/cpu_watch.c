@@ -76,6 +76,7 @@ struct pl_time_off pl_cpu_watch_look(struct pl_cpu_watch *watch, bool thorough)
 {
     struct pl_time_off off = {.now = pl_now()};
     uint64_t start = off.now;
+    long preemptions = watch->involuntary;
     uint32_t switches = watch->switch_counter ? *watch->switch_counter : watch->switches_seen + 1;
     if (thorough || switches != watch->switches_seen) {
         /* The kernel may switch on the way back from this call, so the wall clock comes second. */
@@ -97,8 +98,10 @@ struct pl_time_off pl_cpu_watch_look(struct pl_cpu_watch *watch, bool thorough)
         off.now = pl_now();
         off.cost += PL_MIN(pl_excess(off.now, start), LONGEST_LOOK_TICKS);
     }
+    /* A thread that shares its core has most likely been switched again by the next look. */
+    bool is_cheap = watch->switch_counter && watch->involuntary == preemptions;
     watch->next_look =
-        off.now + (watch->switch_counter ? TICKS_BETWEEN_CHEAP_LOOKS : TICKS_BETWEEN_COSTLY_LOOKS);
+        off.now + (is_cheap ? TICKS_BETWEEN_CHEAP_LOOKS : TICKS_BETWEEN_COSTLY_LOOKS);
     return off;
 }
 
