@@ -68,12 +68,14 @@ def bench_lammps(bench: Bench) -> Iterator[Figure]:
 
 
 def bench_hpcc(bench: Bench) -> Iterator[Figure]:
-    """Debian's example input, on a grid of 1 x 2. RandomAccess makes most of the polls."""
+    """Debian's example input, and one of twice its order. RandomAccess makes most of the polls."""
     text = HPCC_INPUT.read_text().replace("2            Ps", "1 Ps")
-    (bench.scratch / "hpccinf.txt").write_text(text)
     job = ["env", "OPENBLAS_NUM_THREADS=1", *OPEN_MPI, "hpcc"]
-    yield from bench.slowdown("hpcc", 3 * bench.rounds, 1.1, *job)
-    yield figure("hpcc: failed polls", [bench.query("SELECT sum(failed_polls) FROM profile")])
+    for order, pairs in [(1000, 8 * bench.rounds), (2000, 3 * bench.rounds)]:
+        (bench.scratch / "hpccinf.txt").write_text(text.replace("1000         Ns", f"{order} Ns"))
+        yield from bench.slowdown(f"hpcc, N = {order}", pairs, 1.1, *job)
+        polls = bench.query("SELECT sum(failed_polls) FROM profile")
+        yield figure(f"hpcc, N = {order}: failed polls", [polls])
 
 
 def bench_start_up(bench: Bench) -> Iterator[Figure]:

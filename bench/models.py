@@ -58,11 +58,12 @@ def bench_gromacs(bench: Bench) -> Iterator[Figure]:
     shutil.copytree(ROOT / "tests" / "inputs" / "water", bench.scratch, dirs_exist_ok=True)
     for words in (SOLVATE, GROMPP):
         bench.run(*words.split())
-    for title, launcher, pinning in [
-        ("1 rank of 2 threads", ("mpirun.openmpi", "-n", "1", "--bind-to", "none"), "on"),
-        ("2 ranks of 2 threads", CROWDED, "off"),
+    for title, launcher, threads, pinning in [
+        ("2 ranks of 1 thread", ("mpirun.openmpi", "-n", "2"), "1", "off"),
+        ("1 rank of 2 threads", ("mpirun.openmpi", "-n", "1", "--bind-to", "none"), "2", "on"),
+        ("2 ranks of 2 threads", CROWDED, "2", "off"),
     ]:
-        job = [*launcher, *MDRUN.split(), "-ntomp", "2", "-pin", pinning]
+        job = [*launcher, *MDRUN.split(), "-ntomp", threads, "-pin", pinning]
         yield from bench.slowdown(f"GROMACS, {title}", 3 * bench.rounds, 1.01, *job)
 
 

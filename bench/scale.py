@@ -64,6 +64,8 @@ def bench_many_ranks(bench: Bench) -> Iterator[Figure]:
     shutil.rmtree(bench.output)
     titles = ("1,024 ranks of 1,000 calls", "10,240 ranks of 1,000 calls")
     yield from analyse_both(bench, titles, lambda size: write_stencil(bench, 1024 * size, 100), 3)
+    titles = ("10,240 ranks of 100 calls", "102,400 ranks of 100 calls")
+    yield from analyse_both(bench, titles, lambda size: write_stencil(bench, 10240 * size, 10), 1)
 
 
 def bench_many_calls(bench: Bench) -> Iterator[Figure]:
