@@ -10,6 +10,7 @@ enum {
     VISITS_PER_SLICE = 64,
     VISITS_PER_ROUND = 1 << 14,
     VISITS_PER_EVICTION = 1 << 18,
+    BYTES_PER_EVICTION = 16 << 20,
     LETTERS_WORTH_A_ROUND = 16,
 };
 
@@ -311,6 +312,23 @@ static int64_t find_slices(struct pl_sweep *sweep)
     return pl_slice_mask(sweep->team, lengths, nodes, VISITS_PER_SLICE);
 }
 
+/* Junctions lie scattered among all other nodes, and a fault maps far more than one page. So what
+ * is resident follows the distance covered, not the number of visits. */
+static void relay_unlinked(struct pl_sweep *sweep, uint32_t lane_index)
+{
+    const struct pl_lane *lane = &sweep->graph->lanes.at[lane_index];
+    intptr_t evicted_at = 0;
+    for (uint32_t index = 0; index < lane->nodes.count; index++) {
+        struct pl_visit visit = visit_junction(sweep, lane_index, index);
+        if (!visit.node->link)
+            sweep->pass->relay(sweep, &visit, NULL);
+        if (labs((intptr_t)visit.node - evicted_at) > BYTES_PER_EVICTION) {
+            pl_spill_evict(&sweep->graph->spills.at[lane->member]);
+            evicted_at = (intptr_t)visit.node;
+        }
+    }
+}
+
 static void start_lanes(struct pl_sweep *sweep)
 {
     const struct pl_graph *graph = sweep->graph;
@@ -330,13 +348,8 @@ static void start_lanes(struct pl_sweep *sweep)
             sweep->state->unfinished++;
             continue;
         }
-        for (uint32_t index = 0; backward && index < lane->nodes.count; index++) {
-            struct pl_visit visit = visit_junction(sweep, i, index);
-            if (!visit.node->link)
-                sweep->pass->relay(sweep, &visit, NULL);
-            if (index % VISITS_PER_EVICTION == 0)
-                pl_spill_evict(&graph->spills.at[lane->member]);
-        }
+        if (backward)
+            relay_unlinked(sweep, i);
     }
     relay_complete(sweep);
 }
