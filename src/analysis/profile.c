@@ -197,6 +197,15 @@ static void finish_operation(struct pl_profile_row *row)
 
 /* Time between calls */
 
+/* The innermost region or function of the user's; failing that, the path itself. */
+static uint32_t holder_of_time_off(const struct pl_paths *paths, uint32_t path)
+{
+    for (uint32_t id = path; id != PL_NONE; id = paths->nodes.at[id].parent)
+        if (paths->nodes.at[id].user == id || paths->nodes.at[id].kind == PL_KIND_REGION)
+            return id;
+    return path;
+}
+
 static void add_share(struct builder *builder, struct pl_place place, struct share share,
                       bool asked_to_sleep)
 {
@@ -204,8 +213,7 @@ static void add_share(struct builder *builder, struct pl_place place, struct sha
     if (place.path == PL_NONE)
         place.path = pl_path_entry(paths, PL_NONE, PL_KIND_FUNCTION, PL_NOT_SAMPLED);
     add_time(builder, place.path, share.running, share.measuring);
-    uint32_t user = paths->nodes.at[place.path].user;
-    uint32_t holder = user == PL_NONE ? place.path : user;
+    uint32_t holder = holder_of_time_off(paths, place.path);
     if (share.asleep > 0)
         add_time(builder, pl_path_entry(paths, holder, PL_KIND_ASLEEP, "(asleep)"), share.asleep,
                  0);

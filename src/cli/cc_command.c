@@ -74,7 +74,9 @@ static void add_clang_options(word_list *words)
 static struct pl_error *run_cc(const struct pl_arguments *arguments, int *status)
 {
     char *const *command = arguments->words;
-    if (!arguments->options[OPTION_FUNCTIONS] == !arguments->options[OPTION_ADVISE])
+    if (arguments->options[OPTION_FUNCTIONS] && arguments->options[OPTION_ADVISE])
+        return pl_errorf("--functions and --advise exclude each other; make two builds");
+    if (!arguments->options[OPTION_FUNCTIONS] && !arguments->options[OPTION_ADVISE])
         return pl_errorf(
             "say what to build for: parlens cc --functions -- %s ..., or else --advise",
             command[0]);

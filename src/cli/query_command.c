@@ -52,6 +52,10 @@ static void explain(FILE *out)
           "  status         where each thread is, and for whom it waits\n"
           "  problems       deadlocks, mismatches, races and leaks, by call\n"
           "  crashes        the signal, address and registers of each crash\n"
+          "  unverified     what could not be checked for problems\n"
+          "  loop_advice    the advisor's verdict on each loop\n"
+          "  parallelism    its work and span; also parallelism_over_time, advice_times, "
+          "advice_gains\n"
           "  events         every call, read from the trace\n",
           out);
 }

@@ -47,8 +47,8 @@ static struct pl_error *check_selection(struct pl_report *report,
     sqlite3_step(row);
     double from = (double)report->window.from / 1e9;
     if (report->ranks.count && !sqlite3_column_int(row, 0))
-        error = pl_errorf("the run has none of --ranks %s; its ranks are %s",
-                          arguments->options[OPTION_RANKS], sqlite3_column_text(row, 1));
+        error = pl_errorf("the run has none of those --ranks; its ranks are %s",
+                          sqlite3_column_text(row, 1));
     else if (from >= sqlite3_column_double(row, 3))
         error = pl_errorf("--time %s starts after the run, which took %.3g s",
                           arguments->options[OPTION_TIME], sqlite3_column_double(row, 3));
@@ -120,10 +120,9 @@ static struct pl_error *report_with(const struct pl_arguments *arguments, struct
     if (arguments->options[OPTION_PHASE] && (error = narrow_to_phase(arguments, &report->window)))
         return error;
     if (view->is_of_whole_run && (report->ranks.count || !pl_is_whole_run(report->window)))
-        return pl_errorf(
-            "the view %s is of the whole run; leave out --ranks, --time and --phase, or use "
-            "causes or critical",
-            view->name);
+        return pl_errorf("the view %s is of the whole run; leave out --ranks, --time and --phase%s",
+                         view->name,
+                         pl_equal(view->name, "advice") ? "" : ", or use causes or critical");
     if (arguments->options[OPTION_ON_CPU] &&
         !pl_matches(view->name, "flat tree structure lines balance"))
         return pl_errorf("--on-cpu changes the times of functions and calls, and not the view %s; "

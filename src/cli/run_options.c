@@ -11,12 +11,15 @@
 
 void pl_warn_of_unknown_settings(void)
 {
+    static const char *const of_flow[] = {"PARLENS_FLOW_THREADS", "PARLENS_FLOW_MPI",
+                                          "PARLENS_FLOW_COUNTS"};
     for (char **entry = environ; *entry; entry++) {
         PL_AUTO_FREE char *name = pl_copy_span(*entry, strcspn(*entry, "="));
         struct pl_suggestion suggestion = {.typed = name};
-        if (!pl_starts_with(name, "PARLENS_") ||
-            pl_matches(name, "PARLENS_FLOW_THREADS PARLENS_FLOW_MPI PARLENS_FLOW_COUNTS"))
+        if (!pl_starts_with(name, "PARLENS_"))
             continue;
+        for (size_t i = 0; i < PL_COUNT(of_flow); i++)
+            pl_suggest(&suggestion, of_flow[i]);
         for (size_t i = 0; i < PL_SETTING_COUNT; i++)
             pl_suggest(&suggestion, pl_settings[i].name);
         if (!suggestion.best)

@@ -11,6 +11,8 @@
 #include "base/text.h"
 #include "cli/claim.h"
 #include "cli/terminal.h"
+#include "format/advice.h"
+#include "format/manifest.h"
 
 static const int ENDING_SIGNALS[] = {SIGINT, SIGTERM, SIGHUP};
 static volatile sig_atomic_t child, received;
@@ -60,17 +62,34 @@ static struct pl_error *run_child(const char *draft, const char *subject, pl_sta
                   : NULL;
 }
 
+struct pl_error *pl_spare_runs(const char *path)
+{
+    PL_AUTO_FREE char *real = realpath(path, NULL);
+    char *slash = real ? strrchr(real, '/') : NULL;
+    if (!slash)
+        return NULL;
+    bool is_data = pl_matches(slash + 1, PL_MANIFEST_FILE " " PL_SYMBOL_FILE " " PL_SOURCE_FILE);
+    *slash = '\0';
+    PL_AUTO_FREE char *manifest = pl_format("%s/%s" PL_MANIFEST_FILE, real, is_data ? "" : "../");
+    is_data |= pl_matches(pl_base_name(real), PL_PROCESS_DIRECTORY " " PL_ADVICE_DIRECTORY);
+    return is_data && access(manifest, F_OK) == 0
+               ? pl_errorf("%s is a part of a run; choose another name", path)
+               : NULL;
+}
+
 static struct pl_error *check_place(const char *path, bool is_directory)
 {
     struct stat status;
     pl_texts names PL_CLEANUP(pl_texts_deinit) = {0};
     if (!*path)
         return pl_errorf("-o needs a name");
+    if (is_directory && pl_equal(path, "-"))
+        return pl_errorf("a directory cannot go to standard output; give -o a name");
     if (stat(path, &status) != 0)
         return pl_make_parents(path);
     if (!is_directory)
         return S_ISDIR(status.st_mode) ? pl_errorf("%s is a directory; -o must name a file", path)
-                                       : NULL;
+                                       : pl_spare_runs(path);
     return pl_failed(pl_list_directory(path, &names)) || names.count
                ? pl_errorf("%s already exists, and is not an empty directory; remove it, or choose "
                            "another name with -o",

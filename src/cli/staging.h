@@ -11,3 +11,6 @@ typedef struct pl_error *pl_staged_work(const char *draft, void *context);
  */
 struct pl_error *pl_stage(const char *path, bool is_directory, const char *subject,
                           pl_staged_work *work, void *context);
+
+/* An error if the file exists, and holds what was measured of some run. */
+struct pl_error *pl_spare_runs(const char *path);

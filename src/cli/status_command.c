@@ -62,7 +62,7 @@ static struct pl_error *print_status(struct pl_report *report)
 {
     const struct pl_run *run = report->tables->run;
     if (!has_selected_rank(report))
-        return pl_errorf("%s has none of those --ranks; its ranks are %s%u", run->path,
+        return pl_errorf("the run has none of those --ranks; its ranks are %s%u",
                          run->size > 1 ? "0-" : "", run->size - 1);
     struct pl_summary summary = {report, &report->screen};
     pl_report_add_functions(report);

@@ -11,6 +11,7 @@
 #include "base/units.h"
 #include "cli/command.h"
 #include "cli/program.h"
+#include "cli/staging.h"
 #include "cli/terminal.h"
 #include "view/viewer.h"
 
@@ -111,7 +112,9 @@ static struct pl_error *write_file(const struct pl_view_options *options, const 
     struct stat status;
     if (!*path || (stat(path, &status) == 0 && !S_ISREG(status.st_mode)))
         return pl_errorf("--html '%s' is no name for a file; give one such as report.html", path);
-    struct pl_error *error = pl_write_page_file(options, path);
+    struct pl_error *error = pl_spare_runs(path);
+    if (!error)
+        error = pl_write_page_file(options, path);
     pl_end_progress();
     if (!error && stat(path, &status) == 0)
         pl_say("wrote %s (%s)", path, pl_show_bytes((double)status.st_size).text);
@@ -127,6 +130,8 @@ static struct pl_error *run_view(const struct pl_arguments *arguments, int *stat
                                       pl_show_progress,         given[OPTION_METRICS]};
     uint64_t port = 0;
     struct stat directory;
+    if (given[OPTION_PORT] && given[OPTION_HTML])
+        return pl_errorf("--html serves nothing; leave out --port");
     if (given[OPTION_PORT] && (!pl_parse_count(given[OPTION_PORT], &port) || port > UINT16_MAX))
         return pl_errorf("--port '%s' is not a number from 0 to 65535", given[OPTION_PORT]);
     if (options.source_directory &&

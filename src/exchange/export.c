@@ -21,7 +21,8 @@ static struct pl_error *check_excerpt(const struct pl_run *run, const struct pl_
     PL_EACH (process, run->processes)
         has_any |= pl_has_rank(excerpt, (*process)->rank);
     if (!has_any)
-        return pl_errorf("the run has none of those --ranks; its last is %u", run->size - 1);
+        return pl_errorf("the run has none of those --ranks; its ranks are %s%u",
+                         run->size > 1 ? "0-" : "", run->size - 1);
     if (excerpt->window.from >= pl_run_length(run))
         return pl_errorf("--time starts after the run, which took %.3g s",
                          (double)pl_run_length(run) / 1e9);

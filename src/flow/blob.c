@@ -48,11 +48,6 @@ __attribute__((no_sanitize("address"))) struct pl_blob *pl_blob_of(const void *b
     return bytes && (uintptr_t)bytes % 16 == 0 && blob->seal == SEAL ? blob : NULL;
 }
 
-uint64_t pl_blob_bytes(void)
-{
-    return counted;
-}
-
 uint64_t pl_blob_peak(void)
 {
     return peak;

@@ -37,6 +37,5 @@ static inline bool pl_is_failure(const struct pl_blob *blob)
     return !blob->element_size;
 }
 
-/* The bytes in all blobs: now, and at most. */
-uint64_t pl_blob_bytes(void);
+/* The most bytes that all blobs, but for small ones, have held at once. */
 uint64_t pl_blob_peak(void);

@@ -35,7 +35,8 @@ void pl_fiber_adopt(struct pl_fiber *fiber)
     thread.current = fiber;
 }
 
-size_t pl_fiber_stack_size(void)
+/* That of main's stack, within reason. */
+static size_t stack_size(void)
 {
     struct rlimit limit = {0};
     getrlimit(RLIMIT_STACK, &limit);
@@ -57,7 +58,7 @@ void pl_fiber_begin(void)
 
 struct pl_fiber *pl_fiber_create(void (*function)(void))
 {
-    size_t size = pl_fiber_stack_size();
+    size_t size = stack_size();
     char *memory = mmap(NULL, GUARD_BYTES + size, PROT_READ | PROT_WRITE,
                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
     if (memory == MAP_FAILED)

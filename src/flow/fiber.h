@@ -24,6 +24,3 @@ struct pl_fiber *pl_fiber_current(void);
 
 /* Returns when another fiber switches back. */
 void pl_fiber_switch(struct pl_fiber *to);
-
-/* That of main's stack, within reason. */
-size_t pl_fiber_stack_size(void);

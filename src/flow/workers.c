@@ -63,7 +63,8 @@ uint64_t pl_sleeping_bodies(void)
     return workers.sleeping_bodies;
 }
 
-bool pl_rank_is_idle(void)
+/* Whether no call is running, and none could be. */
+static bool is_rank_idle(void)
 {
     return !workers.running && !pl_ready_jobs();
 }
@@ -133,7 +134,7 @@ static void be_idle(void)
         if (pl_flow.ranks > 1 && idle_ns >= SHORTEST_REST_NS)
             pl_announce_idleness();
         pl_review_windows();
-        if (pl_rank_is_idle())
+        if (is_rank_idle())
             pl_watch_for_standstill(idle_ns);
         if (self->resumed.first || pl_flow.is_stopping || (!workers.running && pl_ready_jobs()))
             break;

@@ -37,8 +37,5 @@ uint64_t pl_sleeping_bodies(void);
 /* How many threads are in the program's code, or about to return to it. */
 uint64_t pl_running(void);
 
-/* Whether none is, and none could be. */
-bool pl_rank_is_idle(void);
-
 /* For a thread that will not take the ready jobs itself. */
 void pl_wake_helpers(void);

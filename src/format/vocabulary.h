@@ -161,7 +161,6 @@ enum pl_shape {
     PL_SHAPE_TO_ROOT,
     PL_SHAPE_PREFIX,     /* each member needs those before it */
     PL_SHAPE_NEIGHBOURS, /* each member needs its incoming neighbours */
-    PL_SHAPE_COUNT
 };
 
 enum {

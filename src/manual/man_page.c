@@ -73,8 +73,11 @@ void pl_write_man_page(FILE *out)
         put_command(out, pl_commands[i]);
     fputs(".SH EXIT STATUS\n.B run\nexits with the program's status, or 124 if\n"
           ".B \\-\\-hang\\-after\nended it.\n"
+          "It gives 128 + N if signal N ended the command, 127 if that was not found,\n"
+          "126 if it could not be executed, and 2 if it was not started for another reason.\n.PP\n"
           "The others exit with 0 on success; with 1 if\n.B check\nfails or\n.B verify\n"
-          "finds an error; and with 2 on bad usage or unreadable input.\n"
+          "finds an error, or with\n.B \\-\\-strict\na warning;\n"
+          "and with 2 on bad usage, unreadable input or a failed script.\n"
           ".SH SEE ALSO\nThe manual, in\n.I share/doc/parlens\nof the installation.\n",
           out);
 }

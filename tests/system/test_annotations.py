@@ -125,3 +125,7 @@ def test_cpp_and_fortran_through_cmake(tmp_path):
     assert runs["named"].tuples("SELECT name, counter, value FROM counters") == [
         ("update", "cells", 6)
     ]
+
+
+def test_a_region_holds_its_sleep(tmp_path):
+    assert regions(play(tmp_path, "naps"))["main;naps;nap"][1] > 0.045

@@ -233,6 +233,13 @@ def test_an_unreadable_run_gives_a_clear_error(copy, spoil, message):
     assert message in line
 
 
+def test_no_output_replaces_a_part_of_a_run(copy):
+    for file in [copy.path / "manifest", min(copy.path.glob("processes/*.log"))]:
+        for words in (["export", "--to", "folded", "-o", file], ["view", "--html", file]):
+            assert "part of a run" in parlens(*words, copy.path, status=2).stderr
+    assert calls(copy, "MPI_Sendrecv") == WHOLE
+
+
 def test_a_newer_format_is_refused(copy):
     manifest = copy.path / "manifest"
     manifest.write_text(re.sub(r"\d+\n", "999\n", manifest.read_text(), count=1))

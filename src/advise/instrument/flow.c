@@ -68,7 +68,7 @@ static void find_dominators(struct pl_flow *flow)
     }
 }
 
-bool pl_dominates(const struct pl_flow *flow, uint32_t first, uint32_t second)
+static bool dominates(const struct pl_flow *flow, uint32_t first, uint32_t second)
 {
     while (second != PL_NONE && second > first)
         second = flow->blocks.at[second].dominator;
@@ -80,7 +80,7 @@ static void find_loop_at(struct pl_flow *flow, uint32_t header)
     struct pl_block_facts *blocks = flow->blocks.at;
     pl_indices open = {0};
     PL_EACH (latch, blocks[header].predecessors)
-        if (pl_dominates(flow, header, *latch))
+        if (dominates(flow, header, *latch))
             PL_PUSH(open, *latch);
     uint32_t loop = (uint32_t)flow->loops.count;
     if (open.count) {
@@ -137,7 +137,7 @@ bool pl_is_in_loop(const struct pl_flow *flow, uint32_t block, uint32_t loop)
 bool pl_is_in_each_iteration(const struct pl_flow *flow, uint32_t block, uint32_t loop)
 {
     PL_EACH (latch, flow->blocks.at[flow->loops.at[loop].header].predecessors)
-        if (pl_is_in_loop(flow, *latch, loop) && !pl_dominates(flow, block, *latch))
+        if (pl_is_in_loop(flow, *latch, loop) && !dominates(flow, block, *latch))
             return false;
     return flow->blocks.at[block].loop == loop;
 }

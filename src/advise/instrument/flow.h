@@ -29,8 +29,6 @@ void pl_flow_deinit(struct pl_flow *flow);
 uint32_t pl_block_number(const struct pl_flow *flow, LLVMBasicBlockRef block);
 uint32_t pl_block_of(const struct pl_flow *flow, LLVMValueRef instruction);
 
-bool pl_dominates(const struct pl_flow *flow, uint32_t first, uint32_t second);
-
 /* Also in a loop inside it. */
 bool pl_is_in_loop(const struct pl_flow *flow, uint32_t block, uint32_t loop);
 

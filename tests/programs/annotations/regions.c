@@ -40,6 +40,14 @@ static NAMED void nested(void)
     sink++;
 }
 
+static NAMED void naps(void)
+{
+    parlens_region_begin("nap");
+    nanosleep(&(struct timespec){0, 50000000}, NULL);
+    parlens_region_end("nap");
+    sink++;
+}
+
 static jmp_buf target;
 
 static NAMED void escapes(void)
@@ -150,6 +158,7 @@ int main(int argc, char **argv)
     if (argc != 2)
         return 2;
     PLAY(nested);
+    PLAY(naps);
     PLAY(unbalanced);
     PLAY(runaway);
     PLAY(phases);
