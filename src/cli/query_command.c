@@ -54,8 +54,8 @@ static void explain(FILE *out)
           "  crashes        the signal, address and registers of each crash\n"
           "  unverified     what could not be checked for problems\n"
           "  loop_advice    the advisor's verdict on each loop\n"
-          "  parallelism    its work and span; also parallelism_over_time, advice_times, "
-          "advice_gains\n"
+          "  parallelism    its work and span, by routine and loop; with these three:\n"
+          "                 parallelism_over_time, advice_times, advice_gains\n"
           "  events         every call, read from the trace\n",
           out);
 }

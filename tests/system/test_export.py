@@ -180,7 +180,7 @@ def test_a_cut_keeps_to_its_ranks_and_time(runs, tmp_path):
     [
         (["--to", "vampir"], "vampir"),
         (["--to", "chrome", "--time", "3:2"], "--time"),
-        (["--to", "chrome", "--ranks", "7"], "its last is 1"),
+        (["--to", "chrome", "--ranks", "7"], "its ranks are 0-1"),
         ([], "--to"),
     ],
 )
