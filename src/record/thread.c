@@ -113,6 +113,9 @@ static void leave_alone(struct pl_thread *thread)
 
 bool pl_thread_goes_on(struct pl_thread *thread)
 {
+    /* A calibration runs to its end, and the real thread notices afterwards. */
+    if (thread->is_unseen)
+        return true;
     if (pl_recorder.measuring && pl_recorder.live->pulse.stop_errno)
         pl_recorder.measuring = false;
     if (!pl_recorder.measuring)

@@ -63,6 +63,11 @@ def parlens(*words, **options):
     return execute([PARLENS, *words], **options)
 
 
+def require_perf():
+    if "\nsampling,ok," not in parlens("doctor", "--format", "csv").stdout:
+        pytest.skip("perf events are forbidden here")
+
+
 @functools.cache
 def build(source, mpi=None, flags=("-O2", "-g"), compiler=None, probed=False):
     """Compiles a file of tests/programs, once for each set of arguments, and returns the result."""

@@ -5,7 +5,17 @@ import os
 import signal
 
 import pytest
-from harness import PARLENS, build, each_mpi, execute, launch, line_of, measure, parlens
+from harness import (
+    PARLENS,
+    build,
+    each_mpi,
+    execute,
+    launch,
+    line_of,
+    measure,
+    parlens,
+    require_perf,
+)
 
 MIB = 1 << 20
 MEMORY = "resources/memory.c"
@@ -168,6 +178,7 @@ def test_software_counters_by_call_path(tmp_path, sampler):
 
 
 def test_counters_that_stay_at_zero_are_not_asked_for_again(tmp_path):
+    require_perf()
     command = ["taskset", "-c", str(min(os.sched_getaffinity(0))), PARLENS, "run", "-o", "run"]
     execute([*command, "--counters", "cpu-migrations", "--", "true"], cwd=tmp_path)
     report = parlens("report", tmp_path / "run", "counters").stdout
@@ -175,6 +186,7 @@ def test_counters_that_stay_at_zero_are_not_asked_for_again(tmp_path):
 
 
 def test_a_program_that_takes_the_counters_descriptors_keeps_its_data(tmp_path):
+    require_perf()
     options = ["--no-report", "--counters", "page-faults,cpu-migrations"]
     run = measure(tmp_path, [build(MEMORY), "closes_all"], *options)
     assert run.stdout == "33\n"

@@ -8,7 +8,7 @@ import time
 
 import numpy
 import pytest
-from harness import PARLENS, execute, finish, launch, line_of, measure, parlens, start
+from harness import PARLENS, execute, finish, launch, line_of, measure, parlens, require_perf, start
 from namespaces import two_hosts
 from steering import build_with_library, steered
 
@@ -172,6 +172,7 @@ def test_bad_scripts_get_errors_and_harm_nothing(tmp_path):
 
 
 def test_watches_name_the_line_in_any_thread(tmp_path):
+    require_perf()
     with steered(tmp_path, work(), "--pause", "--sample-rate", "0") as job:
         job.do("watch('cells[40]', {min = 0}) local id = watch('counter') wait()")
         assert job.value("step(10)") == 2

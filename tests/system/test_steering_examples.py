@@ -2,7 +2,7 @@
 
 import numpy
 import pytest
-from harness import ROOT, execute, launch, line_of, parlens
+from harness import ROOT, execute, launch, line_of, parlens, require_perf
 from steering import build_with_library, steered
 
 SIZE, STEPS = 22, 60
@@ -74,6 +74,7 @@ def test_a_change_at_a_step_equals_the_program_that_makes_it(tmp_path, example, 
 
 @each_example
 def test_a_planted_nan_is_caught_on_its_line(tmp_path, example):
+    require_perf()
     command = example.command("openmpi", 4, fault=30)
     with example.paused(tmp_path, command, "first") as job:
         job.do(f"{example.prelude} watch('{example.array}', 'nan') resume()")
