@@ -31,7 +31,7 @@ demo:
 test:
 	@scripts/install-packages core options mpi package test
 	$(call build,-DPARLENS_TESTS=ON)
-	ctest --test-dir "$(BUILD)" --output-on-failure --parallel $(JOBS) $(CTEST_FLAGS)
+	ctest --test-dir "$(BUILD)" --output-on-failure --parallel $(JOBS)
 	PARLENS_BUILD="$(abspath $(BUILD))" $(PYTHON) -m pytest -q -rs -p no:cacheprovider tests/system
 	PARLENS_BUILD="$(abspath $(BUILD))" npm --prefix web --silent test
 
