@@ -185,7 +185,7 @@ def test_csv_and_json_hold_the_same_rows(run, view):
             "summary",
             "waiting_s",
             "total(wait_s) FROM waits WHERE {}",
-            "wait for it, most in MPI_Recv",
+            "compute (late_rank.c:",
         ),
         ("flat", "self_s", "total(self_s) FROM profile WHERE {}", "MPI_Recv in main"),
         ("tree", "calls", "sum(calls) FROM profile WHERE {}", " MPI_Recv"),
