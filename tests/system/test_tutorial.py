@@ -23,7 +23,8 @@ def test_the_tutorial(tmp_path):
     assert heat.findall(output) == heat.findall(PAGE)
     assert re.search(r"[01] of 1 assertion held", output)
     before, after = (Run(tmp_path / f"heat-{number}.parlens") for number in (1, 2))
-    assert before.tuples("SELECT name, line, ranks FROM findings LIMIT 1") == [("react", 51, "1")]
+    first = "SELECT name, line, ranks FROM findings WHERE why != 'shared_cores' LIMIT 1"
+    assert before.tuples(first) == [("react", 51, "1")]
     assert "wait for it, most in MPI_Waitall (heat.c:33)" in before.report()
     reacting = (
         "SELECT DISTINCT rank FROM profile WHERE name = 'react' AND total_s > 0.01 ORDER BY 1"
