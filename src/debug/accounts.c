@@ -9,7 +9,10 @@ void pl_accounts_deinit(struct pl_accounts *accounts)
     PL_RELEASE(accounts->of_ranks);
     pl_map_deinit(&accounts->group_numbers);
     pl_map_deinit(&accounts->first_offers);
-    pl_map_deinit(&accounts->last_receives);
+    PL_EACH (holds, accounts->holds)
+        PL_RELEASE(*holds);
+    PL_RELEASE(accounts->holds);
+    pl_map_deinit(&accounts->hold_index);
 }
 
 static bool has_wound_up(const struct pl_process *process)
@@ -201,7 +204,7 @@ static void add_offers(struct pl_accounts *accounts)
 }
 
 /* So that a rank with thousands of partners is not searched once for each. */
-static void link_by_peer(struct pl_accounts *accounts)
+static void link_by_sender(struct pl_accounts *accounts)
 {
     for (uint32_t rank = 0; rank < accounts->of_ranks.count; rank++) {
         struct pl_account *account = &accounts->of_ranks.at[rank];
@@ -210,14 +213,15 @@ static void link_by_peer(struct pl_accounts *accounts)
             account->offers.at[i].next = pl_map_get(&accounts->first_offers, rank, sender);
             pl_map_set(&accounts->first_offers, rank, sender, i);
         }
-        for (uint32_t i = 0; i < account->open.count; i++) {
-            struct pl_open_deed *open = &account->open.at[i];
-            uint32_t peer = (uint32_t)open->deed.op.peer;
-            if (open->deed.op.code != PL_OP_RECEIVE)
-                continue;
-            open->next = pl_map_get(&accounts->last_receives, rank, peer);
-            pl_map_set(&accounts->last_receives, rank, peer, i);
-        }
+    }
+}
+
+static void add_holds(struct pl_accounts *accounts, const struct pl_run_thread *thread)
+{
+    PL_EACH (hold, thread->state->fold.ledger.holds) {
+        pl_deeds *holds = PL_FIND_OR_ADD(accounts->holds, accounts->hold_index,
+                                         id_of(thread, hold->op.group), pl_name_lock(&hold->op));
+        PL_PUSH(*holds, (struct pl_deed){thread, hold->site, hold->op});
     }
 }
 
@@ -235,23 +239,21 @@ void pl_accounts_init(struct pl_accounts *accounts, const struct pl_run *run)
         PL_EACH (group, process->state.definitions.groups)
             pl_map_set(&accounts->group_numbers, process->rank, group->facts.id,
                        group->facts.number);
-        PL_EACH (thread, process->threads)
+        PL_EACH (thread, process->threads) {
             add_open_deeds(&account->open, thread);
+            add_holds(accounts, thread);
+        }
     }
     add_offers(accounts);
-    link_by_peer(accounts);
+    link_by_sender(accounts);
 }
 
-bool pl_may_take(const struct pl_open_deed *taker, const struct pl_offer *offer)
+const pl_deeds *pl_holds_of(const struct pl_accounts *accounts, uint64_t group,
+                            const struct pl_op *lock)
 {
-    const struct pl_op *op = &taker->deed.op;
-    bool takes = offer->latest.op.code == PL_OP_SIGNAL
-                     ? op->code == PL_OP_AWAIT
-                     : op->code == PL_OP_RECEIVE || op->code == PL_OP_PROBE;
-    return takes && taker->group == offer->group &&
-           (op->peer == PL_ANY || op->peer == pl_rank_of(&offer->latest)) &&
-           (op->tag == PL_ANY || (offer->count == 1 ? op->tag == offer->latest.op.tag
-                                                    : pl_tag_class(op->tag) == offer->tag_class));
+    static const pl_deeds none;
+    uint32_t index = pl_map_get(&accounts->hold_index, group, pl_name_lock(lock));
+    return index == PL_NONE ? &none : &accounts->holds.at[index];
 }
 
 enum pl_attendance pl_attendance_of(const struct pl_accounts *accounts, int32_t rank,

@@ -22,7 +22,6 @@ struct pl_open_deed {
     uint64_t number; /* of a request, or 0 */
     uint32_t turn;   /* of a collective, in its group */
     bool is_taken;   /* the message of the call has been received, and the call goes on */
-    uint32_t next; /* of a receive: the rank's one before it that names the same peer, or PL_NONE */
 };
 
 typedef PL_ARRAY(struct pl_open_deed) pl_open_deeds;
@@ -37,7 +36,8 @@ struct pl_accounts {
     PL_ARRAY(struct pl_account) of_ranks;
     struct pl_map group_numbers; /* by rank and id */
     struct pl_map first_offers;  /* by receiver and sender */
-    struct pl_map last_receives; /* by receiver and peer, which may be PL_ANY */
+    PL_ARRAY(pl_deeds) holds;
+    struct pl_map hold_index; /* by group and name */
 };
 
 void pl_accounts_init(struct pl_accounts *accounts, const struct pl_run *run);
@@ -58,8 +58,14 @@ bool pl_remembers_group(const struct pl_accounts *accounts, int32_t rank, uint64
 /* The operations of the call that the thread is in, in order; NULL past the last. */
 const struct pl_op *pl_open_op(const struct pl_run_thread *thread, size_t index);
 
-/* Whether a receive, probe or await might take one of the offer's messages. */
-bool pl_may_take(const struct pl_open_deed *taker, const struct pl_offer *offer);
+static inline uint64_t pl_name_lock(const struct pl_op *op)
+{
+    return pl_hash(op->extra, pl_pair((uint32_t)op->peer, (uint32_t)op->tag));
+}
+
+/* The calls that took this lock between ranks and still hold it, in the order of their ranks. */
+const pl_deeds *pl_holds_of(const struct pl_accounts *accounts, uint64_t group,
+                            const struct pl_op *lock);
 
 enum pl_attendance {
     PL_ABSENT,

@@ -11,6 +11,8 @@ struct pl_deed {
     struct pl_op op;
 };
 
+typedef PL_ARRAY(struct pl_deed) pl_deeds;
+
 /* The gravest first. */
 enum pl_discord {
     PL_AGREED,

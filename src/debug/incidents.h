@@ -38,7 +38,7 @@ struct pl_branch {
  *   else                 the one operation */
 struct pl_incident {
     enum pl_problem_kind kind;
-    PL_ARRAY(struct pl_deed) deeds;
+    pl_deeds deeds;
     uint64_t count; /* of times that it happened at these sites; the rest is of the first */
     enum pl_discord discord;
     unsigned elements[2]; /* sent and received, of a type mismatch; none if only the size differs */

@@ -150,7 +150,7 @@ static bool compare_members(struct pl_stage *stage, const struct pl_gathering *g
     if (is_plain || is_broken(stage, gathering->group))
         return !is_broken(stage, gathering->group);
     /* In the order of their ranks, whatever that of their arrival was. */
-    PL_ARRAY(struct pl_deed) deeds = {0};
+    pl_deeds deeds = {0};
     PL_EACH (index, *members)
         PL_PUSH(deeds, pl_act_at(stage, *index)->deed);
     PL_SORT(deeds, pl_by_rank);

@@ -8,6 +8,11 @@
 /* In bytes a second. Data that is met may take as long as this says. */
 static const double SLOWEST_NETWORK = 1e7;
 
+/* Of one collective. Each takes a pass over the members, and every rank may have its own. */
+enum {
+    MOST_VARIANTS = 16
+};
+
 enum verdict {
     MET,
     MAY_BLOCK,
@@ -33,11 +38,7 @@ struct inquiry {
 
 static bool has_just_moved(const struct pl_standing *standing, int32_t rank)
 {
-    const struct pl_account *account = pl_account_of(&standing->accounts, rank);
-    for (size_t i = 0; account && i < account->process->threads.count; i++)
-        if (standing->stands[account->process->threads.at[i].index].seconds < PL_LEAST_STAND)
-            return true;
-    return false;
+    return pl_account_of(&standing->accounts, rank) && standing->has_just_moved[rank];
 }
 
 static uint32_t circle_of_rank(struct pl_standing *standing, int32_t rank)
@@ -66,85 +67,14 @@ static uint32_t circle_of_peers(const struct inquiry *inquiry, uint64_t id)
     return circle;
 }
 
-static bool is_same_receive(const struct pl_open_deed *a, const struct pl_open_deed *b)
-{
-    return a->group == b->group && a->deed.op.peer == b->deed.op.peer &&
-           a->deed.op.tag == b->deed.op.tag && a->deed.thread == b->deed.thread &&
-           a->deed.op.code == PL_OP_RECEIVE;
-}
-
-static bool overlap(int32_t a, int32_t b)
-{
-    return a == b || a == PL_ANY || b == PL_ANY;
-}
-
-static bool may_compete(const struct pl_open_deed *a, const struct pl_open_deed *b)
-{
-    return a->deed.op.code == PL_OP_RECEIVE && a->group == b->group &&
-           overlap(a->deed.op.peer, b->deed.op.peer) && overlap(a->deed.op.tag, b->deed.op.tag);
-}
-
-struct prospects {
-    uint64_t offered; /* messages that are left for a receive */
-    uint64_t rivals;  /* earlier receives of another pattern, which may take them */
-};
-
-static void add_offer(struct inquiry *inquiry, const struct pl_open_deed *receive,
-                      const struct pl_offer *offer, struct prospects *prospects)
-{
-    if (!pl_may_take(receive, offer))
-        return;
-    prospects->offered += offer->count;
-    inquiry->is_fresh |= has_just_moved(inquiry->standing, pl_rank_of(&offer->latest));
-}
-
-static void add_earlier(const struct pl_open_deed *receive, const struct pl_open_deed *other,
-                        struct prospects *prospects)
-{
-    if (other >= receive || !prospects->offered)
-        return;
-    if (is_same_receive(other, receive))
-        prospects->offered--;
-    else
-        prospects->rivals += may_compete(other, receive);
-}
-
-static uint32_t last_receive(const struct inquiry *inquiry, int32_t rank, int32_t peer)
-{
-    return pl_map_get(&inquiry->accounts->last_receives, (uint32_t)rank, (uint32_t)peer);
-}
-
-/* Receives of the same pattern are served in their order. Which message went to an earlier one of
- * another pattern is not known. */
-static struct prospects prospects_of(struct inquiry *inquiry, const struct pl_open_deed *receive)
-{
-    const struct pl_account *own = inquiry->own;
-    const int32_t peers[] = {receive->deed.op.peer, PL_ANY};
-    struct prospects prospects = {0};
-    if (peers[0] == PL_ANY) {
-        PL_EACH (offer, own->offers)
-            add_offer(inquiry, receive, offer, &prospects);
-        for (size_t i = 0; prospects.offered && &own->open.at[i] < receive; i++)
-            add_earlier(receive, &own->open.at[i], &prospects);
-        return prospects;
-    }
-    for (uint32_t i = pl_map_get(&inquiry->accounts->first_offers, (uint32_t)inquiry->rank,
-                                 (uint32_t)peers[0]);
-         i != PL_NONE; i = own->offers.at[i].next)
-        add_offer(inquiry, receive, &own->offers.at[i], &prospects);
-    for (size_t p = 0; p < 2; p++)
-        for (uint32_t i = last_receive(inquiry, inquiry->rank, peers[p]);
-             prospects.offered && i != PL_NONE; i = own->open.at[i].next)
-            add_earlier(receive, &own->open.at[i], &prospects);
-    return prospects;
-}
-
 static enum verdict judge_receive(struct inquiry *inquiry, const struct pl_open_deed *receive,
                                   struct pl_want *want)
 {
     const struct pl_op *op = &receive->deed.op;
-    struct prospects prospects = prospects_of(inquiry, receive);
+    struct pl_prospects prospects =
+        pl_prospects_of(&inquiry->standing->envelopes, inquiry->own, receive);
     uint64_t offered = prospects.offered;
+    inquiry->is_fresh |= prospects.is_fresh;
     inquiry->moving += offered ? (double)op->bytes : 0;
     if (offered > prospects.rivals)
         return MET;
@@ -155,13 +85,10 @@ static enum verdict judge_receive(struct inquiry *inquiry, const struct pl_open_
     return offered || (op->code == PL_OP_AWAIT && op->detail & PL_PEEKS) ? MAY_BLOCK : BLOCKS;
 }
 
-static uint64_t count_like(const struct pl_offer *offer, const struct pl_open_deed *send,
-                           bool any_tag)
+static bool is_of_same_channel(const struct pl_offer *offer, const struct pl_open_deed *send)
 {
     return offer->group == send->group && offer->latest.op.code == PL_OP_SEND &&
-                   (any_tag || offer->tag_class == pl_tag_class(send->deed.op.tag))
-               ? offer->count
-               : 0;
+           offer->tag_class == pl_tag_class(send->deed.op.tag);
 }
 
 static enum verdict judge_send(struct inquiry *inquiry, const struct pl_open_deed *send,
@@ -173,38 +100,25 @@ static enum verdict judge_send(struct inquiry *inquiry, const struct pl_open_dee
     want->circle = circle_of_rank(inquiry->standing, op->peer);
     if (!target || !pl_remembers_group(inquiry->accounts, op->peer, send->group))
         return UNKNOWN;
-    uint64_t takers = 0;
-    bool any_peer = false;
-    bool any_tag = false;
-    const int32_t peers[] = {inquiry->rank, PL_ANY};
-    for (size_t p = 0; p < 2; p++) {
-        for (uint32_t i = last_receive(inquiry, op->peer, peers[p]); i != PL_NONE;
-             i = target->open.at[i].next) {
-            const struct pl_open_deed *receive = &target->open.at[i];
-            if (!pl_may_take(receive, &own))
-                continue;
-            takers++;
-            any_peer |= peers[p] == PL_ANY;
-            any_tag |= receive->deed.op.tag == PL_ANY;
-        }
-    }
+    const struct pl_envelopes *envelopes = &inquiry->standing->envelopes;
+    struct pl_takers posted = pl_takers_of(envelopes, op->peer, &own);
+    uint64_t takers = posted.count;
+    /* Of the messages that those receives might get, with this one. */
+    uint64_t claims = pl_count_messages(envelopes, op->peer, send->group,
+                                        posted.any_peer ? PL_ANY : inquiry->rank,
+                                        posted.any_tag ? PL_ANY : op->tag);
     bool is_outstanding = !send->number && !send->is_taken;
-    uint64_t claims = 0; /* of the messages that those receives might get, with this one */
     for (uint32_t i = pl_map_get(&inquiry->accounts->first_offers, (uint32_t)op->peer,
                                  (uint32_t)inquiry->rank);
          i != PL_NONE; i = target->offers.at[i].next) {
         const struct pl_offer *offer = &target->offers.at[i];
-        claims += count_like(offer, send, any_tag);
-        if (offer->is_blocking || !count_like(offer, send, false))
+        if (offer->is_blocking || !is_of_same_channel(offer, send))
             continue;
         bool is_same_tag = offer->count == 1 && offer->latest.op.tag == op->tag;
         is_outstanding |= is_same_tag || offer->count > 1;
         takers = pl_excess(takers, !send->number && is_same_tag);
         claims -= !send->number && is_same_tag;
     }
-    for (size_t i = 0; any_peer && claims <= takers && i < target->offers.count; i++)
-        if (pl_rank_of(&target->offers.at[i].latest) != inquiry->rank)
-            claims += count_like(&target->offers.at[i], send, any_tag);
     if (takers || !is_outstanding || op->flags & PL_BUFFERED) {
         inquiry->moving += is_outstanding ? (double)op->bytes : 0;
         inquiry->is_fresh |= has_just_moved(inquiry->standing, op->peer);
@@ -213,6 +127,30 @@ static enum verdict judge_send(struct inquiry *inquiry, const struct pl_open_dee
     /* A later message of the channel may be the one that is left. */
     inquiry->is_fresh |= send->number && has_just_moved(inquiry->standing, op->peer);
     return op->flags & PL_SYNCHRONOUS && !send->number ? BLOCKS : MAY_BLOCK;
+}
+
+static bool disagree(const struct pl_deed *a, const struct pl_deed *b)
+{
+    enum pl_discord discord = pl_compare_members(a, b);
+    return discord && discord != PL_OTHER_REDUCTION;
+}
+
+/* Once a collective has too many variants: one that disagrees with this further one. Else NULL. */
+static const struct pl_deed *find_foe_in_crowd(struct pl_standing *standing,
+                                               const struct pl_open_deed *member)
+{
+    pl_deeds *variants =
+        PL_FIND_OR_ADD(standing->variants, standing->variant_index, member->group, member->turn);
+    const struct pl_deed *foe = NULL;
+    PL_EACH (variant, *variants) {
+        if (pl_hash_member(variant) == pl_hash_member(&member->deed))
+            return NULL;
+        foe = !foe && disagree(&member->deed, variant) ? variant : foe;
+    }
+    if (variants->count == MOST_VARIANTS)
+        return foe;
+    PL_PUSH(*variants, member->deed);
+    return NULL;
 }
 
 /* A member that has entered another collective is as good as absent. */
@@ -232,8 +170,7 @@ static uint32_t circle_of_absent(const struct inquiry *inquiry, const struct pl_
         struct pl_deed theirs;
         bool is_absent = pl_attendance_of(inquiry->accounts, (int32_t)*rank, member->group,
                                           member->turn, &theirs) == PL_ABSENT;
-        enum pl_discord discord = theirs.thread ? pl_compare_members(&member->deed, &theirs) : 0;
-        bool disagrees = discord && discord != PL_OTHER_REDUCTION;
+        bool disagrees = theirs.thread && disagree(&member->deed, &theirs);
         if (disagrees && !standing->circles.at[circle].odd.thread)
             standing->circles.at[circle].odd = theirs;
         if (is_absent || disagrees)
@@ -262,35 +199,47 @@ static enum verdict judge_collective(struct inquiry *inquiry, const struct pl_op
         want->circle = circle_of_rank(inquiry->standing, op->peer);
         return BLOCKS;
     }
+    inquiry->moving += (double)op->bytes + (double)op->extra;
+    const struct pl_deed *foe = find_foe_in_crowd(inquiry->standing, member);
+    if (foe) {
+        want->circle = circle_of_peers(inquiry, member->group);
+        want->other = *foe;
+        return MAY_BLOCK;
+    }
     bool needs_all = pl_facts_of(&member->deed)->kind == PL_KIND_SHUTDOWN ||
                      (is_needy && op->detail != PL_SHAPE_FROM_ROOT && op->detail < PL_SHAPE_PREFIX);
     want->circle = circle_of_absent(inquiry, member, needs_all ? PL_NEEDS_ALL : PL_NEEDS_ANY);
     const struct pl_circle *circle = &inquiry->standing->circles.at[want->circle];
     want->other = circle->odd;
-    inquiry->moving += (double)op->bytes + (double)op->extra;
     if (!circle->members.count)
         return MET;
     return needs_all && !circle->odd.thread ? BLOCKS : MAY_BLOCK;
 }
 
-static bool is_same_lock(const struct pl_op *a, const struct pl_op *b)
-{
-    return a->peer == b->peer && a->tag == b->tag && a->extra == b->extra;
-}
-
 /* A library may put off taking a lock until it is needed. Whoever is in such a call is still
  * asking for it. */
-static bool is_asking(const struct pl_account *account, const struct pl_hold *hold, uint64_t group)
+static bool is_asking(const struct pl_account *account, const struct pl_op *lock, uint64_t group)
 {
     bool asks = false;
     bool flushes = false;
     PL_EACH (open, account->open) {
         struct pl_op held = pl_as_held(open->deed.op);
-        asks |=
-            open->group == group && held.code == PL_OP_ACQUIRE && is_same_lock(&held, &hold->op);
+        asks |= open->group == group && held.code == PL_OP_ACQUIRE &&
+                pl_name_lock(&held) == pl_name_lock(lock);
         flushes |= held.code == PL_OP_FLUSH;
     }
     return asks && flushes;
+}
+
+/* The lock's own rank may have to be in a call to hand it out. */
+static bool may_withhold_lock(const struct inquiry *inquiry, int32_t rank, uint64_t group)
+{
+    if (!pl_group_at(inquiry->accounts, rank, group))
+        return false;
+    PL_EACH (thread, pl_account_of(inquiry->accounts, rank)->process->threads)
+        if (pl_is_between_ranks(&inquiry->standing->stands[thread->index]))
+            return false;
+    return true;
 }
 
 static void add_holders(const struct inquiry *inquiry, const struct pl_open_deed *acquire,
@@ -298,29 +247,19 @@ static void add_holders(const struct inquiry *inquiry, const struct pl_open_deed
 {
     struct pl_standing *standing = inquiry->standing;
     const struct pl_op *op = &acquire->deed.op;
-    bool are_all_in_calls = true;
-    for (uint32_t rank = 0; rank < inquiry->accounts->of_ranks.count; rank++) {
-        const struct pl_account *account = pl_account_of(inquiry->accounts, (int32_t)rank);
-        const struct pl_group *group =
-            pl_group_at(inquiry->accounts, (int32_t)rank, acquire->group);
-        bool is_in_call = !group;
-        for (size_t i = 0; group && i < account->process->threads.count; i++) {
-            const struct pl_run_thread *thread = &account->process->threads.at[i];
-            is_in_call |= pl_is_between_ranks(&standing->stands[thread->index]);
-            PL_EACH (hold, thread->state->fold.ledger.holds) {
-                if (hold->op.group != group->facts.number || !is_same_lock(&hold->op, op) ||
-                    hold->op.detail & op->detail & PL_SHARED ||
-                    is_asking(account, hold, acquire->group))
-                    continue;
-                standing->circles.at[circle].odd = (struct pl_deed){thread, hold->site, hold->op};
-                pl_add_rank(standing, circle, rank);
-            }
-        }
-        bool may_be_target = op->peer == (int32_t)rank || (op->peer == PL_NO_PEER && op->tag);
-        are_all_in_calls &= is_in_call || !may_be_target;
+    PL_EACH (hold, *pl_holds_of(inquiry->accounts, acquire->group, op)) {
+        const struct pl_account *account = pl_account_of(inquiry->accounts, pl_rank_of(hold));
+        if (hold->op.detail & op->detail & PL_SHARED ||
+            is_asking(account, &hold->op, acquire->group))
+            continue;
+        standing->circles.at[circle].odd = *hold;
+        pl_add_rank(standing, circle, (uint32_t)pl_rank_of(hold));
     }
-    /* The lock's own rank may have to be in a call to hand it out. */
-    if (!are_all_in_calls || !standing->circles.at[circle].members.count)
+    bool is_withheld = may_withhold_lock(inquiry, op->peer, acquire->group);
+    bool is_of_all = op->peer == PL_NO_PEER && op->tag;
+    for (size_t rank = 0; is_of_all && rank < inquiry->accounts->of_ranks.count; rank++)
+        is_withheld |= may_withhold_lock(inquiry, (int32_t)rank, acquire->group);
+    if (is_withheld || !standing->circles.at[circle].members.count)
         pl_add_wait(&standing->graph, standing->circles.at[circle].node, standing->free_node);
 }
 
@@ -328,8 +267,7 @@ static enum verdict judge_lock(struct inquiry *inquiry, const struct pl_open_dee
                                struct pl_want *want)
 {
     const struct pl_op *op = &acquire->deed.op;
-    uint64_t name = pl_hash(pl_hash(op->extra, pl_pair((uint32_t)op->peer, (uint32_t)op->tag)),
-                            pl_pair(HOLDERS, op->detail & PL_SHARED));
+    uint64_t name = pl_hash(pl_name_lock(op), pl_pair(HOLDERS, op->detail & PL_SHARED));
     bool is_new;
     want->circle = pl_find_circle(inquiry->standing, name, acquire->group, PL_NEEDS_ANY, &is_new);
     if (is_new)

@@ -45,7 +45,7 @@ struct pl_gathering {
 /* A cycle that was given way to. It is a possible deadlock once those acts have all met their
  * partners: a message that is never received is another fault. */
 struct pl_suspicion {
-    PL_ARRAY(struct pl_deed) deeds;
+    pl_deeds deeds;
     struct pl_deed later;
     uint32_t unmet;
     bool is_doubtful; /* a strict library might have matched its messages in time */

@@ -18,6 +18,12 @@ void pl_standing_deinit(struct pl_standing *standing)
     PL_RELEASE(standing->circles);
     pl_map_deinit(&standing->circle_index);
     pl_wait_graph_deinit(&standing->graph);
+    PL_EACH (variants, standing->variants)
+        PL_RELEASE(*variants);
+    PL_RELEASE(standing->variants);
+    pl_map_deinit(&standing->variant_index);
+    free(standing->has_just_moved);
+    pl_envelopes_deinit(&standing->envelopes);
     pl_accounts_deinit(&standing->accounts);
 }
 
@@ -283,6 +289,16 @@ static void find_deadlocks(struct pl_standing *standing)
     }
 }
 
+static bool *find_moves(const struct pl_standing *standing)
+{
+    bool *has_moved = pl_alloc(standing->accounts.of_ranks.count, sizeof *has_moved);
+    PL_EACH (account, standing->accounts.of_ranks)
+        for (size_t i = 0; account->process && i < account->process->threads.count; i++)
+            has_moved[account->process->rank] |=
+                standing->stands[account->process->threads.at[i].index].seconds < PL_LEAST_STAND;
+    return has_moved;
+}
+
 void pl_standing_init(struct pl_standing *standing, const struct pl_run *run)
 {
     *standing =
@@ -299,6 +315,8 @@ void pl_standing_init(struct pl_standing *standing, const struct pl_run *run)
             pl_add_wait_node(&standing->graph, PL_NEEDS_ALL);
         }
     }
+    standing->has_just_moved = find_moves(standing);
+    pl_envelopes_init(&standing->envelopes, &standing->accounts, standing->has_just_moved);
     standing->free_node = pl_add_wait_node(&standing->graph, PL_NEEDS_ALL);
     standing->first_rank_node = standing->free_node + 1;
     for (uint32_t rank = 0; rank < standing->accounts.of_ranks.count; rank++) {

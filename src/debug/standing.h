@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/ranges.h"
-#include "debug/accounts.h"
+#include "debug/envelopes.h"
 #include "debug/wait_graph.h"
 
 enum pl_posture {
@@ -49,12 +49,16 @@ struct pl_circle {
 struct pl_standing {
     const struct pl_run *run;
     struct pl_accounts accounts;
+    struct pl_envelopes envelopes;
     struct pl_stand *stands; /* for each thread of the run, which is also its node */
     PL_ARRAY(struct pl_circle) circles;
     uint32_t deadlocks;
     /* The rest serves the files of this folder. */
     struct pl_wait_graph graph;
     struct pl_map circle_index;
+    PL_ARRAY(pl_deeds) variants; /* the members of a collective that differ from each other */
+    struct pl_map variant_index; /* by group and turn */
+    bool *has_just_moved;        /* by rank */
     uint32_t free_node, first_rank_node;
     int64_t moment; /* up to which all ranks are known */
 };

@@ -247,7 +247,7 @@ void pl_write_problems(struct pl_writer *writer, struct pl_paths *paths,
                        const struct pl_standing *standing, struct pl_incidents *incidents)
 {
     struct lister lister = {writer, paths};
-    pl_find_leftovers(standing->run, &standing->accounts, incidents);
+    pl_find_leftovers(standing, incidents);
     write_crashes(&lister, standing);
     write_deadlocks(&lister, standing);
     write_incidents(&lister, incidents);

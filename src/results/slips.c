@@ -1,9 +1,7 @@
 #include "results/slips.h"
 
 enum {
-    MOST_WANTS = 3,
-    /* Looking for a message that went astray takes a pass over all ranks. */
-    MOST_RANKS_SEARCHED = 1024
+    MOST_WANTS = 3
 };
 
 void pl_say_wants(pl_buffer *out, const struct pl_paths *paths, const struct pl_standing *standing,
@@ -38,48 +36,34 @@ static unsigned compare(const struct pl_want *want, const struct pl_offer *offer
            (op->peer != PL_ANY && op->peer != pl_rank_of(&offer->latest) ? OTHER_SOURCE : 0);
 }
 
-/* Whether it is more than the rank's posted receives will take. */
-static bool is_spare(const struct pl_account *account, const struct pl_offer *offer)
-{
-    uint64_t takers = 0;
-    PL_EACH (open, account->open)
-        takers += pl_may_take(open, offer);
-    return offer->count > takers;
-}
-
-static const struct pl_offer *find_offer(const struct pl_account *account,
+static const struct pl_offer *find_offer(const struct pl_standing *standing,
                                          const struct pl_want *want, unsigned difference)
 {
-    PL_EACH (offer, account->offers)
-        if (offer->latest.op.code == PL_OP_SEND && compare(want, offer) == difference &&
-            is_spare(account, offer))
+    int32_t rank = pl_rank_of(&want->deed);
+    PL_EACH (offer, pl_account_of(&standing->accounts, rank)->offers)
+        if (compare(want, offer) == difference && pl_count_spare(&standing->envelopes, rank, offer))
             return offer;
     return NULL;
 }
 
 static bool say_near_miss(pl_buffer *out, const struct pl_paths *paths,
-                          const struct pl_accounts *accounts, const struct pl_want *want)
+                          const struct pl_standing *standing, const struct pl_want *want)
 {
-    const struct pl_account *own = pl_account_of(accounts, pl_rank_of(&want->deed));
+    const struct pl_stray *stray = pl_find_stray(&standing->envelopes, want->group, &want->deed.op);
     const struct pl_offer *offer = NULL;
-    if ((offer = find_offer(own, want, OTHER_TAG)))
+    if ((offer = find_offer(standing, want, OTHER_TAG)))
         pl_buffer_printf(out, "; the tag differs: rank %d sends tag %d in ",
                          pl_rank_of(&offer->latest), offer->latest.op.tag);
-    else if ((offer = find_offer(own, want, OTHER_GROUP)))
+    else if ((offer = find_offer(standing, want, OTHER_GROUP)))
         pl_buffer_printf(out, "; the communicator differs: rank %d sends on another in ",
                          pl_rank_of(&offer->latest));
-    else if ((offer = find_offer(own, want, OTHER_SOURCE)))
+    else if ((offer = find_offer(standing, want, OTHER_SOURCE)))
         pl_buffer_printf(out, "; the source differs: rank %d sends such a message in ",
                          pl_rank_of(&offer->latest));
-    for (size_t rank = 0; !offer && rank < PL_MIN(accounts->of_ranks.count, MOST_RANKS_SEARCHED);
-         rank++) {
-        const struct pl_account *other = &accounts->of_ranks.at[rank];
-        offer = other == own || want->deed.op.peer == PL_ANY ? NULL : find_offer(other, want, 0);
-        if (offer)
-            pl_buffer_printf(
-                out, "; the destination may be wrong: rank %d sends such a message to rank %zu in ",
-                pl_rank_of(&offer->latest), rank);
-    }
+    else if (stray && stray->receiver != pl_rank_of(&want->deed) && (offer = stray->offer))
+        pl_buffer_printf(
+            out, "; the destination may be wrong: rank %d sends such a message to rank %d in ",
+            pl_rank_of(&offer->latest), stray->receiver);
     if (offer)
         pl_say_call(out, paths, &offer->latest);
     return offer;
@@ -149,7 +133,7 @@ void pl_say_slip(pl_buffer *out, const struct pl_paths *paths, const struct pl_s
     } else if (code == PL_OP_COLLECTIVE) {
         say_absentee(out, paths, standing, want);
     } else if (code == PL_OP_SEND || ((code == PL_OP_RECEIVE || code == PL_OP_PROBE) &&
-                                      !say_near_miss(out, paths, &standing->accounts, want))) {
+                                      !say_near_miss(out, paths, standing, want))) {
         say_partner(out, paths, standing, want);
     }
 }
