@@ -187,4 +187,5 @@ def test_only_the_rank_that_failed_is_named(tmp_path, mpi, where, storage):
     assert run.tuples("SELECT kind, rank, line FROM problems") == [("crash", 1, line)]
     assert run.tuples(others) == waiting
     assert f"ranks.c:{line}" in run.stderr and f"ranks.c:{waiting[0][2]}" in run.stderr
-    assert mpi != "openmpi" or "Signal code: Address not mapped" in run.stderr
+    # The handler is Open MPI's own or, where that is loaded, the one of UCX.
+    assert mpi != "openmpi" or "address not mapped" in run.stderr.lower()
