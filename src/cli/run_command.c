@@ -15,6 +15,7 @@
 #include "cli/run_options.h"
 #include "cli/steering_watch.h"
 #include "control/orders.h"
+#include "format/advice.h"
 #include "format/settings.h"
 #include "trace/directory.h"
 #include "trace/sources.h"
@@ -122,6 +123,9 @@ static void report_runs(const char *first, const struct pl_arguments *arguments,
     PL_PUSH(runs, pl_copy_text(first));
     if (access(first, W_OK) != 0)
         tell(pl_system_errorf("keep the program, since its symbols cannot be stored in %s", first));
+    PL_AUTO_FREE char *advice = pl_format("%s/" PL_ADVICE_DIRECTORY, first);
+    if (arguments->options[OPTION_ADVICE] && access(advice, F_OK) != 0)
+        pl_say("note: --advice had no effect; build the program with parlens cc --advise");
     tell(pl_split_jobs(first, &runs));
     if (runs.count > 1)
         pl_say("the command started %zu jobs, and each is a run of its own", runs.count);

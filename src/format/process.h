@@ -42,7 +42,7 @@ struct pl_pulse {
     uint32_t gone;        /* 1 once the keeper has seen it end, in whatever way */
     uint32_t trace_cut;   /* 1 past the trace limit */
     uint32_t stop_errno;  /* why measuring stopped early, or 0 */
-    uint32_t own_samples; /* perf samples that fell into the recorder's code for calls */
+    uint32_t own_samples; /* sampling periods that fell into the recorder's code for calls */
     /* Processor time that perf sampled, and that of threads which it had left to their timers. */
     uint64_t perf_sampled_ns, timer_sampled_ns;
     uint32_t threads;         /* all that the process had at the keeper's last look */

@@ -78,7 +78,9 @@ enum pl_figure {
     PL_FIGURE_TRACE_SWITCHED,   /* 1 once the trace has been switched off */
     PL_FIGURE_POINTS_REACHED,   /* a bit for each, in the order of their setting */
     PL_FIGURE_IMPORT_GAPS,      /* one for each pl_import_gap */
-    PL_FIGURE_COUNT = PL_FIGURE_IMPORT_GAPS + PL_GAP_COUNT
+    /* 1 if the pulse's own_samples stand for all sampled time, and not only for perf's. */
+    PL_FIGURE_OWN_SAMPLES_ARE_WHOLE = PL_FIGURE_IMPORT_GAPS + PL_GAP_COUNT,
+    PL_FIGURE_COUNT
 };
 
 /* What became of the latest fault. */

@@ -9,7 +9,7 @@ enum {
     ROUNDS = 5,
     CALLS = 200,
     THOUSANDTHS = 1000,
-    DEAR_THOUSANDTHS = 8 /* of a thread's time, for the interrupts of its samples */
+    DEAR_THOUSANDTHS = 3 /* of a thread's time, for the interrupts of its samples */
 };
 
 static const struct pl_call_type PRETEND = {"calibration", PL_KIND_SEND};

@@ -83,6 +83,7 @@ void pl_describe_process(void)
     if (uname(&system) == 0)
         pl_define_property("kernel", system.release);
     pl_define_figure(PL_FIGURE_SAMPLE_PERIOD_NS, pl_recorder.sample_period_ns);
+    pl_define_figure(PL_FIGURE_OWN_SAMPLES_ARE_WHOLE, 1);
     describe_processor();
     pl_describe_binding();
     describe_variables();

@@ -194,6 +194,15 @@ static int64_t weigh_sample(struct pl_sampler *sampler, const siginfo_t *info,
     return weight;
 }
 
+/* A timer's sample stands for more than one period, or for less. */
+static void count_own_time(struct pl_sampler *sampler, uint64_t weight)
+{
+    sampler->own_ns += weight;
+    __atomic_fetch_add(&pl_recorder.live->pulse.own_samples, sampler->own_ns / sampler->period_ns,
+                       __ATOMIC_RELAXED);
+    sampler->own_ns %= sampler->period_ns;
+}
+
 /* In a virtual machine, a perf sample may take tens of microseconds, and so may each switch of a
  * thread that perf samples. The first samples are worth that, since a short run has no others. */
 static bool costs_too_much(struct pl_sampler *sampler)
@@ -252,6 +261,9 @@ void pl_take_sample(const siginfo_t *info, const ucontext_t *context)
     PL_KEEP_ERRNO;
     PL_BUSY;
     int64_t weight = weigh_sample(&thread->sampler, info, context);
+    if (weight > 0 && thread->sampler.period_ns && pl_recorder.measuring &&
+        pl_is_own_code((uintptr_t)context->uc_mcontext.gregs[REG_RIP]))
+        count_own_time(&thread->sampler, (uint64_t)weight);
     if (info->si_code == POLL_IN && costs_too_much(&thread->sampler))
         replace_event(&thread->sampler, 0);
     pl_sampler_follow_rate(&thread->sampler);
@@ -261,9 +273,6 @@ void pl_take_sample(const siginfo_t *info, const ucontext_t *context)
     if (thread->activations &&
         pl_recorder.is_probe_code((uintptr_t)context->uc_mcontext.gregs[REG_RIP]))
         weight = 0;
-    if (info->si_code == POLL_IN && pl_recorder.measuring &&
-        pl_is_own_code((uintptr_t)context->uc_mcontext.gregs[REG_RIP]))
-        __atomic_fetch_add(&pl_recorder.live->pulse.own_samples, 1, __ATOMIC_RELAXED);
     if (thread->wrapper &&
         !(may_have_left_call(thread, context) && pl_close_abandoned_call(thread, context))) {
         thread->ring.slot->mark.seen = pl_now();

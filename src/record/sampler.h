@@ -22,6 +22,7 @@ struct pl_sampler {
     uint32_t samples, switches_then;
     int64_t cpu_ns;       /* at the timer's last signal */
     int64_t perf_signals; /* since then */
+    uint64_t own_ns;      /* sampled in the recorder's code, and not yet a whole period */
 };
 
 /* Slightly off the round figure, so as not to beat in step with the program's own timers. */

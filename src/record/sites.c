@@ -23,7 +23,11 @@ static struct pl_site **place_of(struct pl_sites *sites, uint64_t hash)
 
 struct pl_site *pl_site_by_hash(struct pl_sites *sites, uint64_t hash)
 {
-    return *place_of(sites, hash);
+    struct pl_site **recent = &sites->recent[hash % PL_RECENT_SITES];
+    struct pl_site *site = *recent;
+    if (PL_UNLIKELY(!site || site->hash != hash))
+        *recent = site = *place_of(sites, hash);
+    return site;
 }
 
 void pl_forget_paths(struct pl_sites *sites)

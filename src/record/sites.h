@@ -25,6 +25,7 @@ struct pl_site {
     uint32_t id;
     uint32_t untimed_polls_left;
     struct pl_last_ops entering, leaving;
+    uint64_t hash;
     uint64_t arguments[8];  /* the adapter's own, to recognise a call that repeats `entering` */
     struct pl_polls *polls; /* NULL unless it has failed polls that are not yet a record */
     const struct pl_context *context; /* its stack, once that has been asked for */
@@ -35,7 +36,6 @@ struct pl_site {
     uint32_t locks_traced;
     const char *point; /* the steering point that it is, or NULL */
     uintptr_t return_address;
-    uint64_t hash;
     struct pl_site *branches[2];
 };
 
@@ -60,13 +60,16 @@ struct pl_path_tree {
 enum {
     PL_MAX_PATH_MEMORY = 4 << 20,
     PL_PATH_BUCKET_BITS = 10,
-    PL_SITE_BUCKETS = 512
+    PL_SITE_BUCKETS = 512,
+    PL_RECENT_SITES = 256
 };
 
 /* A thread's sites. Zeroed, it is empty. */
 struct pl_sites {
     struct pl_path_tree *trees[1 << PL_PATH_BUCKET_BITS]; /* each list has its latest use first */
     struct pl_site *by_hash[PL_SITE_BUCKETS];
+    /* After the program's own work, each step down a bucket would miss the cache. */
+    struct pl_site *recent[PL_RECENT_SITES];
     struct pl_probe_link **links; /* a table in the path memory, or NULL */
     uint32_t count;
     struct pl_arena site_memory, path_memory;

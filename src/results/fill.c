@@ -14,14 +14,11 @@
 #include "results/parallelism.h"
 #include "results/problems.h"
 #include "results/resources.h"
+#include "results/schema.h"
 #include "results/structure.h"
 #include "results/traffic.h"
 #include "results/writer.h"
 #include "trace/steering_notices.h"
-
-static const char SCHEMA[] = {
-#include "schema.inc"
-};
 
 struct filler {
     struct pl_writer writer;
@@ -309,9 +306,7 @@ static void write_tables(struct filler *filler)
 {
     struct pl_run *run = filler->run;
     const struct pl_makeup *makeup = &filler->study.makeup;
-    pl_writer_execute(&filler->writer,
-                      "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN");
-    pl_writer_execute(&filler->writer, SCHEMA);
+    pl_create_tables(&filler->writer);
     PL_EACH (thread, run->threads)
         analyse_thread(filler, *thread);
     bool shares_cores = pl_check_cores(
@@ -369,8 +364,7 @@ struct pl_error *pl_fill_glance(sqlite3 *database, struct pl_run *run, struct pl
 {
     struct pl_writer writer = {.database = database};
     struct pl_incidents incidents PL_CLEANUP(pl_incidents_deinit) = {0};
-    pl_writer_execute(&writer, "BEGIN");
-    pl_writer_execute(&writer, SCHEMA);
+    pl_create_standing_tables(&writer);
     write_standing(&writer, run, paths, &incidents);
     insert_notices(&writer, run);
     pl_writer_execute(&writer, "COMMIT");

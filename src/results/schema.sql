@@ -5,8 +5,6 @@ CREATE TABLE run (
     overhead_s REAL, clock_error_s REAL, hosts INTEGER, threads INTEGER, started TEXT,
     traced_until_s REAL, workers INTEGER, stopped_s REAL);
 
-CREATE TABLE notices (name TEXT, count INTEGER, detail TEXT);
-
 CREATE TABLE environment (rank INTEGER, key TEXT, value TEXT);
 
 CREATE TABLE paths (
@@ -173,22 +171,6 @@ CREATE VIEW unfinished AS
 SELECT rank, process, thread, path_id, path, name, kind, file, line, start_s, end_s, peer, tag
 FROM stored_unfinished JOIN paths USING (path_id);
 
-CREATE TABLE status (
-    rank INTEGER, process INTEGER, thread INTEGER, state TEXT, path_id INTEGER, path TEXT, name TEXT,
-    file TEXT, line INTEGER, start_s REAL, for_s REAL, awaited_ranks TEXT, awaited_threads TEXT,
-    detail TEXT);
-
-CREATE TABLE crashes (
-    rank INTEGER, process INTEGER, thread INTEGER, time_s REAL, signal TEXT, reason TEXT,
-    address TEXT, path_id INTEGER, path TEXT, file TEXT, line INTEGER, registers TEXT);
-
-CREATE TABLE problems (
-    id INTEGER, kind TEXT, severity TEXT, rank INTEGER, process INTEGER, thread INTEGER, name TEXT,
-    file TEXT, line INTEGER, detail TEXT, path_id INTEGER, path TEXT, caller TEXT, title TEXT,
-    advice TEXT);
-
-CREATE TABLE unverified (detail TEXT);
-
 CREATE TABLE loop_advice (
     name TEXT, file TEXT, line INTEGER, iterations INTEGER, verdict TEXT, parallelism REAL,
     advice TEXT, loop_id INTEGER PRIMARY KEY, instances INTEGER, work INTEGER, directive TEXT,
@@ -205,9 +187,5 @@ CREATE TABLE parallelism_over_time (step INTEGER, steps INTEGER, parallelism REA
 CREATE TABLE advice_times (node_id INTEGER PRIMARY KEY, share REAL, own_share REAL, time_s REAL);
 
 CREATE TABLE advice_gains (cores INTEGER, node_id INTEGER, gain REAL, PRIMARY KEY (cores, node_id));
-
-CREATE TABLE stored_branches (id INTEGER, thread INTEGER, call INTEGER, peer INTEGER);
-
-CREATE VIRTUAL TABLE events USING parlens_events;
 
 CREATE TABLE stored_state (fingerprint INTEGER, clocks BLOB, is_verified INTEGER);

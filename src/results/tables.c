@@ -8,6 +8,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "results/events_table.h"
+#include "results/schema.h"
 #include "results/seal.h"
 #include "trace/directory.h"
 
@@ -104,19 +105,12 @@ static bool is_verified(struct pl_tables *tables)
     return is_set;
 }
 
-static bool copy_database(sqlite3 *from, sqlite3 *to, const char *schema)
-{
-    sqlite3_backup *backup = sqlite3_backup_init(to, schema, from, "main");
-    bool is_copied = backup && sqlite3_backup_step(backup, -1) == SQLITE_DONE;
-    return sqlite3_backup_finish(backup) == SQLITE_OK && is_copied;
-}
-
 /* Goes on with a copy of the stored tables, at `path` or in memory. */
 static bool copy_tables(struct pl_tables *tables, const char *path)
 {
     sqlite3 *stored = tables->database;
     bool is_copied = connect_to(tables, path, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE) &&
-                     copy_database(stored, tables->database, "main");
+                     pl_copy_database(stored, tables->database, "main");
     sqlite3_close(is_copied ? stored : tables->database);
     tables->database = is_copied ? tables->database : stored;
     return is_copied;
@@ -210,7 +204,7 @@ struct pl_error *pl_tables_add_baseline(struct pl_tables *tables, struct pl_tabl
     pl_tables_unlock(tables);
     bool is_added = sqlite3_exec(tables->database, "ATTACH ':memory:' AS baseline", NULL, NULL,
                                  NULL) == SQLITE_OK &&
-                    copy_database(baseline->database, tables->database, "baseline");
+                    pl_copy_database(baseline->database, tables->database, "baseline");
     struct pl_error *error = is_added ? NULL
                                       : pl_errorf("cannot read %s: %s", baseline->run_path,
                                                   sqlite3_errmsg(tables->database));

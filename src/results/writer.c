@@ -5,7 +5,7 @@
 #include "base/buffer.h"
 #include "base/text.h"
 
-static void check(struct pl_writer *writer, int status)
+void pl_writer_check(struct pl_writer *writer, int status)
 {
     if (status == SQLITE_OK || status == SQLITE_DONE || writer->error)
         return;
@@ -16,7 +16,7 @@ static void check(struct pl_writer *writer, int status)
 void pl_writer_execute(struct pl_writer *writer, const char *sql)
 {
     if (!writer->error)
-        check(writer, sqlite3_exec(writer->database, sql, NULL, NULL, NULL));
+        pl_writer_check(writer, sqlite3_exec(writer->database, sql, NULL, NULL, NULL));
 }
 
 static sqlite3_stmt *find_insertion(struct pl_writer *writer, const char *table,
@@ -31,7 +31,8 @@ static sqlite3_stmt *find_insertion(struct pl_writer *writer, const char *table,
         pl_buffer_printf(&sql, ", ?");
     pl_buffer_printf(&sql, ") %s", conflict ? conflict : "");
     sqlite3_stmt *statement = NULL;
-    check(writer, sqlite3_prepare_v2(writer->database, pl_buffer_text(&sql), -1, &statement, NULL));
+    pl_writer_check(
+        writer, sqlite3_prepare_v2(writer->database, pl_buffer_text(&sql), -1, &statement, NULL));
     PL_PUSH(writer->insertions, (struct pl_insertion){table, statement});
     return statement;
 }
@@ -59,8 +60,8 @@ void pl_writer_insert(struct pl_writer *writer, const char *table, const char *c
     if (!statement)
         return;
     for (size_t i = 0; i < count; i++)
-        check(writer, bind(statement, (int)i + 1, values[i]));
-    check(writer, sqlite3_step(statement));
+        pl_writer_check(writer, bind(statement, (int)i + 1, values[i]));
+    pl_writer_check(writer, sqlite3_step(statement));
     sqlite3_reset(statement);
 }
 

@@ -74,6 +74,8 @@ struct pl_writer {
     struct pl_error *error;
 };
 
+/* Keeps the first status of SQLite that is a failure. */
+void pl_writer_check(struct pl_writer *writer, int status);
 void pl_writer_execute(struct pl_writer *writer, const char *sql);
 
 /* `conflict` is NULL, or the clause that merges a row into one with the same key. */

@@ -54,9 +54,12 @@ struct pl_costs pl_costs_of(const struct pl_clock *clock, const struct pl_proces
     double period = (double)pl_process_figure(process, PL_FIGURE_SAMPLE_PERIOD_NS);
     const struct pl_pulse *pulse = &process->pulse;
     /* The timer's samples ride on the kernel's tick, and cost no interrupt. */
+    double perf_period = period;
     if (pulse->perf_sampled_ns)
-        period *= 1 + (double)pulse->timer_sampled_ns / (double)pulse->perf_sampled_ns;
-    double sampling = period > 0 ? PL_MIN(COST(PL_FIGURE_COST_OF_SAMPLE) / period, 0.9) : 0;
+        perf_period *= 1 + (double)pulse->timer_sampled_ns / (double)pulse->perf_sampled_ns;
+    double sampling = period > 0 ? PL_MIN(COST(PL_FIGURE_COST_OF_SAMPLE) / perf_period, 0.9) : 0;
+    if (!pl_process_figure(process, PL_FIGURE_OWN_SAMPLES_ARE_WHOLE))
+        period = perf_period;
     double scale = cost_in_context(clock, process, period * (1 - sampling));
     return (struct pl_costs){
         scale * COST(PL_FIGURE_COST_INSIDE_CALL), scale * COST(PL_FIGURE_COST_OUTSIDE_CALL),

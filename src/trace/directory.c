@@ -148,6 +148,7 @@ struct pl_error *pl_split_jobs(const char *run, pl_texts *out)
     struct pl_error *error = pl_manifest_read(run, &manifest);
     if (error || (error = pl_list_run(run, &listing)))
         return error;
+    listing.depth = PL_READ_STATE;
     pl_jobs jobs PL_CLEANUP(pl_jobs_deinit) = pl_read_jobs(&listing, NULL, NULL);
     unsigned number = 1;
     /* The command's status says nothing of them; their own ranks' exits do. */

@@ -18,12 +18,13 @@ RECORDER = BUILD / "lib" / "parlens" / "libparlens-record.so"
 TIMEOUT = 90
 
 # What Open MPI needs in order to run as root, and on fewer cores than ranks. Looking for fabrics
-# would take most of a short job's time.
+# and devices would take most of a short job's time.
 os.environ.update(
     OMPI_ALLOW_RUN_AS_ROOT="1",
     OMPI_ALLOW_RUN_AS_ROOT_CONFIRM="1",
     OMPI_MCA_rmaps_base_oversubscribe="1",
     OMPI_MCA_pml="^cm,ucx",
+    HWLOC_COMPONENTS="-pci,-linuxio",
 )
 
 each_mpi = pytest.mark.parametrize("mpi", ["openmpi", "mpich"])

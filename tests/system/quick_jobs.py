@@ -2,10 +2,5 @@
 
 from faults import PROMPT_END
 
-# Neither MPI then searches for networks and devices.
-QUICK = {
-    **PROMPT_END,
-    "OMPI_MCA_btl": "self,vader",
-    "UCX_TLS": "self,sm",
-    "HWLOC_COMPONENTS": "-pci,-linuxio",
-}
+# Neither MPI then searches for networks.
+QUICK = {**PROMPT_END, "OMPI_MCA_btl": "self,vader", "UCX_TLS": "self,sm"}

@@ -146,6 +146,11 @@ def test_bad_requests_name_their_cause(stages, tmp_path):
         assert cause in parlens(*words, status=2, cwd=tmp_path).stderr
 
 
+def test_settings_for_an_ordinary_build_get_a_note(tmp_path):
+    run = measure(tmp_path, [build(KERNELS), "fibonacci", 5], "--advice", "processors=2")
+    assert "--advice had no effect" in run.stderr
+
+
 def test_damaged_advice_is_counted(stages, tmp_path):
     copy = type(stages[0])(shutil.copytree(stages[0].path, tmp_path / "copy"))
     [file] = (copy.path / "advice").iterdir()
