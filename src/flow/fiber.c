@@ -9,7 +9,7 @@ enum {
 };
 
 /* Weak, so that the program may have sanitizers while this library has none. */
-/* NOLINTBEGIN(bugprone-reserved-identifier) */
+/* NOLINTBEGIN(*-reserved-identifier) */
 __attribute__((weak)) void __sanitizer_start_switch_fiber(void **fake, const void *, size_t);
 __attribute__((weak)) void __sanitizer_finish_switch_fiber(void *fake, const void **, size_t *);
 __attribute__((weak)) void __asan_unpoison_memory_region(const volatile void *, size_t);
@@ -17,7 +17,7 @@ __attribute__((weak)) void *__tsan_get_current_fiber(void);
 __attribute__((weak)) void *__tsan_create_fiber(unsigned flags);
 __attribute__((weak)) void __tsan_destroy_fiber(void *fiber);
 __attribute__((weak)) void __tsan_switch_to_fiber(void *fiber, unsigned flags);
-/* NOLINTEND(bugprone-reserved-identifier) */
+/* NOLINTEND(*-reserved-identifier) */
 
 /* In switch.S. swapcontext would make a system call each time, and AddressSanitizer warn of it. */
 void pl_switch_stacks(void **from, void *to);

@@ -10,10 +10,10 @@
 #include "base/compiler.h"
 
 /* These tell ThreadSanitizer, in a program that has it while this library does not. */
-/* NOLINTBEGIN(bugprone-reserved-identifier) */
+/* NOLINTBEGIN(*-reserved-identifier) */
 __attribute__((weak)) void __tsan_acquire(void *address);
 __attribute__((weak)) void __tsan_release(void *address);
-/* NOLINTEND(bugprone-reserved-identifier) */
+/* NOLINTEND(*-reserved-identifier) */
 
 struct pl_flow_lock {
     _Atomic uint32_t state; /* 0 if free, 2 if a thread may be asleep on it */

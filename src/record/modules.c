@@ -46,7 +46,7 @@ PL_EXPORT int dlclose(void *handle)
 
 bool pl_is_own_code(uintptr_t address)
 {
-    /* NOLINTNEXTLINE(bugprone-reserved-identifier): the linker's names for a module's ends */
+    /* NOLINTNEXTLINE(*-reserved-identifier): the linker's names for a module's ends */
     extern __attribute__((visibility("hidden"))) const char __ehdr_start[], __etext[];
     return address >= (uintptr_t)__ehdr_start && address < (uintptr_t)__etext;
 }

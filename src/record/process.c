@@ -167,7 +167,7 @@ static void restart_in_child(void)
 #if __GLIBC_PREREQ(2, 34)
 PL_NEXT_FUNCTION(_Fork)
 
-/* NOLINTNEXTLINE(bugprone-reserved-identifier): fork without the handlers of pthread_atfork */
+/* NOLINTNEXTLINE(*-reserved-identifier): fork without the handlers of pthread_atfork */
 PL_EXPORT pid_t _Fork(void)
 {
     pl_thread_note_fork();

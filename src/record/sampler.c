@@ -198,8 +198,8 @@ static int64_t weigh_sample(struct pl_sampler *sampler, const siginfo_t *info,
 static void count_own_time(struct pl_sampler *sampler, uint64_t weight)
 {
     sampler->own_ns += weight;
-    __atomic_fetch_add(&pl_recorder.live->pulse.own_samples, sampler->own_ns / sampler->period_ns,
-                       __ATOMIC_RELAXED);
+    __atomic_fetch_add(&pl_recorder.live->pulse.own_samples,
+                       (uint32_t)(sampler->own_ns / sampler->period_ns), __ATOMIC_RELAXED);
     sampler->own_ns %= sampler->period_ns;
 }
 

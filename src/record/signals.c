@@ -122,7 +122,7 @@ PL_EXPORT sighandler_t signal(int number, sighandler_t handler)
                : next_signal()(number, handler);
 }
 
-/* NOLINTNEXTLINE(bugprone-reserved-identifier): what `signal` is in strict ISO C */
+/* NOLINTNEXTLINE(*-reserved-identifier): what `signal` is in strict ISO C */
 PL_EXPORT sighandler_t __sysv_signal(int number, sighandler_t handler)
 {
     return is_kept_aside(number) && handler != SIG_ERR

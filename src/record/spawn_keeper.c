@@ -52,7 +52,7 @@ static int become_keeper(void *argument)
     return 1;
 }
 
-/* NOLINTNEXTLINE(bugprone-reserved-identifier): ThreadSanitizer takes `clone` for a fork */
+/* NOLINTNEXTLINE(*-reserved-identifier): ThreadSanitizer takes `clone` for a fork */
 int __clone(int (*function)(void *), void *stack, int flags, void *argument, ...);
 
 /* Ends at once, so that the keeper is orphaned. */

@@ -12,7 +12,7 @@ enum {
     HEADER_SIZE = 18 /* of a chunk. It is the library's to check, as are the last two bytes. */
 };
 
-/* NOLINTBEGIN(bugprone-reserved-identifier) */
+/* NOLINTBEGIN(*-reserved-identifier) */
 PL_EXPORT const char *__lsan_default_suppressions(void);
 PL_EXPORT const char *__asan_default_options(void);
 
@@ -27,7 +27,7 @@ const char *__asan_default_options(void)
 {
     return "allocator_may_return_null=1:max_allocation_size_mb=256";
 }
-/* NOLINTEND(bugprone-reserved-identifier) */
+/* NOLINTEND(*-reserved-identifier) */
 
 static void export_once(void)
 {

@@ -222,7 +222,7 @@ static int find_code(struct dl_phdr_info *module, size_t size, void *argument)
     return 0;
 }
 
-/* NOLINTBEGIN(bugprone-reserved-identifier) */
+/* NOLINTBEGIN(*-reserved-identifier) */
 PL_EXPORT void __gmon_start__(void);
 
 /* glibc's start-up code calls this, for gprof, in every file that it loads and before the file's
@@ -240,4 +240,4 @@ PL_EXPORT void __gmon_start__(void)
         is_configured())
         add_file(&image, search.file);
 }
-/* NOLINTEND(bugprone-reserved-identifier) */
+/* NOLINTEND(*-reserved-identifier) */

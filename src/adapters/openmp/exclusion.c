@@ -144,10 +144,10 @@ SECTION(GOMP_atomic_end, leave, END_ATOMIC, (uintptr_t)&ATOMIC)
 SECTION(GOMP_ordered_start, enter, ORDERED, own_team())
 SECTION(GOMP_ordered_end, leave, END_ORDERED, own_team())
 
-/* NOLINTBEGIN(bugprone-reserved-identifier): libomp's names */
+/* NOLINTBEGIN(*-reserved-identifier): libomp's names */
 SECTION(__kmpc_critical, enter, CRITICAL, c)
 SECTION(__kmpc_critical_with_hint, enter, CRITICAL, c)
 SECTION(__kmpc_end_critical, leave, END_CRITICAL, c)
 SECTION(__kmpc_ordered, enter, ORDERED, own_team())
 SECTION(__kmpc_end_ordered, leave, END_ORDERED, own_team())
-/* NOLINTEND(bugprone-reserved-identifier) */
+/* NOLINTEND(*-reserved-identifier) */

@@ -337,9 +337,9 @@ static bool is_dynamic(uintptr_t schedule)
         return 0;                                                                            \
     }
 
-/* NOLINTBEGIN(bugprone-reserved-identifier): libomp's names */
+/* NOLINTBEGIN(*-reserved-identifier): libomp's names */
 DISPATCH(__kmpc_dispatch_init_4)
 DISPATCH(__kmpc_dispatch_init_4u)
 DISPATCH(__kmpc_dispatch_init_8)
 DISPATCH(__kmpc_dispatch_init_8u)
-/* NOLINTEND(bugprone-reserved-identifier) */
+/* NOLINTEND(*-reserved-identifier) */

@@ -5,11 +5,11 @@
 
 #include "../faults/common.h"
 
-/* NOLINTBEGIN(bugprone-reserved-identifier): glibc's names */
+/* NOLINTBEGIN(*-reserved-identifier): glibc's names */
 extern "C" void *__libc_malloc(size_t size);
 extern "C" void *__libc_calloc(size_t count, size_t size);
 extern "C" void __libc_free(void *memory);
-/* NOLINTEND(bugprone-reserved-identifier) */
+/* NOLINTEND(*-reserved-identifier) */
 
 static std::mutex heap;
 
