@@ -76,6 +76,9 @@ def bench_hpcc(bench: Bench) -> Iterator[Figure]:
         yield from bench.slowdown(f"hpcc, N = {order}", pairs, 1.1, *job)
         polls = bench.query("SELECT sum(failed_polls) FROM profile")
         yield figure(f"hpcc, N = {order}: failed polls", [polls])
+        runs = "FROM events WHERE name = 'MPI_Testany' AND calls > 1"
+        inside = bench.query(f"SELECT sum(inside_s) / sum(end_s - start_s) {runs}")
+        yield figure(f"hpcc, N = {order}: share of its runs of polls inside MPI", [inside], 0.8)
 
 
 def bench_start_up(bench: Bench) -> Iterator[Figure]:

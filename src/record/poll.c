@@ -5,7 +5,14 @@ enum {
     LONG_POLL_TICKS = 25000, /* such a poll moved data or lost the core, and stands for itself */
 };
 
-void pl_flush_polls(struct pl_thread *thread)
+/* A loop that only polls ends in a success. One that is often given up has work in it. */
+static void note_ending(struct pl_site *site, bool is_given_up)
+{
+    site->giving_up = (uint16_t)(is_given_up ? PL_MIN(site->giving_up + 2, 2 * PL_GIVES_UP_OFTEN)
+                                             : PL_MAX(site->giving_up - 1, 0));
+}
+
+static void end_runs(struct pl_thread *thread, bool are_given_up)
 {
     struct pl_thread_mark *mark = &thread->ring.slot->mark;
     if (mark->poll_sites) {
@@ -18,6 +25,7 @@ void pl_flush_polls(struct pl_thread *thread)
         mark->poll_records++;
     }
     for (size_t i = 0; i < PL_MAX_POLL_SITES && thread->polling.sites[i]; i++) {
+        note_ending(thread->polling.sites[i], are_given_up);
         thread->polling.sites[i]->polls = NULL;
         thread->polling.sites[i]->untimed_polls_left = 0;
         thread->polling.sites[i] = NULL;
@@ -26,11 +34,16 @@ void pl_flush_polls(struct pl_thread *thread)
     thread->attention = thread->cpu.next_look;
 }
 
-void pl_make_way_for_poll(struct pl_thread *thread)
+void pl_flush_polls(struct pl_thread *thread)
+{
+    end_runs(thread, true);
+}
+
+void pl_make_way_for_poll(struct pl_thread *thread, const struct pl_site *site)
 {
     PL_KEEP_ERRNO;
     PL_BUSY;
-    pl_flush_polls(thread);
+    end_runs(thread, !site->polls);
     pl_ring_reserve(&thread->ring);
 }
 
@@ -59,7 +72,7 @@ uint64_t pl_look_before_poll(struct pl_thread *thread, uint64_t start)
 static void open_run(struct pl_thread *thread, struct pl_site *site, uint64_t start)
 {
     if (thread->polling.sites[PL_MAX_POLL_SITES - 1])
-        pl_make_way_for_poll(thread);
+        pl_make_way_for_poll(thread, site);
     struct pl_thread_mark *mark = &thread->ring.slot->mark;
     size_t place = 0;
     while (thread->polling.sites[place])

@@ -23,7 +23,8 @@ struct pl_last_ops {
 
 struct pl_site {
     uint32_t id;
-    uint32_t untimed_polls_left;
+    uint16_t untimed_polls_left;
+    uint16_t giving_up; /* high if its latest runs of polls ended without a success */
     struct pl_last_ops entering, leaving;
     uint64_t hash;
     uint64_t arguments[8];  /* the adapter's own, to recognise a call that repeats `entering` */
