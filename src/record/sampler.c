@@ -2,6 +2,7 @@
 
 #include <linux/perf_event.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 
 #include "format/settings.h"
 #include "record/call.h"
@@ -14,6 +15,7 @@ enum {
     SAMPLES_WATCHED = 16,
     MOST_SWITCHES_A_SAMPLE = 2,
     MOST_DEAR_SAMPLES = 256,
+    STEPS_A_SWITCH = 2, /* of the switch counter */
 };
 
 /* Its address marks the signals of our timers. */
@@ -207,9 +209,6 @@ static void count_own_time(struct pl_sampler *sampler, uint64_t weight)
  * thread that perf samples. The first samples are worth that, since a short run has no others. */
 static bool costs_too_much(struct pl_sampler *sampler)
 {
-    enum {
-        STEPS_A_SWITCH = 2
-    };
     if (!sampler->perf_samples || !sampler->has_timer || ++sampler->samples % SAMPLES_WATCHED)
         return false;
     uint32_t switches = (*sampler->switch_counter - sampler->switches_then) / STEPS_A_SWITCH;
@@ -218,25 +217,64 @@ static bool costs_too_much(struct pl_sampler *sampler)
            (pl_recorder.are_samples_dear && sampler->samples >= MOST_DEAR_SAMPLES);
 }
 
-/* A new event takes the old one's page: the code that a signal interrupted may hold its address.
- * With a period of 0 it only counts switches, and leaves the samples to the timer. */
+/* Whether the thread takes turns with others on its core, as ranks do that yield while they wait.
+ * Even an event that only counts switches then costs a tenth of the time or more. */
+static bool shares_its_core(struct pl_sampler *sampler)
+{
+    enum {
+        SWITCHES_WATCHED = 256,
+        SHORTEST_TURN_NS = 250000
+    };
+    struct pl_turns *then = &sampler->turns;
+    struct rusage usage;
+    if (!sampler->perf_page || !sampler->has_timer ||
+        *sampler->switch_counter - then->switches < SWITCHES_WATCHED * STEPS_A_SWITCH ||
+        getrusage(RUSAGE_THREAD, &usage) != 0)
+        return false;
+    struct pl_turns now = {*sampler->switch_counter, usage.ru_nivcsw,
+                           pl_clock_ns(CLOCK_THREAD_CPUTIME_ID)};
+    long lost = now.lost - then->lost;
+    /* A high rate of samples was asked for, and costs more than a few switches. */
+    int64_t turn = PL_MIN((int64_t)sampler->period_ns / MOST_SWITCHES_A_SAMPLE, SHORTEST_TURN_NS);
+    bool shares = lost >= SWITCHES_WATCHED / 4 && now.cpu_ns - then->cpu_ns < lost * turn;
+    *then = now;
+    return shares;
+}
+
+static void after_change_of_event(struct pl_sampler *sampler)
+{
+    sampler->cpu_ns = pl_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    sampler->switches_then = sampler->turns.switches = *sampler->switch_counter;
+    sampler->perf_signals = 0;
+    if (sampler->has_timer)
+        set_timer(sampler);
+}
+
+/* The page stays: the code that a signal interrupted may hold its address. */
+static void drop_event(struct pl_sampler *sampler)
+{
+    (void)mmap(sampler->perf_page, PL_PAGE, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1,
+               0);
+    pl_this_thread->cpu.switch_counter = NULL;
+    sampler->perf_samples = false;
+    after_change_of_event(sampler);
+}
+
+/* A new event takes the old one's page. With a period of 0 it only counts switches, and leaves the
+ * samples to the timer. */
 static void replace_event(struct pl_sampler *sampler, uint64_t period_ns)
 {
     int descriptor = open_task_clock(period_ns);
     if (descriptor < 0)
         return;
     void *page = sampler->perf_page;
-    bool works = mmap(page, PL_PAGE, PROT_READ, MAP_SHARED | MAP_FIXED, descriptor, 0) == page;
-    if (!works)
-        (void)mmap(page, PL_PAGE, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
-    sampler->perf_samples =
-        works && period_ns && send_signals(descriptor, (pid_t)syscall(SYS_gettid));
+    if (mmap(page, PL_PAGE, PROT_READ, MAP_SHARED | MAP_FIXED, descriptor, 0) == page) {
+        sampler->perf_samples = period_ns && send_signals(descriptor, (pid_t)syscall(SYS_gettid));
+        after_change_of_event(sampler);
+    } else {
+        drop_event(sampler);
+    }
     pl_raw_close(descriptor);
-    sampler->cpu_ns = pl_clock_ns(CLOCK_THREAD_CPUTIME_ID);
-    sampler->switches_then = *sampler->switch_counter;
-    sampler->perf_signals = 0;
-    if (sampler->has_timer)
-        set_timer(sampler);
 }
 
 void pl_sampler_follow_rate(struct pl_sampler *sampler)
@@ -264,7 +302,9 @@ void pl_take_sample(const siginfo_t *info, const ucontext_t *context)
     if (weight > 0 && thread->sampler.period_ns && pl_recorder.measuring &&
         pl_is_own_code((uintptr_t)context->uc_mcontext.gregs[REG_RIP]))
         count_own_time(&thread->sampler, (uint64_t)weight);
-    if (info->si_code == POLL_IN && costs_too_much(&thread->sampler))
+    if (shares_its_core(&thread->sampler))
+        drop_event(&thread->sampler);
+    else if (info->si_code == POLL_IN && costs_too_much(&thread->sampler))
         replace_event(&thread->sampler, 0);
     pl_sampler_follow_rate(&thread->sampler);
     if (pl_recorder.at_sample)

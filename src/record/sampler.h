@@ -11,6 +11,13 @@
 
 #include "base/compiler.h"
 
+/* A thread's totals when it was last asked whether it shares its core. */
+struct pl_turns {
+    uint32_t switches;
+    long lost; /* the switches in which it could have gone on */
+    int64_t cpu_ns;
+};
+
 struct pl_sampler {
     void *perf_page;
     const volatile uint32_t *switch_counter;
@@ -20,6 +27,7 @@ struct pl_sampler {
     bool has_timer;
     bool perf_samples; /* else its event, if there is one, only counts switches */
     uint32_t samples, switches_then;
+    struct pl_turns turns;
     int64_t cpu_ns;       /* at the timer's last signal */
     int64_t perf_signals; /* since then */
     uint64_t own_ns;      /* sampled in the recorder's code, and not yet a whole period */
