@@ -5,10 +5,9 @@
 #include <sys/resource.h>
 
 #include "format/settings.h"
-#include "record/call.h"
 #include "record/define.h"
 #include "record/signals.h"
-#include "record/tally.h"
+#include "record/thread.h"
 
 enum {
     SHORTEST_TIMER_NS = 4000000,
@@ -147,16 +146,6 @@ uint64_t pl_sampler_time_interrupt(void)
     return count == HOLES ? holes[HOLES / 2] : 0;
 }
 
-/* Only a hint: the stack may be unchanged although the call was left. */
-static bool may_have_left_call(const struct pl_thread *thread, const ucontext_t *context)
-{
-    const struct pl_site *site = thread->open_site;
-    if (thread->wrapper == PL_HELD || (!site && !thread->ring.slot->mark.polling_site))
-        return false;
-    return (uintptr_t)context->uc_mcontext.gregs[REG_RSP] > (uintptr_t)thread->wrapper ||
-           (site && pl_return_address(thread->wrapper) != site->return_address);
-}
-
 /* The nanoseconds that a timer's signal stands for beside perf's, which cover user mode. The
  * registers show whether the thread is on its way back from the kernel. */
 static int64_t time_in_kernel(const struct pl_sampler *sampler, const siginfo_t *info,
@@ -174,9 +163,8 @@ static int64_t time_in_kernel(const struct pl_sampler *sampler, const siginfo_t 
     return registers[REG_EFL] & RESUME_FLAG ? PL_MIN(periods, unexplained) : 0;
 }
 
-/* In nanoseconds; not above 0 for a sample that stands for nothing. */
-static int64_t weigh_sample(struct pl_sampler *sampler, const siginfo_t *info,
-                            const ucontext_t *context)
+int64_t pl_sampler_weigh(struct pl_sampler *sampler, const siginfo_t *info,
+                         const ucontext_t *context)
 {
     if (info->si_code == POLL_IN) {
         sampler->perf_signals++;
@@ -194,15 +182,6 @@ static int64_t weigh_sample(struct pl_sampler *sampler, const siginfo_t *info,
     sampler->cpu_ns += since_timer;
     sampler->perf_signals = 0;
     return weight;
-}
-
-/* A timer's sample stands for more than one period, or for less. */
-static void count_own_time(struct pl_sampler *sampler, uint64_t weight)
-{
-    sampler->own_ns += weight;
-    __atomic_fetch_add(&pl_recorder.live->pulse.own_samples,
-                       (uint32_t)(sampler->own_ns / sampler->period_ns), __ATOMIC_RELAXED);
-    sampler->own_ns %= sampler->period_ns;
 }
 
 /* In a virtual machine, a perf sample may take tens of microseconds, and so may each switch of a
@@ -291,47 +270,11 @@ void pl_sampler_follow_rate(struct pl_sampler *sampler)
     sampler->cpu_ns = pl_clock_ns(CLOCK_THREAD_CPUTIME_ID);
 }
 
-void pl_take_sample(const siginfo_t *info, const ucontext_t *context)
+void pl_sampler_adapt(struct pl_sampler *sampler, const siginfo_t *info)
 {
-    struct pl_thread *thread = pl_this_thread;
-    if (!thread || pl_thread_is_busy || thread->is_unseen)
-        return;
-    PL_KEEP_ERRNO;
-    PL_BUSY;
-    int64_t weight = weigh_sample(&thread->sampler, info, context);
-    if (weight > 0 && thread->sampler.period_ns && pl_recorder.measuring &&
-        pl_is_own_code((uintptr_t)context->uc_mcontext.gregs[REG_RIP]))
-        count_own_time(&thread->sampler, (uint64_t)weight);
-    if (shares_its_core(&thread->sampler))
-        drop_event(&thread->sampler);
-    else if (info->si_code == POLL_IN && costs_too_much(&thread->sampler))
-        replace_event(&thread->sampler, 0);
-    pl_sampler_follow_rate(&thread->sampler);
-    if (pl_recorder.at_sample)
-        pl_recorder.at_sample();
-    /* A probe lies on the border between two gaps. */
-    if (thread->activations &&
-        pl_recorder.is_probe_code((uintptr_t)context->uc_mcontext.gregs[REG_RIP]))
-        weight = 0;
-    if (thread->wrapper &&
-        !(may_have_left_call(thread, context) && pl_close_abandoned_call(thread, context))) {
-        thread->ring.slot->mark.seen = pl_now();
-        thread->sampled_in_call = true;
-        return;
-    }
-    /* Only once, since a long jump may have left the sleep. */
-    if (weight > 0 && thread->sleeps) {
-        thread->sleeps = false;
-        return;
-    }
-    if (!pl_thread_goes_on(thread) || weight <= 0)
-        return;
-    uint64_t now = pl_note_time_off(thread, true);
-    pl_tally_at_sample(thread);
-    pl_unwind_context(&thread->unwinder, context, NULL);
-    pl_commit_with_stack(thread, pl_put_sample(pl_ring_reserve(&thread->ring), PL_RECORD_SAMPLE,
-                                               pl_excess(now, thread->time),
-                                               pl_ticks_in(weight, thread->cpu.wall_ns, now) + 1));
-    pl_note_pause(thread, PL_PAUSE_MEASURING, pl_excess(pl_now(), now));
-    pl_note_counts(thread, true);
+    if (shares_its_core(sampler))
+        drop_event(sampler);
+    else if (info->si_code == POLL_IN && costs_too_much(sampler))
+        replace_event(sampler, 0);
+    pl_sampler_follow_rate(sampler);
 }

@@ -1,4 +1,4 @@
-/* Samples a thread's stack while it works between calls.
+/* Sends a thread the signals at which its stack is sampled.
  *
  * Two sources send the same signal, and neither can interrupt a system call. A perf task clock
  * gives the chosen rate, but only in user mode. A CPU timer fires at the kernel's tick, also on the
@@ -46,7 +46,13 @@ void pl_sampler_stop(struct pl_sampler *sampler);
 void pl_sampler_follow_rate(struct pl_sampler *sampler);
 
 bool pl_is_sample_signal(const siginfo_t *info);
-void pl_take_sample(const siginfo_t *info, const ucontext_t *context);
+
+/* The nanoseconds that a signal stands for; not above 0 if it stands for nothing. */
+int64_t pl_sampler_weigh(struct pl_sampler *sampler, const siginfo_t *info,
+                         const ucontext_t *context);
+
+/* At each signal: goes over to a cheaper source if perf costs too much, and follows the rate. */
+void pl_sampler_adapt(struct pl_sampler *sampler, const siginfo_t *info);
 
 /* The ticks that a sample's interrupt and signal take, without the handler; 0 if that cannot be
  * told. Takes about a millisecond. The caller must be busy, and be sampled through perf. */

@@ -4,6 +4,7 @@
 
 #include "record/faults.h"
 #include "record/process.h"
+#include "record/samples.h"
 #include "record/steering.h"
 
 PL_TLS bool pl_program_blocks_signal;
