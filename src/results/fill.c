@@ -149,7 +149,7 @@ static void write_thread(struct filler *filler, const struct pl_run_thread *thre
               pl_integer(pl_is_worker(&filler->study.makeup.workers, thread->index)));
     filler->calls += profile->calls;
     filler->switched_out += profile->switched_out;
-    filler->busy += all - startup;
+    filler->busy += all - startup + (filler->options->on_cpu ? profile->switched_out : 0);
     if (!lane->is_whole)
         filler->traced_until = PL_MIN(filler->traced_until, lane->traced_until);
     uint64_t all_calls = 0;
