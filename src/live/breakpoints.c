@@ -124,9 +124,10 @@ static int add_event(struct breakpoint *breakpoint, pid_t thread)
                                      .exclude_hv = 1};
     PL_AUTO_CLOSE int descriptor =
         (int)syscall(SYS_perf_event_open, &wanted, thread, -1, -1, PERF_FLAG_FD_CLOEXEC);
-    void *page = descriptor < 0 ? MAP_FAILED
-                                : mmap(NULL, MAPPED_BYTES, PROT_READ, MAP_SHARED, descriptor, 0);
-    if (page == MAP_FAILED)
+    void *page = descriptor < 0
+                     ? NULL
+                     : pl_raw_map(NULL, MAPPED_BYTES, PROT_READ, MAP_SHARED, descriptor, 0);
+    if (!page)
         return errno == ESRCH ? 0 : errno;
     PL_RESERVE(breakpoint->events, breakpoint->events.count + 1);
     *PL_APPEND(breakpoint->events) = (struct event){thread, page};
@@ -153,7 +154,7 @@ static void free_slot(size_t slot)
 {
     struct breakpoint *breakpoint = &all.at[slot];
     PL_EACH (event, breakpoint->events)
-        munmap(event->page, MAPPED_BYTES);
+        pl_pages_put(event->page, MAPPED_BYTES);
     PL_RELEASE(breakpoint->events);
     all.armed -= breakpoint->address != 0;
     breakpoint->address = 0;

@@ -21,11 +21,12 @@ bool pl_elf_image_open(const char *path, struct pl_elf_image *out)
 {
     int descriptor = pl_raw_open(path, O_RDONLY | O_NONBLOCK);
     struct stat status;
-    void *file = descriptor >= 0 && fstat(descriptor, &status) == 0
-                     ? mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, descriptor, 0)
-                     : MAP_FAILED;
+    void *file =
+        descriptor >= 0 && fstat(descriptor, &status) == 0
+            ? pl_raw_map(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, descriptor, 0)
+            : NULL;
     pl_raw_close(descriptor);
-    if (file == MAP_FAILED)
+    if (!file)
         return false;
     *out = (struct pl_elf_image){file, (size_t)status.st_size};
     const Elf64_Ehdr *header = file;

@@ -20,16 +20,23 @@ struct pl_arena_chunk {
     size_t size;
 };
 
+void *pl_raw_map(void *address, size_t size, int protection, int flags, int descriptor,
+                 off_t offset)
+{
+    long pages =
+        syscall(SYS_mmap, address, size, (long)protection, (long)flags, (long)descriptor, offset);
+    return pages == -1 ? NULL : (void *)pages;
+}
+
 void *pl_pages_get(size_t size)
 {
-    void *pages = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    return pages == MAP_FAILED ? NULL : pages;
+    return pl_raw_map(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 }
 
 void pl_pages_put(void *pages, size_t size)
 {
     if (pages)
-        munmap(pages, size);
+        syscall(SYS_munmap, pages, size);
 }
 
 void *pl_spare_take(struct pl_spares *spares)

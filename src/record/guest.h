@@ -7,6 +7,7 @@
 
 #include <errno.h>
 #include <stdatomic.h>
+#include <sys/types.h>
 
 #include "base/compiler.h"
 
@@ -26,6 +27,11 @@ static inline uint64_t pl_scale(uint64_t value, uint64_t times, uint64_t over)
 {
     return (uint64_t)((unsigned __int128)value * times / PL_MAX(over, 1));
 }
+
+/* As mmap, but NULL on failure. This and the next two go past libc, where MPI libraries put hooks
+ * that take locks, and that a signal handler must not run. */
+void *pl_raw_map(void *address, size_t size, int protection, int flags, int descriptor,
+                 off_t offset);
 
 /* Zeroed pages, or NULL. */
 void *pl_pages_get(size_t size);

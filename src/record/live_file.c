@@ -60,9 +60,9 @@ static bool allocate(int descriptor, off_t size)
 
 static void *map(int descriptor, void *address, size_t size, off_t offset)
 {
-    void *memory = mmap(address, size, PROT_READ | PROT_WRITE,
-                        MAP_SHARED | (address ? MAP_FIXED : 0), descriptor, offset);
-    if (memory == MAP_FAILED)
+    void *memory = pl_raw_map(address, size, PROT_READ | PROT_WRITE,
+                              MAP_SHARED | (address ? MAP_FIXED : 0), descriptor, offset);
+    if (!memory)
         return NULL;
     /* A forked child must neither write here nor keep the program's lock alive. */
     madvise(memory, size, MADV_DONTFORK);
@@ -152,7 +152,7 @@ static struct pl_live_slot *add_slot(void)
                        ? map(descriptor, NULL, PL_SLOT_BYTES + PL_RING_BYTES, offset)
                        : NULL;
     if (memory && !map(descriptor, memory + PL_SLOT_BYTES, PL_RING_BYTES, offset + PL_PAGE)) {
-        munmap(memory, PL_SLOT_BYTES + PL_RING_BYTES);
+        pl_pages_put(memory, PL_SLOT_BYTES + PL_RING_BYTES);
         memory = NULL;
     }
     pl_raw_close(descriptor);

@@ -54,13 +54,14 @@ static void start_perf(struct pl_sampler *sampler, pid_t thread, uint64_t period
     if (descriptor < 0)
         return;
     /* The mapping keeps the event and its signals alive without the descriptor. */
-    struct perf_event_mmap_page *page = mmap(NULL, PL_PAGE, PROT_READ, MAP_SHARED, descriptor, 0);
-    if (page != MAP_FAILED && send_signals(descriptor, thread)) {
+    struct perf_event_mmap_page *page =
+        pl_raw_map(NULL, PL_PAGE, PROT_READ, MAP_SHARED, descriptor, 0);
+    if (page && send_signals(descriptor, thread)) {
         sampler->perf_page = page;
         sampler->perf_samples = true;
         sampler->switch_counter = &page->lock;
-    } else if (page != MAP_FAILED) {
-        munmap(page, PL_PAGE);
+    } else {
+        pl_pages_put(page, PL_PAGE);
     }
     pl_raw_close(descriptor);
 }
@@ -196,6 +197,14 @@ static bool costs_too_much(struct pl_sampler *sampler)
            (pl_recorder.are_samples_dear && sampler->samples >= MOST_DEAR_SAMPLES);
 }
 
+static struct pl_turns count_turns(const struct pl_sampler *sampler)
+{
+    struct rusage usage = {0};
+    getrusage(RUSAGE_THREAD, &usage);
+    return (struct pl_turns){*sampler->switch_counter, usage.ru_nivcsw,
+                             pl_clock_ns(CLOCK_THREAD_CPUTIME_ID)};
+}
+
 /* Whether the thread takes turns with others on its core, as ranks do that yield while they wait.
  * Even an event that only counts switches then costs a tenth of the time or more. */
 static bool shares_its_core(struct pl_sampler *sampler)
@@ -205,13 +214,10 @@ static bool shares_its_core(struct pl_sampler *sampler)
         SHORTEST_TURN_NS = 250000
     };
     struct pl_turns *then = &sampler->turns;
-    struct rusage usage;
     if (!sampler->perf_page || !sampler->has_timer ||
-        *sampler->switch_counter - then->switches < SWITCHES_WATCHED * STEPS_A_SWITCH ||
-        getrusage(RUSAGE_THREAD, &usage) != 0)
+        *sampler->switch_counter - then->switches < SWITCHES_WATCHED * STEPS_A_SWITCH)
         return false;
-    struct pl_turns now = {*sampler->switch_counter, usage.ru_nivcsw,
-                           pl_clock_ns(CLOCK_THREAD_CPUTIME_ID)};
+    struct pl_turns now = count_turns(sampler);
     long lost = now.lost - then->lost;
     /* A high rate of samples was asked for, and costs more than a few switches. */
     int64_t turn = PL_MIN((int64_t)sampler->period_ns / MOST_SWITCHES_A_SAMPLE, SHORTEST_TURN_NS);
@@ -223,7 +229,8 @@ static bool shares_its_core(struct pl_sampler *sampler)
 static void after_change_of_event(struct pl_sampler *sampler)
 {
     sampler->cpu_ns = pl_clock_ns(CLOCK_THREAD_CPUTIME_ID);
-    sampler->switches_then = sampler->turns.switches = *sampler->switch_counter;
+    sampler->switches_then = *sampler->switch_counter;
+    sampler->turns = count_turns(sampler);
     sampler->perf_signals = 0;
     if (sampler->has_timer)
         set_timer(sampler);
@@ -232,8 +239,10 @@ static void after_change_of_event(struct pl_sampler *sampler)
 /* The page stays: the code that a signal interrupted may hold its address. */
 static void drop_event(struct pl_sampler *sampler)
 {
-    (void)mmap(sampler->perf_page, PL_PAGE, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1,
-               0);
+    if (!pl_raw_map(sampler->perf_page, PL_PAGE, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED,
+                    -1, 0))
+        return;
+    sampler->has_dropped_event = true;
     pl_this_thread->cpu.switch_counter = NULL;
     sampler->perf_samples = false;
     after_change_of_event(sampler);
@@ -247,7 +256,7 @@ static void replace_event(struct pl_sampler *sampler, uint64_t period_ns)
     if (descriptor < 0)
         return;
     void *page = sampler->perf_page;
-    if (mmap(page, PL_PAGE, PROT_READ, MAP_SHARED | MAP_FIXED, descriptor, 0) == page) {
+    if (pl_raw_map(page, PL_PAGE, PROT_READ, MAP_SHARED | MAP_FIXED, descriptor, 0)) {
         sampler->perf_samples = period_ns && send_signals(descriptor, (pid_t)syscall(SYS_gettid));
         after_change_of_event(sampler);
     } else {
@@ -261,7 +270,7 @@ void pl_sampler_follow_rate(struct pl_sampler *sampler)
     if (sampler->period_ns == pl_recorder.sample_period_ns || sampler->has_yielded)
         return;
     sampler->period_ns = pl_recorder.sample_period_ns;
-    if (sampler->perf_page)
+    if (sampler->perf_page && !sampler->has_dropped_event)
         replace_event(sampler, sampler->period_ns);
     else if (sampler->has_timer)
         set_timer(sampler);

@@ -25,7 +25,8 @@ struct pl_sampler {
     int timer;
     bool has_yielded; /* the program wants the signal for itself */
     bool has_timer;
-    bool perf_samples; /* else its event, if there is one, only counts switches */
+    bool perf_samples;      /* else its event, if there is one, only counts switches */
+    bool has_dropped_event; /* for good: the page is then an empty one */
     uint32_t samples, switches_then;
     struct pl_turns turns;
     int64_t cpu_ns;       /* at the timer's last signal */

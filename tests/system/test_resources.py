@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 
 import pytest
@@ -212,6 +213,11 @@ def test_time_switched_out_can_be_subtracted(tmp_path):
     off = "SELECT total(self_s) FROM profile WHERE kind = 'switched_out' AND path LIKE '%;relax;%'"
     assert run.value(off) > 0.3 * in_relax()
     assert in_relax("--on-cpu") == pytest.approx(in_relax() - run.value(off))
+    shares = [
+        int(re.findall(r"switched out for (\d+)%", run.report("flat", *options))[0])
+        for options in ([], ["--on-cpu"])
+    ]
+    assert shares[1] == pytest.approx(shares[0], abs=10)
 
 
 @pytest.mark.parametrize("words, events", [([], 2), (["yield"], 0)], ids=["long", "short"])
@@ -221,7 +227,7 @@ def test_threads_with_short_turns_on_a_core_give_up_perf_and_are_still_sampled(
     require_perf()
     one_core = ["taskset", "-c", min(os.sched_getaffinity(0))]
     run = measure(tmp_path, [*one_core, build("resources/turns.c"), *words], "--no-report")
-    assert run.stdout == f"{events}\n"
+    assert run.stdout == f"{events} events, 0 hooks\n"
     later = "SELECT total(self_s) FROM profile WHERE path LIKE '%;afterwards%' AND kind"
     assert run.value(f"{later} = 'function'") == pytest.approx(0.4, rel=0.3)
     assert run.value(f"{later} = 'switched_out'") > 0.2

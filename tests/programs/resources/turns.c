@@ -1,13 +1,30 @@
 /* Two threads work, and with an argument they yield between short pieces of work. Then the program
- * prints how many perf events it has mapped, and each thread goes on with other work. */
+ * prints how many perf events it has mapped, and how often its hooks on mmap and munmap have run.
+ * MPI libraries have such hooks. Each thread goes on with other work. */
 #include <pthread.h>
 #include <sched.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
 #include <time.h>
+#include <unistd.h>
 
 static int yields;
+static _Atomic int hooks_run;
 static pthread_barrier_t meeting;
+
+void *mmap(void *address, size_t size, int protection, int flags, int descriptor, off_t offset)
+{
+    hooks_run++;
+    return (void *)syscall(SYS_mmap, address, size, protection, flags, descriptor, offset);
+}
+
+int munmap(void *address, size_t size)
+{
+    hooks_run++;
+    return (int)syscall(SYS_munmap, address, size);
+}
 
 static double own_seconds(void)
 {
@@ -49,7 +66,7 @@ static void *take_turns(void *reports)
     work(0.1, yields);
     pthread_barrier_wait(&meeting);
     if (reports)
-        printf("%d\n", count_events());
+        printf("%d events, %d hooks\n", count_events(), hooks_run);
     pthread_barrier_wait(&meeting);
     afterwards();
     return NULL;
