@@ -206,7 +206,7 @@ static struct pl_turns count_turns(const struct pl_sampler *sampler)
 }
 
 /* Whether the thread takes turns with others on its core, as ranks do that yield while they wait.
- * Even an event that only counts switches then costs a tenth of the time or more. */
+ * Even an event that only counts switches then costs up to a tenth of the time. */
 static bool shares_its_core(struct pl_sampler *sampler)
 {
     enum {
